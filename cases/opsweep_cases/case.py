@@ -1,0 +1,74 @@
+"""The frozen values that describe one case."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, NoReturn
+
+Shape = tuple[int, ...]
+
+DATA_KINDS = ("ordinary", "special", "edges", "near", "ties")
+LAYOUTS = ("c", "fortran", "strided")
+AXIS_SPELLINGS = ("permuted", "negative")
+FEATURES = ("aliasing", "axes", "constants", "layouts", "reruns")
+
+
+class CaseError(ValueError):
+    """An id that names no valid case."""
+
+
+class Params(dict[str, Any]):
+    """A dict that cannot change: many cases share one."""
+
+    def _refuse(self, *args: Any, **kwargs: Any) -> NoReturn:
+        raise TypeError("a case's params cannot be changed")
+
+    __setitem__ = __delitem__ = __ior__ = clear = pop = popitem = setdefault = update = _refuse
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Params, (dict(self),)
+
+
+NO_PARAMS = Params()
+
+
+@dataclass(frozen=True, slots=True)
+class Variant:
+    """A way to run a case that leaves its answer alone, and that only some backends can tell apart."""
+
+    layouts: tuple[str, ...] = ()  # one of LAYOUTS for each input
+    constants: tuple[int, ...] = ()  # the inputs to bake into the model
+    runtime_bounds: bool = False  # a slice's bounds are fed as inputs
+    alias: int | None = None  # the input whose buffer takes the output
+    after: tuple[Shape, ...] = ()  # input shapes that the loaded model meets first
+    axes: str = ""  # one of AXIS_SPELLINGS
+
+    @property
+    def features(self) -> tuple[str, ...]:
+        """What a backend must list to be given this variant."""
+        used = (
+            self.alias is not None,
+            self.axes,
+            self.constants or self.runtime_bounds,
+            self.layouts,
+            self.after,
+        )
+        return tuple(feature for feature, is_used in zip(FEATURES, used, strict=True) if is_used)
+
+
+PLAIN = Variant()
+
+
+@dataclass(frozen=True, slots=True)
+class Case:
+    """One operator on inputs of given shapes and dtypes. `id` spells out all of it."""
+
+    id: str
+    op: str
+    shapes: tuple[Shape, ...]
+    dtypes: tuple[str, ...]
+    params: Mapping[str, Any]
+    data: str = "ordinary"
+    variant: Variant = PLAIN
+
+    def __hash__(self) -> int:
+        return hash(self.id)

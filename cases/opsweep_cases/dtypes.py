@@ -1,0 +1,32 @@
+"""The element types, by NumPy's names."""
+
+from functools import cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+INTEGERS = ("int8", "uint8", "int16", "uint16", "int32", "int64")
+FLOATS = ("float16", "bfloat16", "float32", "float64")
+NUMBERS = INTEGERS + FLOATS
+DTYPES = ("bool", *NUMBERS)
+
+# Enough where only the element size matters.
+ONE_OF_EACH_SIZE = ("int8", "int16", "float32", "int64")
+
+
+@cache
+def numpy_dtype(name: str) -> np.dtype[Any]:
+    if name == "bfloat16":
+        # Imported late: an engine's own environment need not have it.
+        import ml_dtypes
+
+        return np.dtype(ml_dtypes.bfloat16)
+    return np.dtype(name)
+
+
+def unsigned_dtype(name: str) -> np.dtype[Any]:
+    """The type that holds an element's bit pattern."""
+    return np.dtype(f"u{numpy_dtype(name).itemsize}")

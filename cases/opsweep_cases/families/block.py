@@ -1,0 +1,47 @@
+"""What a family yields: the forms for one operator and dtypes, thinned to suit the depth."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from math import gcd
+from typing import TypeVar
+from zlib import crc32
+
+from opsweep_cases.form import Form
+
+DEPTHS = ("quick", "standard", "full")
+ALL = 10**9
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Block:
+    op: str
+    dtypes: tuple[str, ...]
+    pool: Callable[[], Sequence[Form]]  # called only if the block is selected
+    count: int = ALL  # how many of the pool to take
+    large: bool = False
+
+    def forms(self) -> Sequence[Form]:
+        return spread(self.pool(), self.count, f"{self.op}/{self.dtypes}") if self.count else ()
+
+
+def by_depth(depth: str, *, quick: int, standard: int = ALL, full: int = ALL) -> int:
+    return {"quick": quick, "standard": standard, "full": full}[depth]
+
+
+def spread(items: Sequence[T], count: int, salt: str) -> Sequence[T]:
+    """`count` items from all over the list, in order.
+
+    A larger count keeps what a smaller one took, so each depth contains the one below. Another salt
+    takes other items, so that between them the operators and dtypes cover the list.
+    """
+    size = len(items)
+    if count >= size:
+        return items
+    # Golden-ratio steps are the least likely to fall in with the period of a product.
+    step = round(size * 0.618)
+    while gcd(step, size) != 1:
+        step += 1
+    start = crc32(salt.encode())
+    return [items[index] for index in sorted((start + turn * step) % size for turn in range(count))]

@@ -1,0 +1,69 @@
+"""PReLU on one-wide inputs and with every slope shape.
+
+Catches a kernel that breaks at vector width 1, as Arm's did for 8- and 16-bit integers, and a slope
+laid along the wrong axis.
+"""
+
+from collections.abc import Iterator, Sequence
+from functools import cache
+
+from opsweep_cases.case import Params, Shape
+from opsweep_cases.families.block import Block, by_depth
+from opsweep_cases.families.shapes import shapes_within
+from opsweep_cases.form import Form
+from opsweep_cases.operators import NAMED_PARAMS, SIGNATURES, scale_of
+
+_LENGTHS = (*range(1, 68), 127, 128, 129)
+# Where two axes are equally long, a slope fits along the wrong one too.
+_INPUTS = ((4,), (2, 2), (3, 5), (3, 3, 3), (2, 3, 4), (1, 3, 4, 5), (2, 3, 4, 5), (3, 3, 3, 3), (2, 3, 2, 4, 3))
+
+_QUANTIZATIONS = (
+    # The one in Arm's own tests.
+    (scale_of(5, 255), 20, scale_of(2, 255), 10, scale_of(1, 255), 5),
+    # Powers of two land on ties; offsets near the middle leave few results clamped.
+    (0.5, 128, 1 / 64, 128, 1.0, 127),
+    (1.0, 100, 0.5, 128, 32.0, 10),
+)
+
+
+def _one_wide_pairs() -> list[tuple[Shape, Shape]]:
+    pairs: list[tuple[Shape, Shape]] = []
+    for length in _LENGTHS:
+        for inner in ((length, 1), (1, length)):
+            pairs += [(inner, inner), (inner, (1,)), (inner, inner[1:])]
+            pairs += [((2, *inner), inner), ((2, 3, *inner), (3, 1, 1))]
+    return list(dict.fromkeys(pairs))
+
+
+def _slope_pairs() -> list[tuple[Shape, Shape]]:
+    return [(x, slope) for x in _INPUTS for slope in shapes_within(x, len(x))]
+
+
+@cache
+def _arm_regression() -> Sequence[Form]:
+    return [Form(shape, shape) for shape in ((16, 1), (1, 16), (1, 1))]
+
+
+@cache
+def _one_wide() -> Sequence[Form]:
+    return [Form(*pair) for pair in _one_wide_pairs()]
+
+
+@cache
+def _slopes() -> Sequence[Form]:
+    return [Form(*pair) for pair in _slope_pairs()]
+
+
+@cache
+def _quantized() -> Sequence[Form]:
+    pairs = dict.fromkeys(_one_wide_pairs() + _slope_pairs())
+    settings = [Params(zip(NAMED_PARAMS["quantized_prelu"], row, strict=True)) for row in _QUANTIZATIONS]
+    return [Form(*pair, params=params) for params in settings for pair in pairs]
+
+
+def blocks(depth: str) -> Iterator[Block]:
+    for dtypes in SIGNATURES["prelu"]:
+        yield Block("prelu", dtypes, _arm_regression)
+        yield Block("prelu", dtypes, _one_wide, by_depth(depth, quick=6))
+        yield Block("prelu", dtypes, _slopes, by_depth(depth, quick=40 if "float32" in dtypes else 4))
+    yield Block("quantized_prelu", ("uint8", "uint8"), _quantized, by_depth(depth, quick=30))

@@ -1,0 +1,44 @@
+"""Shapes that several families build on."""
+
+from collections.abc import Iterator
+from functools import cache
+from itertools import product
+
+from opsweep_cases.case import Shape
+
+THREES = (3,) * 7
+# With equal extents, a kernel that mixes up two axes can still be right.
+DISTINCT = (8, 7, 6, 4, 3, 2, 5)
+
+# SmallShapesBroadcast of Arm Compute Library's tests/datasets/ShapeDatasets.h, in NumPy's order.
+ARM_SMALL_PAIRS: tuple[tuple[Shape, Shape], ...] = (
+    ((9, 9), (2, 1, 9)),
+    ((2, 13, 27), (2, 13, 1)),
+    ((3, 5, 1, 128), (3, 1, 64, 128)),
+    ((4, 3, 9, 9), (3, 1, 9)),
+    ((4, 2, 13, 27), (1,)),
+    ((5, 1, 1, 1), (5, 3, 9, 9)),
+)
+
+
+def shapes_within(extents: Shape, max_rank: int) -> Iterator[Shape]:
+    """Every shape up to `max_rank` that broadcasts to `extents`, lowest rank first."""
+    for rank in range(max_rank + 1):
+        yield from product(*(sorted({1, extent}) for extent in extents[len(extents) - rank :]))
+
+
+@cache
+def pairs_of_rank(rank: int) -> tuple[tuple[Shape, Shape], ...]:
+    """Every ordered pair whose higher rank is `rank`, over {1,3} and again with distinct extents."""
+    pairs = (
+        (left, right)
+        for extents in (THREES, DISTINCT)
+        for left, right in product(shapes_within(extents, rank), repeat=2)
+        if max(len(left), len(right)) == rank
+    )
+    return tuple(dict.fromkeys(pairs))
+
+
+def fits_within(slope: Shape, x: Shape) -> bool:
+    aligned = zip(reversed(slope), reversed(x), strict=False)
+    return len(slope) <= len(x) and all(extent in (1, limit) for extent, limit in aligned)

@@ -1,0 +1,48 @@
+"""Every class of begin, end and stride on one axis: catches wrong clamping, sizing and overflow."""
+
+from collections.abc import Iterator, Sequence
+from functools import cache, partial
+from itertools import product
+
+from opsweep_cases.case import Shape
+from opsweep_cases.families.block import ALL, Block, by_depth
+from opsweep_cases.form import Form
+from opsweep_cases.operators import SIGNATURES
+from opsweep_cases.slices import EXTREMES, WHOLE, Position, slice_params
+
+
+def _ranges(extent: int, *, extreme_strides: bool) -> Iterator[Position]:
+    near = (-extent - 2, -extent - 1, -extent, -2, -1, 0, 1, extent - 1, extent, extent + 1)
+    bounds = [*dict.fromkeys((*near, *EXTREMES.values())), None]
+    strides = EXTREMES.values() if extreme_strides else (1, -1, 2, -2, 3, -3, extent + 3, -extent - 3)
+    for stride, begin, end in product(strides, bounds, bounds):
+        yield Position(begin or 0, end or 0, stride, begin_mask=int(begin is None), end_mask=int(end is None))
+
+
+@cache
+def _cuts(shape: Shape, axis: int, *, extreme_strides: bool = False) -> Sequence[Form]:
+    ranges = dict.fromkeys(_ranges(shape[axis], extreme_strides=extreme_strides))
+    return [Form(shape, params=slice_params([*[WHOLE] * axis, position])) for position in ranges]
+
+
+@cache
+def _shrinks() -> Sequence[Form]:
+    return [
+        Form(shape, params=slice_params([*[WHOLE] * axis, Position(index, end, shrink_axis_mask=1)]))
+        for shape, axis in (((1,), 0), ((5,), 0), ((2, 4, 3), 1), ((2, 4), 1))
+        for index in range(-shape[axis], shape[axis])
+        for end in dict.fromkeys((index + 1, 0))
+    ]
+
+
+def blocks(depth: str) -> Iterator[Block]:
+    for dtypes in SIGNATURES["strided_slice"]:
+        main = dtypes == ("float32",)
+        block = partial(Block, "strided_slice", dtypes)
+        every = by_depth(depth, quick=120 if main else 4, standard=ALL if main else 200)
+        some = by_depth(depth, quick=15 if main else 1, standard=400 if main else 30)
+        yield block(partial(_cuts, (5,), 0), every)
+        yield block(partial(_cuts, (5,), 0, extreme_strides=True), every if depth != "quick" else some)
+        yield block(partial(_cuts, (1,), 0), some)
+        yield block(partial(_cuts, (2, 4, 3), 1), some)
+        yield block(_shrinks, some)

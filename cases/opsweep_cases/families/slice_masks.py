@@ -1,0 +1,86 @@
+"""Every combination of the five slice masks: catches a mask that is ignored, inverted or misplaced."""
+
+from collections.abc import Iterator, Sequence
+from functools import cache, partial
+from itertools import product
+
+from opsweep_cases.families.block import ALL, Block, by_depth
+from opsweep_cases.form import Form
+from opsweep_cases.operators import SIGNATURES
+from opsweep_cases.slices import Position, axes_of, slice_params
+
+# Three elements are the fewest on which both a begin and an end mask change the result.
+_EXTENTS = (3, 3, 4, 3, 5, 4)
+
+# Engines disagree on shrink with a begin mask, and no specification settles it.
+_EVERY_BIT = [
+    position
+    for position in (Position(0, 0, 1, *bits) for bits in product((0, 1), repeat=5))
+    if not (position.role == "shrink" and position.begin_mask)
+]
+_NO_OVERRIDE = [position for position in _EVERY_BIT if position.role == "range" or sum(position[3:]) == 1]
+
+_DIRECTIONS = {"forward": (1, 1), "backward": (-1, -1), "mixed": (1, -1)}
+
+
+@cache
+def _bounded(masks: Position, extent: int, direction: int, turn: int) -> Position:
+    """Gives a position bounds that matter. `turn` varies the stride and which bounds are negative."""
+    if masks.role == "shrink":
+        index = (1, -1, -2)[turn % 3]
+        return masks._replace(begin=index, end=index + 1)
+    if masks.role != "range":
+        # A backend that forgets to ignore these cuts an axis.
+        return masks._replace(begin=1, end=2)
+    begin, end = (1, extent - 1) if direction > 0 else (extent - 2, 0)
+    return masks._replace(
+        begin=begin - extent * (turn % 4 == 1),
+        end=end - extent * (turn % 4 in (1, 2)),
+        stride=direction * (2 if turn % 5 == 4 else 1),
+    )
+
+
+def _forms(combinations: Sequence[tuple[Position, ...]], directions: str) -> list[Form]:
+    forms = []
+    for number, masks in enumerate(combinations):
+        roles = [position.role for position in masks]
+        # With too few ranges, these directions would repeat others.
+        if roles.count("ellipsis") > 1 or roles.count("range") < list(_DIRECTIONS).index(directions):
+            continue
+        for rank in range(max(1, roles.count("range") + roles.count("shrink")), 7):
+            shape = _EXTENTS[-rank:]
+            positions = [
+                _bounded(
+                    masks[at],
+                    0 if axis is None else shape[axis],
+                    _DIRECTIONS[directions][roles[:at].count("range") % 2],
+                    (number + rank + at) % 60,
+                )
+                for at, axis in enumerate(axes_of(roles, rank))
+            ]
+            forms.append(Form(shape, params=slice_params(positions)))
+    return forms
+
+
+@cache
+def _plain(directions: str, *lengths: int) -> Sequence[Form]:
+    return _forms([masks for length in lengths for masks in product(_NO_OVERRIDE, repeat=length)], directions)
+
+
+@cache
+def _overriding(directions: str) -> Sequence[Form]:
+    combinations = [masks for length in (1, 2) for masks in product(_EVERY_BIT, repeat=length)]
+    return _forms([masks for masks in combinations if not set(masks) <= set(_NO_OVERRIDE)], directions)
+
+
+def blocks(depth: str) -> Iterator[Block]:
+    for dtypes in SIGNATURES["strided_slice"]:
+        main = dtypes == ("float32",)
+        block = partial(Block, "strided_slice", dtypes)
+        for directions in _DIRECTIONS:
+            few = by_depth(depth, quick=50 if main else 2, standard=ALL if main else 60)
+            yield block(partial(_plain, directions, 1, 2), few)
+            yield block(partial(_plain, directions, 3), few)
+            yield block(partial(_overriding, directions), few)
+            if depth == "full" or (main and directions != "mixed"):
+                yield block(partial(_plain, directions, 4), few)

@@ -1,0 +1,47 @@
+"""A case less its operator and dtypes. One form serves many cases, so its facts are worked out once."""
+
+from collections.abc import Mapping, Sequence
+from itertools import zip_longest
+from math import prod
+from typing import Any
+
+from opsweep_cases.case import NO_PARAMS, PLAIN, Case, Shape, Variant
+from opsweep_cases.ids import spell_dtypes, spell_form
+from opsweep_cases.slices import positions_of
+
+
+class Form:
+    __slots__ = ("data", "elements", "params", "rank", "shapes", "text", "variant")
+
+    def __init__(
+        self,
+        *shapes: Shape,
+        params: Mapping[str, Any] = NO_PARAMS,
+        data: str = "ordinary",
+        variant: Variant = PLAIN,
+    ) -> None:
+        self.shapes = shapes
+        self.params = params
+        self.data = data
+        self.variant = variant
+        self.text = spell_form(shapes, params, data, variant)
+        self.rank = _highest_rank(shapes, params)
+        # No input or output has more elements than this.
+        self.elements = prod(map(max, zip_longest((), *map(reversed, shapes), fillvalue=1)))
+
+
+def _highest_rank(shapes: Sequence[Shape], params: Mapping[str, Any]) -> int:
+    rank = highest = max(map(len, shapes))
+    for step in params.get("steps", (params,)):
+        if "begin" in step:
+            roles = [position.role for position in positions_of(step)]
+            rank += roles.count("new") - roles.count("shrink")
+            highest = max(highest, rank)
+    return highest
+
+
+def make_cases(op: str, dtypes: tuple[str, ...], forms: Sequence[Form]) -> list[Case]:
+    prefix = f"{op}/{spell_dtypes(op, dtypes)}/"
+    return [
+        Case(prefix + form.text, op, form.shapes, dtypes, form.params, form.data, form.variant) for form in forms
+    ]

@@ -1,0 +1,72 @@
+"""Writes case ids: `op/dtypes/shapes`, then any parameters, kind of data and variant."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from fractions import Fraction
+from functools import lru_cache
+from typing import Any
+
+from opsweep_cases.case import PLAIN, Shape, Variant
+from opsweep_cases.slices import EXTREMES, MASKS, Position, positions_of
+
+MAX_SCALE_TERM = 2**15
+_EXTREME_NAMES = {value: name for name, value in EXTREMES.items()}
+
+
+def spell_dtypes(op: str, dtypes: Sequence[str]) -> str:
+    named = dtypes[1:] if op == "where" else dtypes
+    return named[0] if len(set(named)) == 1 else ",".join(named)
+
+
+@lru_cache(maxsize=4096)
+def _spell_shape(shape: Shape) -> str:
+    return "x".join(map(str, shape)) or "scalar"
+
+
+def spell_shapes(shapes: Sequence[Shape]) -> str:
+    return ",".join(map(_spell_shape, shapes))
+
+
+def spell_form(shapes: Sequence[Shape], params: Mapping[str, Any], data: str, variant: Variant) -> str:
+    """All of an id that follows its dtypes."""
+    parts = [spell_shapes(shapes)]
+    if params:
+        parts += _spell_params(params)
+    if data != "ordinary":
+        parts.append(f"data={data}")
+    if variant is not PLAIN:
+        parts += _spell_variant(variant)
+    return "/".join(parts)
+
+
+@lru_cache(maxsize=4096)
+def _spell_position(position: Position) -> str:
+    bounds = ":".join(_EXTREME_NAMES.get(number) or str(number) for number in position[:3])
+    return "+".join([bounds, *(word for word, bit in zip(MASKS, position[3:], strict=True) if bit)])
+
+
+def _spell_params(params: Mapping[str, Any]) -> list[str]:
+    if "steps" in params:
+        return [_spell_params(step)[0] if "begin" in step else step["op"] for step in params["steps"]]
+    if "begin" in params:
+        return [",".join(map(_spell_position, positions_of(params)))]
+    return [f"{key}={spell_scale(value) if key.endswith('scale') else value}" for key, value in params.items()]
+
+
+@lru_cache(maxsize=256)
+def spell_scale(scale: float) -> str:
+    return str(Fraction(scale).limit_denominator(MAX_SCALE_TERM)).replace("/", ":")
+
+
+def _spell_variant(variant: Variant) -> Iterator[str]:
+    if variant.layouts:
+        yield "layouts=" + ",".join(variant.layouts)
+    if variant.constants:
+        yield "constants=" + ",".join(map(str, variant.constants))
+    if variant.runtime_bounds:
+        yield "bounds=runtime"
+    if variant.alias is not None:
+        yield f"alias={variant.alias}"
+    if variant.after:
+        yield "after=" + spell_shapes(variant.after)
+    if variant.axes:
+        yield f"axes={variant.axes}"

@@ -1,0 +1,174 @@
+"""Reads a case id back into its case."""
+
+import re
+from collections.abc import Iterable
+from typing import Any
+
+from opsweep_cases.case import AXIS_SPELLINGS, DATA_KINDS, LAYOUTS, Case, CaseError, Params, Shape, Variant
+from opsweep_cases.dtypes import DTYPES
+from opsweep_cases.form import Form, make_cases
+from opsweep_cases.ids import MAX_SCALE_TERM, spell_scale
+from opsweep_cases.operators import FLOAT_CHAIN_OPS, NAMED_PARAMS, OPS, OVERFLOWS, ROUNDINGS, scale_of
+from opsweep_cases.slices import EXTREMES, MASKS, Position, slice_params
+from opsweep_cases.spelling import nearest
+from opsweep_cases.validate import validate
+
+_MAX_ID_LENGTH = 2000
+_OPTIONAL_KEYS = ("data", "layouts", "constants", "bounds", "alias", "after", "axes")
+_CHOICES = {"overflow": OVERFLOWS, "rounding": ROUNDINGS, "out_dtype": DTYPES}
+
+
+class _Misspelt(CaseError):
+    def __init__(self, what: str, word: str, better: str) -> None:
+        super().__init__(f"unknown {what} {word!r}")
+        self.word = word
+        self.better = better
+
+
+def parse_case(text: str) -> Case:
+    return make_cases(*parse_parts(text))[0]
+
+
+def parse_parts(text: str) -> tuple[str, tuple[str, ...], list[Form]]:
+    """The arguments that make the case. A bad id raises CaseError, with a message of one line."""
+    if len(text) > _MAX_ID_LENGTH:
+        raise CaseError(f"bad case id {text[:40]!r}...: longer than {_MAX_ID_LENGTH} characters")
+    try:
+        return _parse(text.strip())
+    except _Misspelt as error:
+        raise CaseError(f"bad case id {text!r}: {error}; did you mean {_corrected(text.strip())!r}?") from None
+    except CaseError as error:
+        raise CaseError(f"bad case id {text!r}: {error}") from None
+
+
+def _corrected(text: str) -> str:
+    for _ in range(10):
+        try:
+            return make_cases(*_parse(text))[0].id
+        except _Misspelt as error:
+            whole_word = rf"(?<![^/,+=]){re.escape(error.word)}(?![^/,+=])"
+            text = re.sub(whole_word, error.better, text, count=1)
+        except CaseError:
+            break
+    return text
+
+
+def _parse(text: str) -> tuple[str, tuple[str, ...], list[Form]]:
+    segments = text.split("/")
+    if len(segments) < 3:
+        op = nearest(re.split(r"\W", text)[0], OPS)
+        raise CaseError(f"an id reads op/dtype/shapes, as in add/float32/1x3,3x1; the nearest operator is {op!r}")
+    op = _choose("operator", segments[0], OPS)
+    names = tuple(_choose("dtype", name, DTYPES) for name in segments[1].split(","))
+    shapes = _shapes(segments[2])
+    if len(names) == 1:
+        names = ("bool", *names * 2) if op == "where" else names * len(shapes)
+    named = _named([segment for segment in segments[3:] if "=" in segment], op)
+    form = Form(
+        *shapes,
+        params=_params(op, [segment for segment in segments[3:] if "=" not in segment], named),
+        data=_choose("kind of data", named.get("data", "ordinary"), DATA_KINDS),
+        variant=_variant(named),
+    )
+    validate(op, names, form)
+    return op, names, [form]
+
+
+def _choose(what: str, word: str, choices: Iterable[str]) -> str:
+    if word not in choices:
+        raise _Misspelt(what, word, nearest(word, choices))
+    return word
+
+
+def _shapes(text: str) -> tuple[Shape, ...]:
+    return tuple(map(_shape, text.split(",")))
+
+
+def _shape(text: str) -> Shape:
+    if text == "scalar":
+        return ()
+    if not re.fullmatch(r"[0-9]+(x[0-9]+)*", text):
+        raise _Misspelt("shape", text, "x".join(re.findall(r"[0-9]+", text)) or "scalar")
+    return tuple(map(int, text.split("x")))
+
+
+def _integer(text: str, what: str) -> int:
+    if not re.fullmatch(r"-?[0-9]+", text):
+        raise CaseError(f"{what} must be a whole number, not {text!r}")
+    return int(text)
+
+
+def _named(segments: list[str], op: str) -> dict[str, str]:
+    named: dict[str, str] = {}
+    for segment in segments:
+        key, _, value = segment.partition("=")
+        if _choose("key", key, (*NAMED_PARAMS.get(op, ()), *_OPTIONAL_KEYS)) in named:
+            raise CaseError(f"{key} is given twice")
+        named[key] = value
+    return named
+
+
+def _params(op: str, unnamed: list[str], named: dict[str, str]) -> Params:
+    if op == "strided_slice":
+        if len(unnamed) != 1:
+            raise CaseError("a slice needs one list of positions, as in strided_slice/int8/2x3/1:2:1+shrink,0:2:1")
+        return _slice(unnamed[0])
+    if op == "chain":
+        if len(unnamed) != 2:
+            raise CaseError("a chain needs two steps, as in chain/float32/2x3,scalar,scalar/pow/mul")
+        return Params(steps=tuple(map(_step, unnamed)))
+    if unnamed:
+        raise CaseError(f"{op} takes nothing like {unnamed[0]!r}; shapes are joined by commas, as in 1x3,3x1")
+    keys = NAMED_PARAMS.get(op, ())
+    if missing := [key for key in keys if key not in named]:
+        raise CaseError(f"{op} needs " + "".join(f"/{key}=..." for key in missing))
+    return Params({key: _value(key, named[key]) for key in keys})
+
+
+def _value(key: str, text: str) -> Any:
+    if key in _CHOICES:
+        return _choose(key, text, _CHOICES[key])
+    if key.endswith("offset"):
+        return _integer(text, key)
+    ratio = re.fullmatch(r"([0-9]+)(?::([0-9]+))?", text)
+    terms = [int(term) for term in ratio.groups("1")] if ratio else [0]
+    if not all(0 < term <= MAX_SCALE_TERM for term in terms):
+        raise CaseError(f"{key} must be a ratio of numbers from 1 to {MAX_SCALE_TERM}, such as 1:255, not {text!r}")
+    scale = scale_of(*terms)
+    if scale_of(*map(int, f"{spell_scale(scale)}:1".split(":")[:2])) != scale:
+        raise CaseError(f"{key}={text} is too fine a ratio for float32")
+    return scale
+
+
+def _step(text: str) -> Params:
+    if ":" in text:
+        return Params(op="strided_slice", **_slice(text))
+    return Params(op=_choose("step", text, FLOAT_CHAIN_OPS))
+
+
+def _slice(text: str) -> Params:
+    return slice_params([_position(item) for item in text.split(",")])
+
+
+def _position(text: str) -> Position:
+    bounds, *words = text.split("+")
+    if bounds.count(":") != 2:
+        raise CaseError(f"a slice position reads begin:end:stride and then any masks, not {text!r}")
+    numbers = [EXTREMES.get(number) or _integer(number, "a slice bound") for number in bounds.split(":")]
+    masks = {MASKS[_choose("mask", word, MASKS)]: 1 for word in words}
+    return Position(*numbers, **masks)
+
+
+def _variant(named: dict[str, str]) -> Variant:
+    def items(key: str) -> list[str]:
+        return named[key].split(",") if key in named else []
+
+    layouts = tuple(_choose("layout", word, LAYOUTS) for word in items("layouts"))
+    return Variant(
+        layouts=layouts if set(layouts) != {"c"} else (),
+        constants=tuple(sorted({_integer(number, "an input's number") for number in items("constants")})),
+        runtime_bounds="bounds" in named and bool(_choose("bounds", named["bounds"], ("runtime",))),
+        alias=_integer(named["alias"], "alias") if "alias" in named else None,
+        after=tuple(map(_shape, items("after"))),
+        axes=_choose("axes", named["axes"], AXIS_SPELLINGS) if "axes" in named else "",
+    )

@@ -1,0 +1,60 @@
+"""A strided slice seen one position at a time, rather than as eight parallel tuples."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from opsweep_cases.case import Params
+
+# The word for each mask in an id, and its key in `params`.
+MASKS = {
+    "begin": "begin_mask",
+    "end": "end_mask",
+    "ellipsis": "ellipsis_mask",
+    "new": "new_axis_mask",
+    "shrink": "shrink_axis_mask",
+}
+_KEYS = ("begin", "end", "strides", *MASKS.values())
+
+EXTREMES = {"min64": -(2**63), "min32": -(2**31), "max32": 2**31 - 1, "max64": 2**63 - 1}
+
+
+class Position(NamedTuple):
+    begin: int = 0
+    end: int = 0
+    stride: int = 1
+    begin_mask: int = 0
+    end_mask: int = 0
+    ellipsis_mask: int = 0
+    new_axis_mask: int = 0
+    shrink_axis_mask: int = 0
+
+    @property
+    def role(self) -> str:
+        """Which mask wins: "ellipsis", "new", "shrink", or "range" for none."""
+        if self.ellipsis_mask:
+            return "ellipsis"
+        if self.new_axis_mask:
+            return "new"
+        return "shrink" if self.shrink_axis_mask else "range"
+
+
+WHOLE = Position(begin_mask=1, end_mask=1)
+
+
+def slice_params(positions: Sequence[Position]) -> Params:
+    return Params(zip(_KEYS, zip(*positions, strict=True), strict=True))
+
+
+def positions_of(params: Mapping[str, Any]) -> list[Position]:
+    return list(map(Position._make, zip(*[params[key] for key in _KEYS], strict=True)))
+
+
+def axes_of(roles: Sequence[str], rank: int) -> list[int | None]:
+    """The input axis that each position consumes; None for a new axis or an ellipsis."""
+    covered = rank - roles.count("range") - roles.count("shrink")
+    axes: list[int | None] = []
+    axis = 0
+    for role in roles:
+        axes.append(axis if role in ("range", "shrink") else None)
+        axis += {"ellipsis": covered, "new": 0}.get(role, 1)
+    return axes

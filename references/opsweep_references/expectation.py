@@ -1,0 +1,95 @@
+"""Joins reads and element rules into what one case, or a batch of them, should give."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from opsweep_references.arm import pyramid_reads
+from opsweep_references.broadcast_unroll import broadcast_reads
+from opsweep_references.conventions import CLAMPED_BACKWARD_START, InForce
+from opsweep_references.reads import CHUNK, Array, Maps, Reads, Shape
+from opsweep_references.rules import Rule
+from opsweep_references.slicing import slice_reads
+
+Params = Mapping[str, Any]
+_NO_PARAMS: Params = {}
+
+
+class Expectation(NamedTuple):
+    reads: Reads
+    dtype: str
+    rule_op: str
+    rule_params: Params
+
+
+class Piece(NamedTuple):
+    """Consecutive elements of a batch's outputs, with the operands that each one should read."""
+
+    start: int
+    rule: Rule
+    operands: list[Array]
+
+
+def expect(
+    op: str, shapes: tuple[Shape, ...], dtypes: Sequence[str], params: Params, conventions: InForce
+) -> Expectation:
+    if len(shapes) == 1:
+        slices = params["steps"] if op == "chain" else [params]
+        reads = slice_reads(shapes[0], slices, clamp_backward_start=CLAMPED_BACKWARD_START in conventions)
+        return Expectation(reads, dtypes[0], "move", _NO_PARAMS)
+    if op == "laplacian_reconstruct":
+        return Expectation(pyramid_reads(shapes), "uint8", op, params)
+    dtype = "bool" if op in ("equal", "greater", "less") else params.get("out_dtype", dtypes[-1])
+    return Expectation(broadcast_reads(shapes), dtype, op, params)
+
+
+def pieces(
+    expectations: Sequence[Expectation], columns: Sequence[Array], starts: Sequence[Array], conventions: InForce
+) -> Iterator[Piece]:
+    """Gathers a batch's operands: many small cases to a piece, and many pieces to a big case.
+
+    `starts[k][n]` is where input k of case n begins in `columns[k]`.
+    """
+    position = 0
+    for owners, chunks in _bundles(expectations):
+        lengths = [len(maps[0]) for maps in chunks]
+        operands = [
+            column[np.concatenate(maps) + column_starts[owners].repeat(lengths)]
+            for column, column_starts, maps in zip(columns, starts, zip(*chunks, strict=True), strict=True)
+        ]
+        first = expectations[owners[0]]
+        yield Piece(position, Rule(first.rule_op, first.rule_params, conventions), operands)
+        position += len(operands[0])
+
+
+def _bundles(expectations: Iterable[Expectation]) -> Iterator[tuple[list[int], list[Maps]]]:
+    """Chunks that share a rule, about CHUNK elements at a time, each with its case's number."""
+    owners: list[int] = []
+    chunks: list[Maps] = []
+    elements = 0
+    params = None
+    for number, (reads, _, _, rule_params) in enumerate(expectations):
+        for maps in reads.chunks():
+            if chunks and (elements >= CHUNK or rule_params != params):
+                yield owners, chunks
+                owners, chunks, elements = [], [], 0
+            params = rule_params
+            owners.append(number)
+            chunks.append(maps)
+            elements += len(maps[0])
+    if chunks:
+        yield owners, chunks
+
+
+def evaluate(op: str, inputs: Sequence[Array], params: Params = _NO_PARAMS, conventions: InForce | None = None) -> Array:
+    """The nominal output of one case."""
+    conventions = conventions or {}
+    shapes = tuple(values.shape for values in inputs)
+    expectation = expect(op, shapes, [values.dtype.name for values in inputs], params, conventions)
+    same_as_input = [values.dtype for values in inputs if values.dtype.name == expectation.dtype]
+    output = np.empty(expectation.reads.size, same_as_input[0] if same_as_input else expectation.dtype)
+    columns = [values.ravel() for values in inputs]
+    for start, rule, operands in pieces([expectation], columns, [np.zeros(1, np.intp)] * len(inputs), conventions):
+        output[start : start + len(operands[0])] = rule.result(operands)
+    return output.reshape(expectation.reads.shape)

@@ -1,0 +1,108 @@
+"""Strided slicing from first principles, as OpenVINO's opset 1 and TensorFlow define it."""
+
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from math import prod
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from opsweep_references.reads import Array, Reads, Shape, reads_by_position
+
+_CACHED_ELEMENTS = 1024
+
+
+class Walk(NamedTuple):
+    """Where a slice starts in its flat input, and each output axis's extent and step."""
+
+    start: int
+    shape: Shape
+    steps: tuple[int, ...]
+
+    def index_at(self, positions: Array) -> Array:
+        index = np.full(len(positions), self.start)
+        for extent, step in zip(reversed(self.shape), reversed(self.steps), strict=True):
+            positions, coordinate = np.divmod(positions, extent)
+            index += coordinate * step
+        return index
+
+
+def axis_range(
+    extent: int, begin: int | None, end: int | None, stride: int, *, clamp_backward_start: bool = False
+) -> tuple[int, int]:
+    """The first index and the number of elements. None is a masked bound."""
+    # Going backward, -1 is the place before the first element.
+    lowest, highest = (0, extent) if stride > 0 else (-1, extent - 1)
+
+    def placed(bound: int) -> int:
+        return min(max(bound + extent if bound < 0 else bound, lowest), highest)
+
+    open_begin, open_end = (lowest, highest) if stride > 0 else (highest, lowest)
+    first = open_begin if begin is None else placed(begin)
+    stop = open_end if end is None else placed(end)
+    if clamp_backward_start and extent:
+        first = max(first, 0)
+    distance = stop - first if stride > 0 else first - stop
+    return first, max(0, (distance + abs(stride) - 1) // abs(stride))
+
+
+def walk(shape: Shape, params: Mapping[str, Any], *, clamp_backward_start: bool = False) -> Walk:
+    ellipsis, new_axis = params["ellipsis_mask"], params["new_axis_mask"]
+    consumed = sum(not (dots or new) for dots, new in zip(ellipsis, new_axis, strict=True))
+    # The input's axes as (extent, step), the next one to be consumed last.
+    remaining = []
+    step = 1
+    for extent in reversed(shape):
+        remaining.append((extent, step))
+        step *= extent
+    start = 0
+    axes: list[tuple[int, int]] = []
+    for at, (begin, end, stride) in enumerate(zip(params["begin"], params["end"], params["strides"], strict=True)):
+        if ellipsis[at]:
+            axes += [remaining.pop() for _ in range(len(shape) - consumed)]
+        elif new_axis[at]:
+            axes.append((1, 0))
+        elif params["shrink_axis_mask"][at]:
+            extent, step = remaining.pop()
+            start += step * (begin + extent if begin < 0 else begin)
+        else:
+            extent, step = remaining.pop()
+            first, count = axis_range(
+                extent,
+                None if params["begin_mask"][at] else begin,
+                None if params["end_mask"][at] else end,
+                stride,
+                clamp_backward_start=clamp_backward_start,
+            )
+            start += step * first
+            # A stride that is never taken may be too large for an index array.
+            axes.append((count, step * stride if count > 1 else 0))
+    axes += reversed(remaining)
+    return Walk(start, tuple([extent for extent, _ in axes]), tuple([step for _, step in axes]))
+
+
+@lru_cache(maxsize=4096)
+def _offsets(shape: Shape, steps: tuple[int, ...]) -> Array:
+    if not shape:
+        return np.zeros(1, np.intp)
+    offsets: Array = np.add.outer(np.arange(shape[0]) * steps[0], _offsets(shape[1:], steps[1:])).ravel()
+    return offsets
+
+
+def slice_reads(shape: Shape, slices: Sequence[Mapping[str, Any]], *, clamp_backward_start: bool = False) -> Reads:
+    """The reads of one slice, or of several in a row."""
+    walks = []
+    for params in slices:
+        walks.append(walk(shape, params, clamp_backward_start=clamp_backward_start))
+        shape = walks[-1].shape
+    size = prod(shape)
+    if len(walks) == 1 and 0 < size <= _CACHED_ELEMENTS:
+        start, _, steps = walks[0]
+        return Reads(shape, size, lambda: [(_offsets(shape, steps) + start,)])
+
+    def maps_at(positions: Array) -> tuple[Array]:
+        for earlier in reversed(walks):
+            positions = earlier.index_at(positions)
+        return (positions,)
+
+    return reads_by_position(shape, maps_at)
