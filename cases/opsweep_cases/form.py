@@ -43,5 +43,6 @@ def _highest_rank(shapes: Sequence[Shape], params: Mapping[str, Any]) -> int:
 def make_cases(op: str, dtypes: tuple[str, ...], forms: Sequence[Form]) -> list[Case]:
     prefix = f"{op}/{spell_dtypes(op, dtypes)}/"
     return [
-        Case(prefix + form.text, op, form.shapes, dtypes, form.params, form.data, form.variant) for form in forms
+        Case(prefix + form.text, op, form.shapes, dtypes, form.params, form.data, form.variant)
+        for form in forms
     ]

@@ -29,7 +29,9 @@ class Selection:
 
     def admits(self, op: str, dtypes: Sequence[str]) -> bool:
         named_dtypes = spell_dtypes(op, dtypes).split(",")
-        return (not self.ops or op in self.ops) and (not self.dtypes or bool({*named_dtypes} & {*self.dtypes}))
+        return (not self.ops or op in self.ops) and (
+            not self.dtypes or bool({*named_dtypes} & {*self.dtypes})
+        )
 
 
 @dataclass(frozen=True)
@@ -74,7 +76,8 @@ def _named_groups(selection: Selection) -> list[Group]:
     for op, dtypes, forms in map(parse_parts, selection.case_ids):
         if selection.admits(op, dtypes):
             [case] = make_cases(op, dtypes, forms)
-            groups[case.id] = Group(case.id, "named", op, dtypes, forms, case.variant.features)
+            high_rank = forms[0].rank > HIGHEST_SHORT_RANK
+            groups[case.id] = Group(case.id, "named", op, dtypes, forms, case.variant.features, high_rank)
     return list(groups.values())
 
 

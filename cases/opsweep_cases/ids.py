@@ -49,7 +49,9 @@ def _spell_params(params: Mapping[str, Any]) -> list[str]:
         return [_spell_params(step)[0] if "begin" in step else step["op"] for step in params["steps"]]
     if "begin" in params:
         return [",".join(map(_spell_position, positions_of(params)))]
-    return [f"{key}={spell_scale(value) if key.endswith('scale') else value}" for key, value in params.items()]
+    return [
+        f"{key}={spell_scale(value) if key.endswith('scale') else value}" for key, value in params.items()
+    ]
 
 
 @lru_cache(maxsize=256)

@@ -36,7 +36,9 @@ def parse_parts(text: str) -> tuple[str, tuple[str, ...], list[Form]]:
     try:
         return _parse(text.strip())
     except _Misspelt as error:
-        raise CaseError(f"bad case id {text!r}: {error}; did you mean {_corrected(text.strip())!r}?") from None
+        raise CaseError(
+            f"bad case id {text!r}: {error}; did you mean {_corrected(text.strip())!r}?"
+        ) from None
     except CaseError as error:
         raise CaseError(f"bad case id {text!r}: {error}") from None
 
@@ -57,7 +59,9 @@ def _parse(text: str) -> tuple[str, tuple[str, ...], list[Form]]:
     segments = text.split("/")
     if len(segments) < 3:
         op = nearest(re.split(r"\W", text)[0], OPS)
-        raise CaseError(f"an id reads op/dtype/shapes, as in add/float32/1x3,3x1; the nearest operator is {op!r}")
+        raise CaseError(
+            f"an id reads op/dtype/shapes, as in add/float32/1x3,3x1; the nearest operator is {op!r}"
+        )
     op = _choose("operator", segments[0], OPS)
     names = tuple(_choose("dtype", name, DTYPES) for name in segments[1].split(","))
     shapes = _shapes(segments[2])
@@ -111,7 +115,9 @@ def _named(segments: list[str], op: str) -> dict[str, str]:
 def _params(op: str, unnamed: list[str], named: dict[str, str]) -> Params:
     if op == "strided_slice":
         if len(unnamed) != 1:
-            raise CaseError("a slice needs one list of positions, as in strided_slice/int8/2x3/1:2:1+shrink,0:2:1")
+            raise CaseError(
+                "a slice needs one list of positions, as in strided_slice/int8/2x3/1:2:1+shrink,0:2:1"
+            )
         return _slice(unnamed[0])
     if op == "chain":
         if len(unnamed) != 2:
@@ -133,7 +139,9 @@ def _value(key: str, text: str) -> Any:
     ratio = re.fullmatch(r"([0-9]+)(?::([0-9]+))?", text)
     terms = [int(term) for term in ratio.groups("1")] if ratio else [0]
     if not all(0 < term <= MAX_SCALE_TERM for term in terms):
-        raise CaseError(f"{key} must be a ratio of numbers from 1 to {MAX_SCALE_TERM}, such as 1:255, not {text!r}")
+        raise CaseError(
+            f"{key} must be a ratio of numbers from 1 to {MAX_SCALE_TERM}, such as 1:255, not {text!r}"
+        )
     scale = scale_of(*terms)
     if scale_of(*map(int, f"{spell_scale(scale)}:1".split(":")[:2])) != scale:
         raise CaseError(f"{key}={text} is too fine a ratio for float32")

@@ -84,7 +84,9 @@ def _broadcast(shapes: Sequence[Shape]) -> Shape:
 def _check_pyramid(shapes: Sequence[Shape]) -> None:
     _require(all(len(shape) == 2 for shape in shapes), "a pyramid's inputs have rank 2")
     doubling = all(larger == (2 * rows, 2 * columns) for (rows, columns), larger in pairwise(shapes[1:]))
-    _require(shapes[0] == shapes[1] and doubling, "a pyramid's first level is like the image, and the rest double")
+    _require(
+        shapes[0] == shapes[1] and doubling, "a pyramid's first level is like the image, and the rest double"
+    )
 
 
 def _sliced(shape: Shape, params: Mapping[str, Any]) -> Shape:
@@ -155,7 +157,9 @@ def _check_variant(op: str, dtypes: tuple[str, ...], form: Form) -> None:
         keeps_dtype = op in ("where", "prelu", *BINARY_SIGNATURES) and op not in ("equal", "greater", "less")
         _require(keeps_dtype and variant.alias in inputs, f"{op} cannot write over input {variant.alias}")
         like_output = (shapes[variant.alias], dtypes[variant.alias]) == (_broadcast(shapes), dtypes[-1])
-        _require(like_output and not variant.layouts, "the aliased input must be C-contiguous and like the output")
+        _require(
+            like_output and not variant.layouts, "the aliased input must be C-contiguous and like the output"
+        )
     if variant.after:
         same_ranks = list(map(len, variant.after)) == list(map(len, shapes))
         _require(same_ranks and not variant.constants, "after needs a shape of equal rank for each fed input")

@@ -26,7 +26,9 @@ def arithmetic_add(a: Array, b: Array, params: Mapping[str, Any]) -> Array:
     return narrow(total, np.dtype(params["out_dtype"]), saturate=params["overflow"] == "saturate")
 
 
-def quantized_prelu(x: Array, slope: Array, params: Mapping[str, Any], *, ties_to_even: bool = False) -> Array:
+def quantized_prelu(
+    x: Array, slope: Array, params: Mapping[str, Any], *, ties_to_even: bool = False
+) -> Array:
     def real(codes: Array, name: str) -> Array:
         centred = codes.astype(np.float32) - np.float32(params[f"{name}_offset"])
         values: Array = centred * np.float32(params[f"{name}_scale"])

@@ -45,7 +45,10 @@ def expect(
 
 
 def pieces(
-    expectations: Sequence[Expectation], columns: Sequence[Array], starts: Sequence[Array], conventions: InForce
+    expectations: Sequence[Expectation],
+    columns: Sequence[Array],
+    starts: Sequence[Array],
+    conventions: InForce,
 ) -> Iterator[Piece]:
     """Gathers a batch's operands: many small cases to a piece, and many pieces to a big case.
 
@@ -82,7 +85,9 @@ def _bundles(expectations: Iterable[Expectation]) -> Iterator[tuple[list[int], l
         yield owners, chunks
 
 
-def evaluate(op: str, inputs: Sequence[Array], params: Params = _NO_PARAMS, conventions: InForce | None = None) -> Array:
+def evaluate(
+    op: str, inputs: Sequence[Array], params: Params = _NO_PARAMS, conventions: InForce | None = None
+) -> Array:
     """The nominal output of one case."""
     conventions = conventions or {}
     shapes = tuple(values.shape for values in inputs)
@@ -90,6 +95,8 @@ def evaluate(op: str, inputs: Sequence[Array], params: Params = _NO_PARAMS, conv
     same_as_input = [values.dtype for values in inputs if values.dtype.name == expectation.dtype]
     output = np.empty(expectation.reads.size, same_as_input[0] if same_as_input else expectation.dtype)
     columns = [values.ravel() for values in inputs]
-    for start, rule, operands in pieces([expectation], columns, [np.zeros(1, np.intp)] * len(inputs), conventions):
+    for start, rule, operands in pieces(
+        [expectation], columns, [np.zeros(1, np.intp)] * len(inputs), conventions
+    ):
         output[start : start + len(operands[0])] = rule.result(operands)
     return output.reshape(expectation.reads.shape)

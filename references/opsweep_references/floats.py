@@ -62,7 +62,9 @@ def float_result(steps: Sequence[Step], operands: Sequence[Array]) -> Array:
 
 def flushed(values: Array, dtype: ulp.DType) -> Array:
     wide = values.astype(ulp.wider_dtype(dtype))
-    return np.where(np.abs(wide) < ulp.smallest_normal(dtype), np.copysign(0, wide), wide).astype(values.dtype)
+    return np.where(np.abs(wide) < ulp.smallest_normal(dtype), np.copysign(0, wide), wide).astype(
+        values.dtype
+    )
 
 
 def readings(operands: Sequence[Array], conventions: InForce) -> Iterator[Sequence[Array]]:
@@ -91,7 +93,9 @@ def _with_flushing(interval: Interval, dtype: ulp.DType, conventions: InForce) -
         yield np.where(may_flush, 0, interval[0]), np.where(may_flush, 0, interval[1])
 
 
-def _one_step(op: str, left: Array, right: Array, dtype: ulp.DType, conventions: InForce) -> Iterator[Interval]:
+def _one_step(
+    op: str, left: Array, right: Array, dtype: ulp.DType, conventions: InForce
+) -> Iterator[Interval]:
     interval = _step_interval(op, left, right, dtype, conventions)
     yield from _with_flushing(interval, dtype, conventions)
     if op == "prelu":
@@ -128,14 +132,18 @@ def _two_steps(steps: Sequence[Step], operands: Sequence[Array], conventions: In
     outcomes = [finished(rounded[0]), finished(rounded[1]), *map(widened, precisions)]
     low, high = _hull(outcomes)
     # Where the middle value overflows or underflows, nothing between the outcomes can occur.
-    is_normal = np.isfinite(rounded[0]) & np.isfinite(rounded[1]) & (np.abs(exact) >= ulp.smallest_normal(dtype))
+    is_normal = (
+        np.isfinite(rounded[0]) & np.isfinite(rounded[1]) & (np.abs(exact) >= ulp.smallest_normal(dtype))
+    )
     outcomes.append((np.where(is_normal, low, outcomes[0][0]), np.where(is_normal, high, outcomes[0][1])))
     outcomes += [finished(middle) for middle, _ in flushed_too]
     for outcome in outcomes:
         yield from _with_flushing(outcome, dtype, conventions)
 
 
-def float_intervals(steps: Sequence[Step], operands: Sequence[Array], conventions: InForce) -> Iterator[Interval]:
+def float_intervals(
+    steps: Sequence[Step], operands: Sequence[Array], conventions: InForce
+) -> Iterator[Interval]:
     """A result is right if it lies in any of these."""
     dtype = operands[0].dtype
     for reading in readings(operands, conventions):

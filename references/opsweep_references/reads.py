@@ -20,6 +20,18 @@ class Reads(NamedTuple):
     size: int
     chunks: Callable[[], Iterable[Maps]]  # covers the output in order
 
+    def between(self, start: int, stop: int) -> Maps:
+        """The maps for output positions `start` to `stop`, of which there must be some."""
+        parts = []
+        position = 0
+        for maps in self.chunks():
+            if position + len(maps[0]) > start:
+                parts.append([index_map[max(start - position, 0) : stop - position] for index_map in maps])
+            position += len(maps[0])
+            if position >= stop:
+                break
+        return tuple(map(np.concatenate, zip(*parts, strict=True)))
+
 
 def reads_by_position(shape: Shape, maps_at: Callable[[Array], Maps]) -> Reads:
     """Reads from a function of flat output positions."""

@@ -57,7 +57,9 @@ def walk(shape: Shape, params: Mapping[str, Any], *, clamp_backward_start: bool 
         step *= extent
     start = 0
     axes: list[tuple[int, int]] = []
-    for at, (begin, end, stride) in enumerate(zip(params["begin"], params["end"], params["strides"], strict=True)):
+    for at, (begin, end, stride) in enumerate(
+        zip(params["begin"], params["end"], params["strides"], strict=True)
+    ):
         if ellipsis[at]:
             axes += [remaining.pop() for _ in range(len(shape) - consumed)]
         elif new_axis[at]:
@@ -89,7 +91,9 @@ def _offsets(shape: Shape, steps: tuple[int, ...]) -> Array:
     return offsets
 
 
-def slice_reads(shape: Shape, slices: Sequence[Mapping[str, Any]], *, clamp_backward_start: bool = False) -> Reads:
+def slice_reads(
+    shape: Shape, slices: Sequence[Mapping[str, Any]], *, clamp_backward_start: bool = False
+) -> Reads:
     """The reads of one slice, or of several in a row."""
     walks = []
     for params in slices:

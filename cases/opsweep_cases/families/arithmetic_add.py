@@ -34,4 +34,6 @@ def blocks(depth: str) -> Iterator[Block]:
     for dtypes in SIGNATURES["arithmetic_add"]:
         kinds = ("ordinary", "special" if dtypes[0] in FLOATS else "edges")
         for out_dtype, data in product(arithmetic_add_outputs(dtypes), kinds):
-            yield Block("arithmetic_add", dtypes, partial(_borders, out_dtype, data), by_depth(depth, quick=8))
+            yield Block(
+                "arithmetic_add", dtypes, partial(_borders, out_dtype, data), by_depth(depth, quick=8)
+            )

@@ -30,7 +30,9 @@ def style_of(op: str, dtypes: Signature) -> str:
     return "binary" if op in BINARY_SIGNATURES else op
 
 
-def forms_for(style: str, pairs: Iterable[Pair], data: str = "ordinary", variant: Variant = PLAIN) -> list[Form]:
+def forms_for(
+    style: str, pairs: Iterable[Pair], data: str = "ordinary", variant: Variant = PLAIN
+) -> list[Form]:
     op, _, out_dtype = style.partition(":")
     if op == "where":
         return [Form(_condition(pair), *pair, data=data, variant=variant) for pair in pairs]

@@ -15,7 +15,17 @@ from opsweep_cases.operators import NAMED_PARAMS, SIGNATURES, scale_of
 
 _LENGTHS = (*range(1, 68), 127, 128, 129)
 # Where two axes are equally long, a slope fits along the wrong one too.
-_INPUTS = ((4,), (2, 2), (3, 5), (3, 3, 3), (2, 3, 4), (1, 3, 4, 5), (2, 3, 4, 5), (3, 3, 3, 3), (2, 3, 2, 4, 3))
+_INPUTS = (
+    (4,),
+    (2, 2),
+    (3, 5),
+    (3, 3, 3),
+    (2, 3, 4),
+    (1, 3, 4, 5),
+    (2, 3, 4, 5),
+    (3, 3, 3, 3),
+    (2, 3, 2, 4, 3),
+)
 
 _QUANTIZATIONS = (
     # The one in Arm's own tests.

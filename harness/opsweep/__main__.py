@@ -1,0 +1,3 @@
+from opsweep.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,96 @@
+"""What the author of a Python backend writes against."""
+
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, ClassVar, NamedTuple
+
+from opsweep_cases.case import Case
+from opsweep_cases.dtypes import Array
+from opsweep_cases.spelling import unknown
+
+
+class Unsupported(Exception):
+    """The backend lacks this case. The message says why. Never counted as a pass."""
+
+
+class Fallback(Exception):
+    """Another target than the one asked for ran this case. The message names it."""
+
+
+class Unavailable(Exception):
+    """The backend cannot start here. The message says what is missing."""
+
+
+class BadOption(Exception):
+    """The command line asks a backend for something that does not exist."""
+
+
+class MemoryFault(Exception):
+    """The case wrote outside its output."""
+
+
+@dataclass(frozen=True)
+class Convention:
+    """A documented departure from a default rule. Empty `ops` or `dtypes` means all of them."""
+
+    name: str
+    source: str
+    ops: tuple[str, ...] = ()
+    dtypes: tuple[str, ...] = ()
+    ulps: int = 0
+
+
+class Answer(NamedTuple):
+    """An output, with what the backend knows about it."""
+
+    output: Array
+    ran_on: str = ""  # the target that the engine says computed it
+    note: str = ""  # added to the message if the output is wrong
+
+
+Result = Array | Answer | Exception
+
+
+class Backend:
+    """Subclass this and define `run`. Options from the command line arrive as keyword strings."""
+
+    device: str = "cpu"
+    features: Collection[str] = ()
+    conventions: Sequence[Convention] = ()
+    # If no target was named, the sweep runs on each of these in a worker of its own.
+    targets: Sequence[str] = ()
+
+    _send: ClassVar[Callable[[dict[str, Any]], None] | None] = None
+
+    def run(self, case: Case, inputs: Sequence[Array]) -> Array | Answer:
+        """Computes one case."""
+        raise NotImplementedError(f"{type(self).__name__} must define run(case, inputs)")
+
+    def run_batch(self, cases: Sequence[Case], inputs: Sequence[Sequence[Array]]) -> Iterable[Result]:
+        """Computes cases of one operator and dtypes. Gives an output, or an exception, for each."""
+        for case, case_inputs in zip(cases, inputs, strict=True):
+            try:
+                yield self.run(case, case_inputs)
+            except Exception as error:
+                yield error
+
+    def describe(self) -> Mapping[str, str]:
+        """Any of "device", "driver" and "version", for the header and the report."""
+        return {}
+
+    @contextmanager
+    def building(self, what: str) -> Iterator[None]:
+        """Time spent in here counts against the limit for builds, not the one for a case."""
+        send = Backend._send or (lambda message: None)
+        send({"type": "building", "what": what})
+        try:
+            yield
+        finally:
+            send({"type": "built"})
+
+
+def choose(option: str, value: str, choices: Collection[str]) -> str:
+    if value not in choices:
+        raise BadOption(unknown(option, value, choices))
+    return value

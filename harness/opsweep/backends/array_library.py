@@ -1,0 +1,121 @@
+"""Every operator through NumPy's own broadcasting and slicing, or those of a library just like it."""
+
+import platform
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from opsweep.backend import Backend
+from opsweep.backends.geometry import COMPARISONS, python_index, slices_of
+from opsweep_cases.case import Case
+from opsweep_cases.dtypes import Array
+
+Params = Mapping[str, Any]
+
+_UFUNCS = {
+    "add": "add",
+    "sub": "subtract",
+    "mul": "multiply",
+    "pow": "power",
+    "min": "minimum",
+    "max": "maximum",
+    **{name: name for name in (*COMPARISONS, "bitwise_and", "bitwise_or", "bitwise_xor")},
+}
+
+
+class Operators:
+    """`xp` is the numpy or cupy module. Operators that are not one ufunc have a method of their name."""
+
+    def __init__(self, xp: Any) -> None:
+        self.xp = xp
+
+    def compute(self, case: Case, inputs: Sequence[Any]) -> Any:
+        if slices := slices_of(case):
+            output = inputs[0]
+            for params in slices:
+                output = output[python_index(params)]
+            return output
+        if case.variant.alias is None:
+            return self._apply(case.op, inputs, case.params)
+        target = inputs[case.variant.alias]
+        if case.op in _UFUNCS:
+            return getattr(self.xp, _UFUNCS[case.op])(*inputs, out=target)
+        target[...] = self._apply(case.op, inputs, case.params)
+        return target
+
+    def _apply(self, op: str, inputs: Sequence[Any], params: Params) -> Any:
+        if op in _UFUNCS:
+            return getattr(self.xp, _UFUNCS[op])(*inputs)
+        return getattr(self, op)(*inputs, **params)
+
+    def _narrow(self, values: Any, dtype: Any, overflow: str) -> Any:
+        limits = np.iinfo(dtype)
+        return (self.xp.clip(values, limits.min, limits.max) if overflow == "saturate" else values).astype(
+            dtype
+        )
+
+    def div(self, a: Any, b: Any) -> Any:
+        if a.dtype.kind not in "iu":
+            return self.xp.divide(a, b)
+        # Floor division, moved up by one where the signs differ and something is left over.
+        quotient = self.xp.floor_divide(a, b)
+        return quotient + ((quotient * b != a) & ((a < 0) != (b < 0)))
+
+    def squared_diff(self, a: Any, b: Any) -> Any:
+        return self.xp.square(self.xp.subtract(a, b))
+
+    def where(self, condition: Any, a: Any, b: Any) -> Any:
+        return self.xp.where(condition, a, b)
+
+    def prelu(self, x: Any, slope: Any) -> Any:
+        return self.xp.where(x > 0, x, x * slope)
+
+    def chain(self, a: Any, b: Any, c: Any, *, steps: Sequence[Params]) -> Any:
+        return self._apply(steps[1]["op"], (self._apply(steps[0]["op"], (a, b), {}), c), {})
+
+    def pixelwise_mul(self, a: Any, b: Any, *, scale: float, overflow: str, rounding: str) -> Any:
+        xp = self.xp
+        if a.dtype.kind == "f":
+            return (a.astype(xp.float32) * b.astype(xp.float32) * xp.float32(scale)).astype(b.dtype)
+        scaled = a.astype(xp.float64) * b.astype(xp.float64) * scale
+        if rounding == "nearest_up":
+            whole = xp.floor(scaled + 0.5)
+        else:
+            whole = xp.trunc(scaled) if rounding == "to_zero" else xp.rint(scaled)
+        return self._narrow(whole.astype(xp.int64), b.dtype, overflow)
+
+    def arithmetic_add(self, a: Any, b: Any, *, overflow: str, out_dtype: str) -> Any:
+        if a.dtype.kind == "f":
+            return a + b
+        return self._narrow(self.xp.add(a, b, dtype=self.xp.int32), out_dtype, overflow)
+
+    def quantized_prelu(self, x: Any, slope: Any, **params: float) -> Any:
+        xp, single = self.xp, self.xp.float32
+        real_x = (x.astype(single) - single(params["x_offset"])) * single(params["x_scale"])
+        real_slope = (slope.astype(single) - single(params["slope_offset"])) * single(params["slope_scale"])
+        steps = (self.prelu(real_x, real_slope) / single(params["out_scale"])).astype(xp.float64)
+        return self._narrow(
+            xp.trunc(steps + xp.copysign(0.5, steps)) + params["out_offset"], "uint8", "saturate"
+        )
+
+    def laplacian_reconstruct(self, image: Any, *levels: Any) -> Any:
+        for number, level in enumerate(levels):
+            if number:
+                image = image.repeat(2, axis=0).repeat(2, axis=1)
+            image = self.arithmetic_add(image, level, overflow="saturate", out_dtype="int16")
+        return self._narrow(image, "uint8", "saturate")
+
+
+class NumPy(Backend):
+    features = ("aliasing", "layouts")
+
+    def __init__(self) -> None:
+        self._operators = Operators(np)
+
+    def describe(self) -> Mapping[str, str]:
+        return {"device": f"{platform.machine()} CPU", "version": np.__version__}
+
+    def run(self, case: Case, inputs: Sequence[Array]) -> Array:
+        with np.errstate(all="ignore"):
+            return np.asarray(self._operators.compute(case, inputs))

@@ -1,0 +1,68 @@
+"""The base class for a backend whose kernels run on a CUDA device."""
+
+import hashlib
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import cupy
+
+from opsweep.backend import BadOption, Unavailable
+from opsweep.backends.cache import cache_folder
+from opsweep.backends.device.base import DeviceBackend
+from opsweep_cases.dtypes import Array
+
+
+def _dotted(version: int) -> str:
+    return f"{version // 1000}.{version % 1000 // 10}"
+
+
+class CudaBackend(DeviceBackend):
+    """Define `launch`, and launch on the default stream. `target` is a GPU's number."""
+
+    device = "cuda"
+
+    def __init__(self, target: str = "0") -> None:
+        if not target.isdecimal():
+            raise BadOption(f"target is a GPU's number, not {target!r}")
+        try:
+            count = cupy.cuda.runtime.getDeviceCount()
+        except cupy.cuda.runtime.CUDARuntimeError as error:
+            raise Unavailable(f"CuPy finds no NVIDIA GPU with a working driver ({error})") from None
+        if int(target) >= count:
+            raise Unavailable(f"there is no GPU {target}; CuPy finds {count}")
+        self._gpu = cupy.cuda.Device(int(target))
+        self._gpu.use()
+        self._gpu.synchronize()
+        self._arena: Any = None
+
+    def describe(self) -> Mapping[str, str]:
+        runtime = cupy.cuda.runtime
+        return {
+            "device": runtime.getDeviceProperties(self._gpu.id)["name"].decode(),
+            "driver": f"CUDA {_dotted(runtime.driverGetVersion())}",
+            "version": cupy.__version__,
+        }
+
+    def build(self, source: str, options: Sequence[str] = ()) -> Any:
+        """A cupy.RawModule. Unlike CuPy's own compiler route, this one does not flush subnormals."""
+        recipe = (source, tuple(options), self._gpu.compute_capability, cupy.cuda.nvrtc.getVersion())
+        path = cache_folder("cuda") / f"{hashlib.sha256(repr(recipe).encode()).hexdigest()}.cubin"
+        if not path.exists():
+            with self.building("a CUDA module"):
+                binary, _ = cupy.cuda.compiler.compile_using_nvrtc(source, tuple(options))
+            # Other workers may be building the same module.
+            partial = path.with_suffix(f".{os.getpid()}")
+            partial.write_bytes(binary)
+            partial.replace(path)
+        return cupy.RawModule(path=str(path))
+
+    def _upload(self, image: Array) -> int:
+        self._arena = None
+        self._arena = cupy.empty(len(image), cupy.uint8)
+        self._arena.data.copy_from_host(image.ctypes.data, len(image))
+        return int(self._arena.data.ptr)
+
+    def _download(self, image: Array) -> None:
+        self._gpu.synchronize()
+        self._arena.data.copy_to_host(image.ctypes.data, len(image))

@@ -1,0 +1,42 @@
+"""The `cupy` backend: CuPy's own ufuncs and slicing, on views into one arena."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import cupy
+
+from opsweep.backend import Convention
+from opsweep.backends.array_library import Operators
+from opsweep.backends.cuda.base import CudaBackend
+from opsweep.backends.device.base import Tensor
+from opsweep_cases.case import Case
+from opsweep_cases.dtypes import numpy_dtype
+
+
+class CuPy(CudaBackend):
+    features = ("aliasing", "layouts")
+    conventions = (
+        Convention(
+            "subnormals-flush",
+            "CuPy compiles every ufunc with -ftz=true (cupy/cuda/compiler.py)",
+            dtypes=("float32", "bfloat16"),
+        ),
+    )
+
+    def __init__(self, target: str = "0") -> None:
+        super().__init__(target)
+        self._operators = Operators(cupy)
+
+    def launch(self, case: Case, inputs: Sequence[Tensor], output: Tensor) -> Any:
+        result = self._operators.compute(case, [self._view(tensor) for tensor in inputs])
+        if (result.shape, result.dtype) != (output.shape, numpy_dtype(output.dtype)):
+            # Copying would broadcast or cast, and hide the difference from the judge.
+            return result.get()
+        if case.variant.alias is None:
+            self._view(output)[...] = result
+        return None
+
+    def _view(self, tensor: Tensor) -> Any:
+        dtype = numpy_dtype(tensor.dtype)
+        strides = [stride * dtype.itemsize for stride in tensor.strides]
+        return cupy.ndarray(tensor.shape, dtype, self._arena.data + tensor.offset, strides)

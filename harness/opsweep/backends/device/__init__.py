@@ -1,0 +1,1 @@
+"""What the OpenCL and CUDA backends share."""

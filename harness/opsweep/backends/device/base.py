@@ -1,0 +1,149 @@
+"""Runs a batch on a device: one upload, one launch a case, one download, and a check of the guards."""
+
+from collections.abc import Sequence
+from math import prod
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from opsweep.arena import GUARD_BYTES, INPUT_POISON, Arena
+from opsweep.backend import Answer, Backend, MemoryFault, Result
+from opsweep.backends.geometry import contiguous, output_dtype, output_shape
+from opsweep_cases.case import Case, Shape
+from opsweep_cases.dtypes import Array, numpy_dtype
+
+# Unlike the inputs' poison, or a kernel that copies from one guard band to the next would leave no mark.
+OUTPUT_POISON = 0xA5
+_SECOND_POISONS = (0x11, 0x5A)
+
+
+class Tensor(NamedTuple):
+    """A tensor on the device."""
+
+    buffer: Any  # a pyopencl.Buffer, or the address of a CUDA allocation
+    offset: int  # in bytes, from the start of `buffer`
+    shape: Shape
+    strides: tuple[int, ...]  # in elements
+    dtype: str
+
+    @property
+    def size(self) -> int:
+        return prod(self.shape)
+
+
+class DeviceBackend(Backend):
+    def launch(self, case: Case, inputs: Sequence[Tensor], output: Tensor) -> object:
+        """Enqueues the kernel for one case, without waiting for it. An empty output comes here too.
+
+        If this returns a NumPy array, that is judged in place of `output`.
+        """
+        raise NotImplementedError(f"{type(self).__name__} must define launch(case, inputs, output)")
+
+    def _upload(self, image: Array) -> Any:
+        """Copies bytes to the device, and gives their `Tensor.buffer`."""
+        raise NotImplementedError
+
+    def _download(self, image: Array) -> None:
+        """Waits for the launches, and copies back what was last uploaded."""
+        raise NotImplementedError
+
+    def run(self, case: Case, inputs: Sequence[Array]) -> Array | Answer:
+        [result] = self.run_batch([case], [inputs])
+        if isinstance(result, Exception):
+            raise result
+        return result
+
+    def run_batch(self, cases: Sequence[Case], inputs: Sequence[Sequence[Array]]) -> list[Result]:
+        results = self._run_poisoned(cases, inputs, INPUT_POISON, OUTPUT_POISON)
+        # Failures are confirmed alone, which is the time to ask what went wrong.
+        if len(cases) == 1 and isinstance(first := results[0], np.ndarray) and first.nbytes < 1 << 26:
+            [second] = self._run_poisoned(cases, inputs, *_SECOND_POISONS)
+            return [_with_note(first, second) if isinstance(second, np.ndarray) else second]
+        return results
+
+    def _run_poisoned(
+        self, cases: Sequence[Case], inputs: Sequence[Sequence[Array]], input_poison: int, output_poison: int
+    ) -> list[Result]:
+        arrays = [array for case_inputs in inputs for array in case_inputs]
+        outputs = [(output_shape(case), output_dtype(case)) for case in cases]
+        output_sizes = [prod(shape) * numpy_dtype(dtype).itemsize for shape, dtype in outputs]
+        arena = Arena([*map(_span, arrays), *output_sizes], input_poison)
+        arena.bytes[arena.offsets[len(arrays)] - GUARD_BYTES // 2 :] = output_poison
+        memory = memoryview(arena.bytes)
+        for array, offset in zip(arrays, arena.offsets, strict=False):
+            np.ndarray(array.shape, array.dtype, memory, offset, array.strides)[...] = array
+
+        buffer = self._upload(arena.bytes)
+        arity = len(cases[0].shapes)
+        launched: list[Tensor | Result] = []
+        for number, (case, (shape, dtype)) in enumerate(zip(cases, outputs, strict=True)):
+            tensors = [
+                Tensor(buffer, arena.offsets[number * arity + operand], array.shape, _strides(array), name)
+                for operand, (array, name) in enumerate(zip(inputs[number], case.dtypes, strict=True))
+            ]
+            output = Tensor(
+                buffer, arena.offsets[len(arrays) + number], shape, contiguous(shape).strides, dtype
+            )
+            if case.variant.alias is not None:
+                output = tensors[case.variant.alias]
+            try:
+                returned = self.launch(case, tensors, output)
+                launched.append(returned if isinstance(returned, np.ndarray) else output)
+            except Exception as error:
+                launched.append(error)
+        after = np.empty_like(arena.bytes)
+        self._download(after)
+        return _collect(arena, after, launched, arity)
+
+
+def _span(array: Array) -> int:
+    """The bytes from an array's first element to the end of its last."""
+    if array.flags.c_contiguous:
+        return array.nbytes
+    return array.itemsize + sum(
+        (extent - 1) * stride for extent, stride in zip(array.shape, array.strides, strict=True)
+    )
+
+
+def _strides(array: Array) -> tuple[int, ...]:
+    if array.flags.c_contiguous:
+        return contiguous(array.shape).strides
+    return tuple(stride // array.itemsize for stride in array.strides)
+
+
+def _collect(arena: Arena, after: Array, launched: Sequence[Tensor | Result], arity: int) -> list[Result]:
+    results: list[Result] = []
+    expected, found = memoryview(arena.bytes), memoryview(after)
+    for output in launched:
+        if not isinstance(output, Tensor):
+            results.append(output)
+            continue
+        array: Array = np.ndarray(output.shape, numpy_dtype(output.dtype), found, output.offset)
+        # An output may change, and nothing else.
+        own = slice(output.offset, output.offset + array.nbytes)
+        expected[own] = found[own]
+        results.append(array)
+    input_count = arity * len(launched)
+    for tensor, byte in arena.damage(arena.bytes, after).items():
+        number, operand = divmod(tensor, arity) if tensor < input_count else (tensor - input_count, None)
+        name = "the output" if operand is None else f"input {operand}"
+        results[number] = MemoryFault(arena.describe_damage(tensor, byte, name))
+    return results
+
+
+def _with_note(first: Array, second: Array) -> Array | Answer:
+    """Two runs that differ only in their poison show which elements depend on it."""
+    one, other = (
+        np.ascontiguousarray(run).view(np.uint8).reshape(-1, first.itemsize) for run in (first, second)
+    )
+    differs = (one != other).any(axis=1)
+    unwritten = (one == OUTPUT_POISON).all(axis=1) & (other == _SECOND_POISONS[1]).all(axis=1)
+    notes = [
+        f"{np.count_nonzero(affected):,} of them {fate}"
+        for affected, fate in (
+            (unwritten, "were never written"),
+            (differs & ~unwritten, "changed when only the bytes outside the inputs did: a stray read"),
+        )
+        if affected.any()
+    ]
+    return Answer(first, note="; ".join(notes)) if notes else first

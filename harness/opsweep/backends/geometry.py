@@ -1,0 +1,97 @@
+"""Shapes and indices as backends work them out, apart from the references that judge them."""
+
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from itertools import zip_longest
+from types import EllipsisType
+from typing import Any, NamedTuple
+
+from opsweep_cases.case import Case, Shape
+from opsweep_cases.slices import positions_of
+
+IndexItem = slice | int | EllipsisType | None
+COMPARISONS = ("equal", "greater", "less")
+
+
+class View(NamedTuple):
+    """A tensor's place in flat memory, counted in elements."""
+
+    shape: Shape
+    strides: tuple[int, ...]
+    start: int = 0
+
+
+def python_index(params: Mapping[str, Any]) -> tuple[IndexItem, ...]:
+    """The slice as it would stand between square brackets."""
+    items: list[IndexItem] = []
+    for begin, end, stride, begin_mask, end_mask, ellipsis, new_axis, shrink in positions_of(params):
+        if ellipsis or new_axis:
+            items.append(... if ellipsis else None)
+        else:
+            items.append(
+                begin if shrink else slice(None if begin_mask else begin, None if end_mask else end, stride)
+            )
+    return tuple(items)
+
+
+def slices_of(case: Case) -> Sequence[Mapping[str, Any]]:
+    """The params of each slice that a case takes in turn; none for other operators."""
+    return () if len(case.shapes) > 1 else case.params.get("steps", (case.params,))
+
+
+@lru_cache(maxsize=1 << 12)
+def contiguous(shape: Shape) -> View:
+    strides = [1] * len(shape)
+    for axis in range(len(shape) - 1, 0, -1):
+        strides[axis - 1] = strides[axis] * shape[axis]
+    return View(shape, tuple(strides))
+
+
+def sliced(view: View, params: Mapping[str, Any]) -> View:
+    """Slicing moves the start and changes the strides, and touches no data."""
+    index = python_index(params)
+    untouched = len(view.shape) - sum(item is not None and item is not ... for item in index)
+    axes = zip(view.shape, view.strides, strict=True)
+    start = view.start
+    kept: list[tuple[int, int]] = []
+    for item in index:
+        if item is None:
+            kept.append((1, 0))
+        elif item is ...:
+            kept += [next(axes) for _ in range(untouched)]
+        elif isinstance(item, slice):
+            extent, stride = next(axes)
+            taken = range(extent)[item]
+            start += taken.start * stride
+            kept.append((len(taken), taken.step * stride if len(taken) > 1 else 0))
+        else:
+            extent, stride = next(axes)
+            start += item % extent * stride
+    kept += axes
+    return View(tuple([extent for extent, _ in kept]), tuple([stride for _, stride in kept]), start)
+
+
+@lru_cache(maxsize=1 << 15)
+def broadcast_shape(shapes: tuple[Shape, ...]) -> Shape:
+    columns = zip_longest((), *map(reversed, shapes), fillvalue=1)
+    return tuple([max(extents) if all(extents) else 0 for extents in columns])[::-1]
+
+
+def output_shape(case: Case) -> Shape:
+    if case.op == "laplacian_reconstruct":
+        return case.shapes[-1]
+    if len(case.shapes) > 1:
+        return broadcast_shape(case.shapes)
+    view = contiguous(case.shapes[0])
+    for params in slices_of(case):
+        view = sliced(view, params)
+    return view.shape
+
+
+def output_dtype(case: Case) -> str:
+    if case.op in COMPARISONS:
+        return "bool"
+    dtype: str = (
+        "uint8" if case.op == "laplacian_reconstruct" else case.params.get("out_dtype", case.dtypes[-1])
+    )
+    return dtype

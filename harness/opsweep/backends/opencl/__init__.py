@@ -1,0 +1,1 @@
+"""OpenCL through PyOpenCL: the base class for any kernels, and our own."""

@@ -1,0 +1,69 @@
+"""The base class for a backend whose kernels run on an OpenCL device."""
+
+import warnings
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import pyopencl as cl
+
+from opsweep.backend import Unavailable
+from opsweep.backends.device.base import DeviceBackend
+from opsweep_cases.dtypes import Array
+
+
+def _devices() -> list[Any]:
+    devices = []
+    try:
+        for platform in cl.get_platforms():
+            devices += platform.get_devices()
+    except cl.Error as error:
+        if not devices:
+            raise Unavailable(f"no OpenCL driver answers ({error}); install your device's, or PoCL") from None
+    return devices
+
+
+class OpenCLBackend(DeviceBackend):
+    """Define `launch`, and enqueue on `self.queue`. `target` is a device's number, or part of its name."""
+
+    device = "opencl"
+
+    def __init__(self, target: str = "0") -> None:
+        devices = _devices()
+        self.targets = [str(number) for number in range(len(devices))]
+        names = [f"{device.name.strip()} ({device.platform.name.strip()})" for device in devices]
+        if target.isdigit():
+            matches = devices[int(target) :][:1]
+        else:
+            matches = [
+                device for device, name in zip(devices, names, strict=True) if target.lower() in name.lower()
+            ]
+        if not matches:
+            found = "; ".join(f"{number}: {name}" for number, name in enumerate(names)) or "none"
+            raise Unavailable(f"no OpenCL device matches target={target}; the devices here are {found}")
+        self.context = cl.Context(matches[:1])
+        self.queue = cl.CommandQueue(self.context)
+        self._buffer: Any = None
+
+    def describe(self) -> Mapping[str, str]:
+        device = self.queue.device
+        return {
+            "device": device.name.strip(),
+            "driver": f"{device.platform.name.strip()} {device.driver_version.strip()}",
+            "version": cl.VERSION_TEXT,
+        }
+
+    def build(self, source: str, options: Sequence[str] = ()) -> Any:
+        """A built pyopencl.Program. If the build fails, the exception holds its log."""
+        with self.building("an OpenCL program"), warnings.catch_warnings():
+            warnings.simplefilter("ignore", cl.CompilerWarning)
+            return cl.Program(self.context, source).build(list(options))
+
+    def _upload(self, image: Array) -> Any:
+        self._buffer = None
+        self._buffer = cl.Buffer(
+            self.context, cl.mem_flags.READ_WRITE | cl.mem_flags.COPY_HOST_PTR, hostbuf=image
+        )
+        return self._buffer
+
+    def _download(self, image: Array) -> None:
+        cl.enqueue_copy(self.queue, image, self._buffer)

@@ -1,0 +1,40 @@
+"""The `opsweep` command."""
+
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from opsweep import __version__
+from opsweep.commands import UsageError
+from opsweep_cases.spelling import unknown
+
+_COMMANDS = {
+    "run": "run the sweep; takes pytest's options too",
+    "backends": "list what is available here, and what the rest needs",
+    "show": "print a case's inputs and expected output",
+}
+_BAD_USAGE = 4
+
+
+def _usage() -> str:
+    lines = [f"  {name:<12}{purpose}" for name, purpose in _COMMANDS.items()]
+    return "\n".join(["usage: opsweep COMMAND [options]", "", *lines, "", "Each command takes --help."])
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    command, *rest = (sys.argv[1:] if arguments is None else arguments) or [""]
+    if command in ("", "-h", "--help", "--version"):
+        print(f"opsweep {__version__}" if command == "--version" else _usage())
+        return 0 if command else _BAD_USAGE
+    try:
+        if command not in _COMMANDS:
+            raise UsageError(unknown("command", command, _COMMANDS))
+        return int(import_module(f"opsweep.commands.{command.replace('-', '_')}").main(rest))
+    except UsageError as error:
+        print(f"ERROR: {error}", file=sys.stderr)
+        return _BAD_USAGE
+    except BrokenPipeError:
+        # The reader, such as `head`, has seen enough. Python would complain again on its way out.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1

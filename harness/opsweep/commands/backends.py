@@ -1,0 +1,24 @@
+"""`opsweep backends`: starts each backend to see whether it can."""
+
+from opsweep.commands import Parser
+from opsweep.driver.roster import Roster
+from opsweep.driver.specs import parse_specs
+from opsweep.report.wording import device_line, one_line
+from opsweep.settings import DEFAULT_CASE_TIMEOUT
+
+
+def main(arguments: list[str]) -> int:
+    Parser(prog="opsweep backends", description="List what is available here.").parse_args(arguments)
+    roster = Roster(DEFAULT_CASE_TIMEOUT, in_process=False)
+    try:
+        roster.enlist(parse_specs(["all"]))
+    finally:
+        roster.close()
+    rows = [
+        (label, "available", device_line(each.greeting.description)) for label, each in roster.members.items()
+    ]
+    rows += [(spec.label, "unavailable", reason) for spec, reason in roster.absent]
+    width = max(len(label) for label, _, _ in rows)
+    for label, state, text in rows:
+        print(f"{label:<{width}}  {state:<11}  {one_line(text)}")
+    return 0

@@ -1,0 +1,50 @@
+"""`opsweep show ID`: a case's inputs and expected output."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from opsweep.backends.geometry import python_index, slices_of
+from opsweep.commands import Parser, UsageError
+from opsweep_cases.case import CaseError
+from opsweep_cases.data import Inputs
+from opsweep_cases.dtypes import Array
+from opsweep_cases.parse import parse_case
+from opsweep_references.expectation import evaluate
+
+
+def main(arguments: list[str]) -> int:
+    parser = Parser(prog="opsweep show", description="Print a case's inputs and expected output.")
+    parser.add_argument("id", help="such as add/float32/1x3,3x1")
+    parser.add_argument("--seed", type=int, default=0, metavar="N")
+    options = parser.parse_args(arguments)
+    try:
+        case = parse_case(options.id)
+    except CaseError as error:
+        raise UsageError(str(error)) from None
+    print(case.id)
+    if slices := slices_of(case):
+        print("x" + "".join(map(_brackets, slices)))
+    for key, value in case.params.items():
+        print(f"{key} = {value}")
+    inputs = Inputs([case], options.seed).of(0)
+    for number, values in enumerate(inputs):
+        _print_tensor(f"input {number}", values)
+    _print_tensor("expected", evaluate(case.op, inputs, case.params))
+    return 0
+
+
+def _brackets(params: Mapping[str, Any]) -> str:
+    def spell(item: object) -> str:
+        if not isinstance(item, slice):
+            return "..." if item is ... else str(item)
+        parts = ["" if bound is None else str(bound) for bound in (item.start, item.stop)]
+        return ":".join(parts + [str(item.step)] * (item.step != 1))
+
+    return f"[{', '.join(map(spell, python_index(params)))}]"
+
+
+def _print_tensor(name: str, values: Array) -> None:
+    print(f"\n{name}: {values.dtype}, shape {values.shape}")
+    print(np.array2string(values, max_line_width=110, separator=", ", floatmode="unique"))

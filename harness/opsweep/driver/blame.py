@@ -1,0 +1,144 @@
+"""Runs a batch to its end, and settles which case is to blame for each thing that goes wrong."""
+
+import time
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from opsweep.batch import Batch
+from opsweep.driver.link import BatchFailed, Link
+from opsweep.driver.pipe import Lost
+from opsweep.verdicts import Outcome
+from opsweep_cases.case import Case
+
+# In one group. A sticky device error counts as a crash.
+MAX_CRASHES = 10
+MAX_HANGS = 3
+
+IsKnown = Callable[[Case, str], bool]
+
+
+def run_batch(
+    link: Link, batch: Batch, *, batched: bool, case_timeout: float, is_known: IsKnown
+) -> list[Outcome]:
+    """`batched` means that the backend runs cases together, so that one can spoil another."""
+    trial = _Trial(link, batch, batched, case_timeout, is_known)
+    trial.run(range(len(batch.cases)))
+    trial.confirm_failures()
+    # A number that is missing raises here; it can never pass by default.
+    return [trial.outcomes[number] for number in range(len(batch.cases))]
+
+
+class _Trial:
+    def __init__(
+        self, link: Link, batch: Batch, batched: bool, case_timeout: float, is_known: IsKnown
+    ) -> None:
+        self._link = link
+        self._batch = batch
+        self._batched = batched
+        self._case_timeout = case_timeout
+        self._is_known = is_known
+        self._losses: Counter[str] = Counter()
+        self._settled: set[int] = set()  # cases whose outcome comes from a run alone
+        self.outcomes: dict[int, Outcome] = {}
+
+    def run(self, numbers: Sequence[int]) -> None:
+        queue = [numbers]
+        while queue:
+            if not (part := queue.pop()):
+                continue
+            # Cases that ran before the last crash still get their verdicts.
+            if (reason := self._cut_off()) and not (queue and part[-1] < max(self._settled)):
+                self.outcomes.update(dict.fromkeys(part, Outcome("skipped", reason)))
+            elif len(part) == 1:
+                self._run_alone(part[0])
+            else:
+                queue += self._run_together(part)
+
+    def _cut_off(self) -> str:
+        if self._losses["timeout"] >= MAX_HANGS:
+            return f"cut off after {MAX_HANGS} hangs in one group"
+        if self._losses["crash"] + self._losses["error"] >= MAX_CRASHES:
+            return f"cut off after {MAX_CRASHES} crashes in one group"
+        return ""
+
+    def _run_together(self, numbers: Sequence[int]) -> list[Sequence[int]]:
+        """Gives the parts that are left to run, the earliest last."""
+        try:
+            self.outcomes.update(self._link.attempt(self._batch, numbers))
+        except Lost as lost:
+            # Without a tick to go by, any of the cases may be the one.
+            if self._batched or not lost.started:
+                return [self._find_culprit(numbers, lost)]
+            at = lost.started - 1
+            if self._is_known(self._batch.cases[numbers[at]], lost.verdict):
+                self._blame(numbers[at], lost, needs_other_cases=False)
+            elif not self._run_alone(numbers[at]):
+                self._blame(numbers[at], lost, needs_other_cases=True)
+            return [numbers[at + 1 :], numbers[:at]]
+        return []
+
+    def _find_culprit(self, numbers: Sequence[int], lost: Lost) -> Sequence[int]:
+        """Runs cases alone until one is lost too, and gives those that are left."""
+        began = time.monotonic()
+        for at, number in enumerate(numbers):
+            if self._run_alone(number):
+                return numbers[at + 1 :]
+        raised_alone = isinstance(lost, BatchFailed) and any(
+            self.outcomes[n].verdict == lost.verdict for n in numbers
+        )
+        merely_slow = lost.verdict == "timeout" and time.monotonic() - began > self._case_timeout / 2
+        if not raised_alone and not merely_slow and lost.verdict != "unsupported":
+            self._blame(numbers[max(lost.started - 1, 0)], lost, needs_other_cases=True)
+        return []
+
+    def _run_alone(self, number: int) -> bool:
+        """Whether the worker was lost."""
+        was_fresh = self._link.is_fresh
+        self._settled.add(number)
+        try:
+            self.outcomes.update(self._link.attempt(self._batch, [number]))
+        except Lost as lost:
+            if was_fresh or self._is_known(self._batch.cases[number], lost.verdict):
+                self._blame(number, lost, needs_other_cases=False)
+            elif not self._run_alone(number):
+                self._blame(number, lost, needs_other_cases=True)
+            return True
+        return False
+
+    def _blame(self, number: int, lost: Lost, *, needs_other_cases: bool) -> None:
+        self._settled.add(number)
+        self.outcomes[number] = Outcome(lost.verdict, lost.message, needs_other_cases)
+        if not self._is_known(self._batch.cases[number], lost.verdict):
+            self._losses[lost.verdict] += 1
+
+    def confirm_failures(self) -> None:
+        """Where a neighbour may have done the harm, runs each failing case again by itself."""
+        failing = {
+            n: outcome for n, outcome in self.outcomes.items() if outcome.fails and n not in self._settled
+        }
+        if not self._batched and all(outcome.verdict != "memory" for outcome in failing.values()):
+            return
+        for number in sorted(failing):
+            if not self._cut_off():
+                self._run_alone(number)
+        doubtful = sorted(number for number in failing if not self.outcomes[number].fails)
+        if not doubtful or self._acquitted(doubtful):
+            return
+        for number in doubtful:
+            self.outcomes[number] = replace(failing[number], needs_other_cases=True)
+
+    def _acquitted(self, doubtful: Sequence[int]) -> bool:
+        """Whether these fail only beside a case that writes where it must not."""
+        for number in sorted(set(self.outcomes) - self._settled):
+            if self.outcomes[number].verdict == "pass" and not self._cut_off():
+                # A write that jumps its guard band lands in a neighbour, and shows only alone.
+                self._run_alone(number)
+        culprits = {n for n, outcome in self.outcomes.items() if outcome.verdict in ("memory", "crash")}
+        if not culprits:
+            return False
+        try:
+            again = self._link.attempt(self._batch, sorted(set(self.outcomes) - culprits))
+        except Lost:
+            return False
+        return not any(again[number].fails for number in doubtful if number in again)

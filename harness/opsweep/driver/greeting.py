@@ -1,0 +1,73 @@
+"""Checks what a worker says about itself."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from opsweep import protocol
+from opsweep.backend import BadOption, Convention, Unavailable
+from opsweep_cases.case import FEATURES
+from opsweep_cases.dtypes import DTYPES
+from opsweep_cases.operators import OPS
+from opsweep_cases.spelling import unknown
+from opsweep_references.conventions import CONVENTIONS, ERROR_BOUND, InForce
+
+
+@dataclass(frozen=True)
+class Greeting:
+    device: str
+    description: dict[str, str]
+    conventions: tuple[Convention, ...]
+    features: tuple[str, ...]
+    targets: tuple[str, ...]
+    batched: bool
+
+    def in_force(self, op: str, dtype: str) -> InForce:
+        return {
+            convention.name: convention.ulps
+            for convention in self.conventions
+            if op in (convention.ops or OPS) and dtype in (convention.dtypes or DTYPES)
+        }
+
+
+def read_greeting(message: protocol.Message) -> Greeting:
+    """Raises Unavailable or BadOption if the backend did not start, or cannot be trusted."""
+    if message.get("type") == "unavailable":
+        raise (BadOption if message.get("bad_usage") else Unavailable)(str(message.get("message")))
+    if message.get("type") != "hello" or message.get("protocol") != protocol.VERSION:
+        raise Unavailable(f"the worker did not open with a hello of protocol {protocol.VERSION}")
+    try:
+        return read_facts(message)
+    except (AttributeError, KeyError, TypeError, ValueError) as error:
+        raise Unavailable(f"the worker's greeting is malformed: {error!r}") from None
+
+
+def read_facts(facts: protocol.Message) -> Greeting:
+    return Greeting(
+        device=str(facts.get("device", "cpu")),
+        description={key: str(value) for key, value in facts.get("description", {}).items()},
+        conventions=tuple(map(_convention, facts.get("conventions", ()))),
+        features=_names("feature", facts.get("features", ()), FEATURES),
+        targets=tuple(map(str, facts.get("targets", ()))),
+        batched=bool(facts.get("batched")),
+    )
+
+
+def _names(what: str, names: Any, choices: tuple[str, ...]) -> tuple[str, ...]:
+    listed = (names,) if isinstance(names, str) else tuple(names)
+    for name in listed:
+        if name not in choices:
+            raise Unavailable("the backend declares an " + unknown(what, name, choices))
+    return listed
+
+
+def _convention(declared: protocol.Message) -> Convention:
+    [name] = _names("convention", declared["name"], CONVENTIONS)
+    source, ulps = declared.get("source", "").strip(), int(declared.get("ulps", 0))
+    if not source:
+        raise Unavailable(
+            f"the convention {name} has no source; without one, list its cases as known failures"
+        )
+    if (name == ERROR_BOUND) != (ulps > 0):
+        raise Unavailable(f"{ERROR_BOUND}, and no other convention, takes a positive number of ulps")
+    ops = _names("operator", declared.get("ops", ()), OPS)
+    return Convention(name, source, ops, _names("dtype", declared.get("dtypes", ()), DTYPES), ulps)

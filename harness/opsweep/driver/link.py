@@ -1,0 +1,118 @@
+"""One backend for the length of a run: its worker is started on demand, and again whenever it is lost."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from itertools import count
+
+from opsweep.batch import Batch
+from opsweep.driver.pipe import Lost
+from opsweep.driver.workers import Worker
+from opsweep.judge import MalformedReply, judge, stated_outcome
+from opsweep.verdicts import Outcome
+
+_NO_OUTPUT = ("error", "unsupported")
+
+
+class BatchFailed(Lost):
+    """A backend raised for a whole batch, and its worker is still sound."""
+
+
+class Link:
+    def __init__(self, start: Callable[[], Worker], worker: Worker | None = None) -> None:
+        self._start = start
+        self._worker = worker
+        self._serials = count()
+        self._canary: tuple[Batch, int] | None = None
+        self._blind_restarts = 3
+        self.is_fresh = True  # the worker has run no case yet
+        self.ran_on: dict[str, str] = {}  # by case id, where the backend says
+
+    def attempt(self, batch: Batch, numbers: Sequence[int]) -> dict[int, Outcome]:
+        """Runs and judges some of a batch's cases. Raises Lost, or Unavailable if a restart fails."""
+        try:
+            outcomes = self._exchange(batch, numbers)
+        except BatchFailed as failure:
+            if self._is_stuck():
+                raise self._stuck(failure.message, started=failure.started) from None
+            raise
+        errors = []
+        for position in reversed(range(len(numbers))):
+            verdict = outcomes[numbers[position]].verdict
+            if verdict not in _NO_OUTPUT:
+                self._remember(batch, numbers[position])
+                break
+            errors += [position] * (verdict == "error")
+        if errors and (self._is_stuck() or self._only_stuck(batch, numbers, errors)):
+            raise self._stuck(outcomes[numbers[errors[-1]]].message, started=errors[-1] + 1)
+        return outcomes
+
+    def _exchange(self, batch: Batch, numbers: Sequence[int]) -> dict[int, Outcome]:
+        self._worker = self._worker or self._start()
+        self.is_fresh = False
+        try:
+            reply, data = self._worker.run(*batch.request(numbers, next(self._serials)))
+            if reply.get("type") != "failed":
+                outcomes = judge(batch, numbers, reply, data)
+                results = zip(numbers, reply["results"], strict=True)
+                self.ran_on.update(
+                    (batch.cases[n].id, str(each["ran_on"])) for n, each in results if "ran_on" in each
+                )
+                return outcomes
+            outcome = stated_outcome(reply)
+        except MalformedReply as error:
+            self.close()
+            raise Lost("crash", f"the worker broke the protocol: {error}") from None
+        except Lost:
+            self.close()
+            raise
+        if len(numbers) == 1:
+            return {numbers[0]: outcome}
+        raise BatchFailed(outcome.verdict, outcome.message)
+
+    def _remember(self, batch: Batch, number: int) -> None:
+        """Keeps a small case that gave an output, to ask later whether the device still works."""
+        if self._canary is None and sum(column.nbytes for column in batch.inputs.columns) < 1 << 25:
+            self._canary = batch, number
+
+    def _is_stuck(self) -> bool:
+        """After a sticky device error every case raises, also one that ran before."""
+        if self._canary is None:
+            return False
+        batch, number = self._canary
+        try:
+            return self._exchange(batch, [number])[number].verdict == "error"
+        except Lost:
+            return True
+
+    def _only_stuck(self, batch: Batch, numbers: Sequence[int], errors: Sequence[int]) -> bool:
+        """With no case known to run, a new worker shows whether the last error was its case's own."""
+        if self._canary is not None or len(errors) < 2 or not self._blind_restarts:
+            return False
+        self._blind_restarts -= 1
+        self.close()
+        last = numbers[errors[0]]
+        try:
+            runs_alone = self._exchange(batch, [last])[last].verdict not in _NO_OUTPUT
+        except Lost:
+            return False
+        if runs_alone:
+            self._remember(batch, last)
+        return runs_alone
+
+    def _stuck(self, message: str, started: int) -> Lost:
+        self.close()
+        lost = Lost("error", f"{message}\nEvery later case raised too, until the worker was restarted.")
+        lost.started = started
+        return lost
+
+    def take_targets(self, case_ids: Sequence[str]) -> Counter[str]:
+        """How many of these cases each target ran."""
+        targets = Counter(filter(None, map(self.ran_on.get, case_ids))) if self.ran_on else Counter()
+        self.ran_on.clear()
+        return targets
+
+    def close(self) -> None:
+        worker, self._worker = self._worker, None
+        self.is_fresh = True
+        if worker is not None:
+            worker.close()

@@ -1,0 +1,160 @@
+"""A child process behind a pipe that never blocks past a deadline and never buffers without bound."""
+
+import contextlib
+import fcntl
+import os
+import select
+import signal
+import subprocess
+import time
+from collections import deque
+from collections.abc import Iterable, Sequence
+
+_READ_BYTES = 1 << 16
+_LOG_BYTES = 3000
+_PIPE_BYTES = 1 << 20
+# A child's own children can hold its pipe open after it dies, so the process is looked at too.
+_LIVENESS_SECONDS = 0.25
+
+
+class Lost(Exception):
+    """A worker died, hung or broke the protocol."""
+
+    def __init__(self, verdict: str, message: str) -> None:
+        super().__init__(message)
+        self.verdict = verdict
+        self.message = message
+        self.started = 0  # how many of the batch's cases it had begun
+
+
+class Pipe:
+    def __init__(self, command: Sequence[str]) -> None:
+        # In a session of its own, Ctrl-C reaches only us, and one signal ends all of its children.
+        self._process = subprocess.Popen(
+            command,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            start_new_session=True,
+        )
+        streams = (self._process.stdin, self._process.stdout, self._process.stderr)
+        self._streams = [stream for stream in streams if stream is not None]
+        self._in, self._out, self._err = descriptors = [stream.fileno() for stream in self._streams]
+        for descriptor in descriptors:
+            os.set_blocking(descriptor, False)
+            with contextlib.suppress(OSError, AttributeError):
+                fcntl.fcntl(descriptor, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
+        self._poll = select.poll()
+        self._poll.register(self._out, select.POLLIN)
+        self._poll.register(self._err, select.POLLIN)
+        self._unsent: deque[memoryview] = deque()
+        self._log = b""
+        self._limit = self._deadline = 0.0
+        self._activity = ""
+        self.received = bytearray()
+
+    def allow(self, seconds: float, activity: str) -> None:
+        """Sets the deadline for whatever comes next."""
+        self._limit, self._activity = seconds, activity
+        self._deadline = time.monotonic() + seconds
+
+    def send(self, buffers: Iterable[bytes | memoryview]) -> None:
+        """Queues data, which goes out while we wait for the reply. Starts a fresh log."""
+        self._log = b""
+        self._unsent.extend(memoryview(data) for data in buffers if len(data))
+        self._poll.register(self._in, select.POLLOUT)
+
+    @property
+    def has_unsent(self) -> bool:
+        return bool(self._unsent)
+
+    def fill(self, count: int) -> None:
+        """Waits until `received` holds at least `count` bytes."""
+        while len(self.received) < count:
+            self._wait_for_data()
+            self.received += os.read(self._out, _READ_BYTES) or self._died()
+
+    def take(self, count: int) -> bytearray:
+        self.fill(count)
+        data = self.received[:count]
+        del self.received[:count]
+        return data
+
+    def take_into(self, target: memoryview) -> None:
+        done = min(len(target), len(self.received))
+        target[:done] = self.take(done)
+        while done < len(target):
+            self._wait_for_data()
+            done += os.readv(self._out, [target[done:]]) or len(self._died())
+            self.allow(self._limit, self._activity)
+
+    def _wait_for_data(self) -> None:
+        while True:
+            remaining = self._deadline - time.monotonic()
+            events = dict(self._poll.poll(1000 * min(max(remaining, 0), _LIVENESS_SECONDS)))
+            if self._err in events:
+                self._read_log()
+            if self._in in events:
+                self._write()
+            if self._out in events:
+                return
+            if self._process.poll() is not None and not select.select([self._out], [], [], 0)[0]:
+                self._died()
+            if time.monotonic() > self._deadline:
+                raise self.lost("timeout", f"no answer within {self._limit:g} s while {self._activity}")
+
+    def _write(self) -> None:
+        try:
+            while self._unsent:
+                written = os.write(self._in, self._unsent[0])
+                self._unsent[0] = self._unsent[0][written:]
+                if not self._unsent[0]:
+                    self._unsent.popleft()
+                self.allow(self._limit, self._activity)
+        except BlockingIOError:
+            return
+        except BrokenPipeError:
+            pass
+        self._poll.unregister(self._in)
+
+    def _read_log(self) -> None:
+        with contextlib.suppress(BlockingIOError, KeyError):
+            if text := os.read(self._err, _PIPE_BYTES):
+                self._log = (self._log + text)[-_LOG_BYTES * 10 :]
+            else:
+                self._poll.unregister(self._err)
+
+    def _died(self) -> bytes:
+        try:
+            status = self._process.wait(2)
+        except subprocess.TimeoutExpired:
+            raise self.lost("crash", "the worker closed its pipe") from None
+        if status >= 0:
+            raise self.lost("crash", f"the worker exited with status {status}")
+        names = {member.value: member.name for member in signal.Signals}
+        raise self.lost("crash", f"the worker was killed by {names.get(-status, f'signal {-status}')}")
+
+    def lost(self, verdict: str, message: str) -> Lost:
+        """Ends the process, and explains why with the last of its log."""
+        self._read_log()
+        self.close(patience=0)
+        # Python's own crash dump ends with a long list that helps nobody.
+        log = self._log.split(b"\nExtension modules:")[0][-_LOG_BYTES:].decode(errors="replace").strip()
+        return Lost(verdict, f"{message}\n{log}" if log else message)
+
+    def close(self, patience: float = 2) -> None:
+        if self._streams[-1].closed:
+            return
+        try:
+            self._streams[0].close()
+            # A worker that is idle leaves by itself, which lets drivers save their caches.
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                self._process.wait(patience)
+        finally:
+            with contextlib.suppress(ProcessLookupError, PermissionError):
+                os.killpg(self._process.pid, signal.SIGKILL)
+            # A process stuck in a driver may be beyond any signal.
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                self._process.wait(10)
+            for stream in self._streams:
+                stream.close()

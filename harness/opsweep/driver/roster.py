@@ -1,0 +1,77 @@
+"""Works out which backends a run has, by starting each one."""
+
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict, dataclass, field, replace
+from functools import partial
+from typing import Any
+
+from opsweep.backend import BadOption, Unavailable
+from opsweep.driver.greeting import Greeting, read_facts
+from opsweep.driver.link import Link
+from opsweep.driver.specs import Spec
+from opsweep.driver.workers import Worker, start_worker
+
+
+@dataclass
+class Member:
+    spec: Spec
+    greeting: Greeting
+    link: Link
+
+
+@dataclass
+class Roster:
+    case_timeout: float
+    in_process: bool
+    members: dict[str, Member] = field(default_factory=dict)
+    absent: list[tuple[Spec, str]] = field(default_factory=list)  # each with the reason
+
+    def __post_init__(self) -> None:
+        self._start = partial(start_worker, case_timeout=self.case_timeout, in_process=self.in_process)
+        # Linux ends a worker with the thread that started it, so these threads last as long as the run.
+        self._threads = ThreadPoolExecutor()
+
+    def enlist(self, specs: list[Spec]) -> None:
+        """Raises BadOption."""
+        started = list((map if self.in_process else self._threads.map)(self._try, specs))
+        split = []
+        for spec, worker in zip(specs, started, strict=True):
+            if isinstance(worker, Exception):
+                self.absent.append((spec, str(worker)))
+            elif len(worker.greeting.targets) > 1 and "target" not in spec.options:
+                worker.close()
+                split += [
+                    replace(spec, options={**spec.options, "target": t}) for t in worker.greeting.targets
+                ]
+            else:
+                self._add(spec, worker.greeting, worker)
+        for spec, worker in zip(specs, started, strict=True):
+            if isinstance(worker, BadOption):
+                raise BadOption(f"--backend={spec.label}: {worker}")
+        if split := [spec for spec in split if spec.label not in self.members]:
+            self.enlist(split)
+
+    def _try(self, spec: Spec) -> Worker | Exception:
+        try:
+            return self._start(spec)
+        except (BadOption, Unavailable) as error:
+            return error
+
+    def _add(self, spec: Spec, greeting: Greeting, worker: Worker | None) -> None:
+        self.members[spec.label] = Member(spec, greeting, Link(partial(self._start, spec), worker))
+
+    def to_wire(self) -> dict[str, Any]:
+        """For xdist, whose workers must all collect the same items."""
+        return {
+            "members": [(asdict(member.spec), asdict(member.greeting)) for member in self.members.values()],
+            "absent": [(asdict(spec), reason) for spec, reason in self.absent],
+        }
+
+    def adopt(self, wire: dict[str, Any]) -> None:
+        for spec, greeting in wire["members"]:
+            self._add(Spec(**spec), read_facts(greeting), None)
+        self.absent = [(Spec(**spec), reason) for spec, reason in wire["absent"]]
+
+    def close(self) -> None:
+        """Ends the workers. A link starts its own again if it is used later."""
+        list(self._threads.map(Link.close, [member.link for member in self.members.values()]))

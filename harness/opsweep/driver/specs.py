@@ -1,0 +1,77 @@
+"""Reads the values of `--backend`."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from importlib.metadata import entry_points
+
+from opsweep.backend import BadOption
+from opsweep.backends import BUILT_IN, DEFAULT_BACKENDS
+from opsweep_cases.spelling import unknown
+
+
+@dataclass(frozen=True)
+class Spec:
+    name: str
+    options: dict[str, str] = field(default_factory=dict)
+    named: bool = True  # False if it came from the default list or from `all`, and so may be absent
+
+    @property
+    def label(self) -> str:
+        """Its name in results, and the value of `--backend` that selects it."""
+        return ",".join([self.name, *(f"{key}={value}" for key, value in self.options.items())])
+
+    @property
+    def location(self) -> str:
+        """What a worker loads. Entry points are looked up here, for it may have another interpreter."""
+        return self.name if self.name in BUILT_IN or ":" in self.name else _registered()[self.name]
+
+    @property
+    def constructor_options(self) -> dict[str, str]:
+        return {key: value for key, value in self.options.items() if key != "python"}
+
+
+def _registered() -> dict[str, str]:
+    return {point.name: f"{point.module}:{point.attr}" for point in entry_points(group="opsweep.backends")}
+
+
+def every_name() -> list[str]:
+    return list(dict.fromkeys([*BUILT_IN, *_registered()]))
+
+
+def parse_specs(values: Iterable[str]) -> list[Spec]:
+    specs = [expanded for value in values for spec in _split(value) for expanded in _expand(spec)]
+    unique: dict[str, Spec] = {}
+    for spec in specs:
+        if spec.named or spec.label not in unique:
+            unique[spec.label] = spec
+    return list(unique.values()) or [Spec(name, named=False) for name in DEFAULT_BACKENDS]
+
+
+def _split(value: str) -> list[Spec]:
+    specs: list[Spec] = []
+    for word in map(str.strip, value.split(",")):
+        key, is_option, text = word.partition("=")
+        if not word:
+            raise BadOption(f"--backend={value!r} has an empty name")
+        if not is_option:
+            specs.append(Spec(word))
+        elif not specs:
+            raise BadOption(f"--backend={value!r} must start with a backend's name")
+        elif key in specs[-1].options:
+            raise BadOption(f"--backend={value!r} gives {key!r} twice")
+        else:
+            specs[-1].options[key] = text
+    return specs
+
+
+def _expand(spec: Spec) -> Iterator[Spec]:
+    if spec.name == "all":
+        if spec.options:
+            raise BadOption("--backend=all takes no options")
+        yield from (Spec(name, named=False) for name in every_name())
+    elif spec.name in BUILT_IN or ":" in spec.name or spec.name in _registered():
+        yield spec
+    elif spec.name.endswith(".py"):
+        raise BadOption(f"name the class too, as in --backend={spec.name}:MyBackend")
+    else:
+        raise BadOption(unknown("backend", spec.name, [*every_name(), "all"]))

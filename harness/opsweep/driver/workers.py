@@ -1,0 +1,163 @@
+"""The two ways to reach a backend: through a worker process, or in this one."""
+
+import io
+import json
+import os
+import sys
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+
+import opsweep_cases
+from opsweep import protocol
+from opsweep.backend import BadOption, Unavailable
+from opsweep.driver.greeting import Greeting, read_greeting
+from opsweep.driver.pipe import Lost, Pipe
+from opsweep.driver.specs import Spec
+from opsweep.worker.execute import execute
+from opsweep.worker.loading import start_backend
+from opsweep_cases.dtypes import Array
+
+START_SECONDS = 120
+BUILD_SECONDS = 300
+
+_MAX_MESSAGE_BYTES = 64 << 20
+_MAX_BUILDS_PER_CASE = 8
+# Ticks come microseconds apart, and waking for each would cost more than the cases do.
+_NAP_SECONDS = 0.001
+_NAP_IF_CASES_LEFT = 50
+
+
+class Worker(Protocol):
+    greeting: Greeting
+
+    def run(self, batch: protocol.Message, payload: Sequence[memoryview]) -> tuple[protocol.Message, Array]:
+        """The reply and its bytes. Raises Lost."""
+
+    def close(self) -> None: ...
+
+
+def start_worker(spec: Spec, *, case_timeout: float, in_process: bool) -> Worker:
+    """Raises Unavailable or BadOption."""
+    return InProcess(spec) if in_process else Subprocess(spec, case_timeout)
+
+
+def _command(spec: Spec) -> list[str]:
+    python = os.path.expanduser(spec.options.get("python", sys.executable))
+    boot = Path(__file__).parent.parent / "worker" / "boot.py"
+    cases_folder = Path(opsweep_cases.__file__).parent
+    return [python, "-u", str(boot), str(cases_folder), spec.location, json.dumps(spec.constructor_options)]
+
+
+class Subprocess:
+    def __init__(self, spec: Spec, case_timeout: float) -> None:
+        self._case_timeout = case_timeout
+        self._ticks = 0
+        command = _command(spec)
+        try:
+            self._pipe = Pipe(command)
+        except OSError as error:
+            raise BadOption(f"cannot run {command[0]!r}: {error.strerror}") from None
+        try:
+            self._pipe.allow(max(START_SECONDS, case_timeout), "starting")
+            self.greeting = read_greeting(self._next_message(cases=0))
+        except BaseException as error:
+            self._pipe.close(patience=0)
+            if isinstance(error, Lost):
+                raise Unavailable(error.message) from None
+            raise
+
+    def run(self, batch: protocol.Message, payload: Sequence[memoryview]) -> tuple[protocol.Message, Array]:
+        self._ticks = 0
+        self._pipe.send([protocol.frame(batch), *payload])
+        try:
+            reply = self._await_reply(len(batch["cases"]))
+            size = reply.get("bytes", 0)
+            if self._pipe.has_unsent or reply.get("batch") != batch["batch"]:
+                raise self._broken("it answered another batch, or before it had read this one")
+            if type(size) is not int or not 0 <= size <= sum(case["max_bytes"] for case in batch["cases"]):
+                raise self._broken(
+                    f"it announced {size!r:.30} bytes of output, which is past the batch's limit"
+                )
+            data = np.empty(size, np.uint8)
+            self._pipe.take_into(memoryview(data))
+        except Lost as lost:
+            lost.started = self._ticks
+            raise
+        except BaseException:
+            self._pipe.close(patience=0)
+            raise
+        return reply, data
+
+    def _await_reply(self, cases: int) -> protocol.Message:
+        self._pipe.allow(self._case_timeout, "running the case")
+        for _ in range(2 * _MAX_BUILDS_PER_CASE * (cases + 1)):
+            message = self._next_message(cases)
+            if message.get("type") == "building":
+                self._pipe.allow(
+                    max(BUILD_SECONDS, self._case_timeout), f"building {message.get('what')!s:.200}"
+                )
+            elif message.get("type") == "built":
+                self._pipe.allow(self._case_timeout, "running the case")
+            else:
+                return message
+        raise self._broken("it announces builds without end")
+
+    def _next_message(self, cases: int) -> protocol.Message:
+        pipe, width = self._pipe, protocol.LENGTH.size
+        while True:
+            pipe.fill(width)
+            ticks = (len(pipe.received) - len(pipe.received.lstrip(b"\0"))) // width
+            if not ticks:
+                break
+            del pipe.received[: ticks * width]
+            self._ticks += ticks
+            if self._ticks > cases:
+                raise self._broken("it started more cases than it was given")
+            pipe.allow(self._case_timeout, "running the case")
+            if not pipe.received and cases - self._ticks > _NAP_IF_CASES_LEFT:
+                time.sleep(_NAP_SECONDS)
+        opening = bytes(pipe.received[:60])
+        [length] = protocol.LENGTH.unpack(pipe.take(width))
+        if length <= _MAX_MESSAGE_BYTES:
+            pipe.fill(1)
+        if length > _MAX_MESSAGE_BYTES or not pipe.received.startswith(b"{"):
+            raise self._broken(f"it wrote {opening!r} where a message should start")
+        try:
+            message: protocol.Message = json.loads(pipe.take(length))
+        except (ValueError, RecursionError) as error:
+            raise self._broken(f"its message is not JSON ({error})") from None
+        return message
+
+    def _broken(self, how: str) -> Lost:
+        return self._pipe.lost("crash", f"the worker broke the protocol: {how}")
+
+    def close(self) -> None:
+        self._pipe.close()
+
+
+class InProcess:
+    """For a debugger: nothing here survives a crash or ends a hang."""
+
+    def __init__(self, spec: Spec) -> None:
+        if "python" in spec.options:
+            raise BadOption("python= needs a worker, so it cannot go with --in-process")
+        self._backend, greeting = start_backend(spec.location, spec.constructor_options)
+        self.greeting = read_greeting(greeting)
+
+    def run(self, batch: protocol.Message, payload: Sequence[memoryview]) -> tuple[protocol.Message, Array]:
+        assert self._backend is not None
+        source = io.BytesIO(b"".join(payload))
+
+        def read_into(target: memoryview) -> None:
+            source.readinto(target)
+
+        # Through JSON, so that the backend sees just what it would in a worker.
+        reply, outputs = execute(self._backend, json.loads(json.dumps(batch)), read_into, lambda: None)
+        return json.loads(json.dumps(reply)), np.frombuffer(b"".join(outputs), np.uint8)
+
+    def close(self) -> None:
+        self._backend = None

@@ -1,0 +1,128 @@
+"""The command-line options, and their checks."""
+
+import ast
+import math
+from collections.abc import Collection
+from pathlib import Path
+
+import pytest
+
+from opsweep.backend import BadOption
+from opsweep.driver.specs import Spec, parse_specs
+from opsweep.settings import DEFAULT_CASE_TIMEOUT, TAGS, Settings
+from opsweep_cases.case import CaseError
+from opsweep_cases.dtypes import DTYPES
+from opsweep_cases.families import FAMILIES
+from opsweep_cases.families.block import DEPTHS
+from opsweep_cases.groups import Selection
+from opsweep_cases.operators import OPS
+from opsweep_cases.parse import parse_case
+from opsweep_cases.spelling import unknown
+
+
+def add_options(parser: pytest.Parser) -> None:
+    add = parser.getgroup("opsweep", "opsweep").addoption
+
+    def repeatable(name: str, metavar: str, text: str) -> None:
+        add(name, action="append", default=[], metavar=metavar, help=f"{text} Repeatable.")
+
+    repeatable(
+        "--backend",
+        "NAME[,key=value]",
+        "A built-in name, all, file.py:Class, module:Class or an entry point.",
+    )
+    repeatable("--op", "OP", "Only this operator.")
+    repeatable("--dtype", "DTYPE", "Only cases with an input of this dtype.")
+    repeatable("--family", "FAMILY", f"Only this family: {', '.join(FAMILIES)}.")
+    repeatable("--case", "ID", "Only this case, whatever its tags.")
+    repeatable("--enable-tag", "TAG", "Run long or large cases as well.")
+    add("--depth", default="standard", metavar="DEPTH", help="quick, standard (the default) or full.")
+    add("--seed", default="0", metavar="N", help="Changes the input data.")
+    add(
+        "--case-timeout",
+        default=f"{DEFAULT_CASE_TIMEOUT:g}",
+        metavar="SECONDS",
+        help="The limit for one case.",
+    )
+    add("--report-dir", default="reports", metavar="DIR", help="Where index.html and results.json go.")
+    add("--in-process", action="store_true", help="Run backends without a worker, for a debugger.")
+    parser.addini("opsweep_launcher", "The command with which reruns start.", default="pytest")
+
+
+def read_specs(config: pytest.Config) -> list[Spec]:
+    try:
+        return parse_specs(config.option.backend)
+    except BadOption as error:
+        raise pytest.UsageError(str(error)) from None
+
+
+def read_settings(config: pytest.Config) -> Settings:
+    option = config.option
+    try:
+        case_ids = tuple(dict.fromkeys(parse_case(text).id for text in option.case))
+    except CaseError as error:
+        raise pytest.UsageError(str(error)) from None
+    if case_ids and option.family:
+        raise pytest.UsageError("--case names cases outside any family, so it cannot go with --family")
+    if option.depth not in DEPTHS:
+        raise pytest.UsageError(unknown("depth", option.depth, DEPTHS))
+    selection = Selection(
+        depth=option.depth,
+        ops=_names("operator", option.op, OPS),
+        dtypes=_names("dtype", option.dtype, DTYPES),
+        families=_names("family", option.family, FAMILIES),
+        case_ids=case_ids,
+    )
+    enabled = {*_names("tag", option.enable_tag, TAGS), *_tags_asked_for(option.markexpr)}
+    return Settings(
+        selection,
+        seed=_seed(option.seed),
+        enabled_tags=tuple(tag for tag in TAGS if tag in enabled),
+        case_timeout=_seconds(option.case_timeout),
+        in_process=option.in_process,
+        report_dir=config.invocation_params.dir / Path(option.report_dir).expanduser(),
+        launcher=config.getini("opsweep_launcher"),
+    )
+
+
+def _names(what: str, values: list[str], choices: Collection[str]) -> tuple[str, ...]:
+    names = tuple(dict.fromkeys(name.strip() for value in values for name in value.split(",")))
+    for name in names:
+        if name not in choices:
+            raise pytest.UsageError(unknown(what, name, choices))
+    return names
+
+
+def _seed(text: str) -> int:
+    try:
+        return int(text)
+    except ValueError:
+        raise pytest.UsageError(f"--seed takes a whole number, not {text!r}") from None
+
+
+def _seconds(text: str) -> float:
+    try:
+        seconds = float(text)
+    except ValueError:
+        seconds = math.nan
+    if not seconds > 0:
+        raise pytest.UsageError(f"--case-timeout takes a positive number of seconds, not {text!r}")
+    return seconds
+
+
+def _tags_asked_for(expression: str) -> set[str]:
+    """The tags that a `-m` expression names other than under a `not`."""
+
+    def asked(node: ast.AST, negated: bool) -> set[str]:
+        if isinstance(node, ast.Name):
+            # pytest would let "not lnog" select everything.
+            if node.id not in TAGS:
+                raise pytest.UsageError(unknown("tag", node.id, TAGS))
+            return set() if negated else {node.id}
+        flips = isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.Not)
+        return set().union(*(asked(child, negated != flips) for child in ast.iter_child_nodes(node)))
+
+    try:
+        return asked(ast.parse(expression.strip()), negated=False)
+    except SyntaxError:
+        return set()  # pytest reports it

@@ -1,0 +1,56 @@
+"""What both ends of a worker's pipe share. docs/protocol.md describes the messages."""
+
+import json
+import struct
+from dataclasses import fields
+from typing import Any
+
+from opsweep_cases.case import NO_PARAMS, PLAIN, Case, Params, Variant
+
+VERSION = 1
+
+LENGTH = struct.Struct("<I")
+# A message of no length: the worker is starting its next case.
+TICK = LENGTH.pack(0)
+
+Message = dict[str, Any]
+
+_encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
+
+
+def frame(message: Message) -> bytes:
+    text = _encode(message).encode()
+    return LENGTH.pack(len(text)) + text
+
+
+def describe_case(case: Case, max_bytes: int) -> Message:
+    described = {"id": case.id, "shapes": case.shapes, "max_bytes": max_bytes}
+    if case.params:
+        described["params"] = case.params
+    if case.variant is not PLAIN:
+        described["variant"] = {field.name: getattr(case.variant, field.name) for field in fields(Variant)}
+    return described
+
+
+def _frozen(value: Any) -> Any:
+    if isinstance(value, dict):
+        return Params({key: _frozen(item) for key, item in value.items()})
+    if isinstance(value, list):
+        return tuple(map(_frozen, value)) if value and isinstance(value[0], list | dict) else tuple(value)
+    return value
+
+
+def cases_in(batch: Message) -> list[Case]:
+    op, dtypes, data = batch["op"], tuple(batch["dtypes"]), batch["data"]
+    return [
+        Case(
+            case["id"],
+            op,
+            tuple(map(tuple, case["shapes"])),
+            dtypes,
+            _frozen(case["params"]) if "params" in case else NO_PARAMS,
+            data,
+            Variant(**_frozen(case["variant"])) if "variant" in case else PLAIN,
+        )
+        for case in batch["cases"]
+    ]

@@ -1,0 +1,1 @@
+"""What people read. Reports are made from saved results alone."""

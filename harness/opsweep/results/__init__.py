@@ -1,0 +1,1 @@
+"""results.json: gathering it during a run, and writing it safely."""

@@ -1,0 +1,103 @@
+"""Runs one group on one backend, and records what happened in a form that can cross xdist's channel."""
+
+from collections import Counter
+from collections.abc import Sequence
+from hashlib import blake2b
+from typing import Any
+
+from opsweep.backend import BadOption, Unavailable
+from opsweep.batch import Batch
+from opsweep.driver.blame import run_batch
+from opsweep.driver.roster import Member
+from opsweep.results.detail import detail_of
+from opsweep.results.verdict_runs import pack_verdicts
+from opsweep.settings import Settings
+from opsweep.verdicts import PASS, Outcome
+from opsweep_cases.case import Case
+from opsweep_cases.groups import Group
+
+Record = dict[str, Any]
+
+_DETAILS_PER_GROUP = 12
+
+
+def tags_of(group: Group, member: Member) -> tuple[str, ...]:
+    return ("long",) * (group.high_rank and member.greeting.device == "cuda") + ("large",) * group.large
+
+
+def run_group(group: Group, member: Member, settings: Settings) -> Record:
+    waiting = [tag for tag in tags_of(group, member) if tag not in settings.enabled_tags]
+    if waiting and not settings.selection.case_ids:
+        options = " ".join(f"--enable-tag={tag}" for tag in waiting)
+        why = "rank above 4 on a CUDA device" if waiting == ["long"] else "hundreds of megabytes"
+        return _without_running(
+            group, member, Outcome("skipped", f"{waiting[-1]} ({why}): run with {options}")
+        )
+    if missing := [feature for feature in group.features if feature not in member.greeting.features]:
+        return _without_running(
+            group, member, Outcome("unsupported", f"{missing[0]} is not among its features")
+        )
+
+    cases = group.cases()
+    batch = Batch(cases, settings.seed, member.greeting.in_force(group.op, group.dtypes[-1]))
+    try:
+        outcomes = run_batch(
+            member.link,
+            batch,
+            batched=member.greeting.batched,
+            case_timeout=settings.case_timeout,
+            is_known=lambda case, verdict: False,
+        )
+    except (BadOption, Unavailable) as error:
+        record = _without_running(group, member, Outcome("skipped", "the worker could not be started"))
+        return {**record, "problems": [f"{member.spec.label} could not be started during the run: {error}"]}
+    record = _record(group, member, outcomes)
+    record["ran_on"] = dict(member.link.take_targets([case.id for case in cases]))
+    failing = [number for number, outcome in enumerate(outcomes) if outcome is not PASS and outcome.fails]
+    failures = {n: _failure(member, cases[n], outcomes[n], group, settings) for n in failing}
+    for number in sorted(failing, key=lambda n: group.forms[n].elements)[:_DETAILS_PER_GROUP]:
+        if outcomes[number].verdict == "wrong-value":
+            failures[number]["detail"] = detail_of(batch, number, outcomes[number])
+    record["failures"] = list(failures.values())
+    return record
+
+
+def _without_running(group: Group, member: Member, outcome: Outcome) -> Record:
+    return _record(group, member, [outcome] * len(group.forms))
+
+
+def _record(group: Group, member: Member, outcomes: Sequence[Outcome]) -> Record:
+    verdicts = [outcome.verdict for outcome in outcomes]
+    reasons = Counter(
+        (each.verdict, each.message) for each in outcomes if each is not PASS and not each.fails
+    )
+    return {
+        "backend": member.spec.label,
+        "group": group.name,
+        "op": group.op,
+        "digest": blake2b("\n".join([form.text for form in group.forms]).encode(), digest_size=6).hexdigest(),
+        "verdicts": pack_verdicts(verdicts),
+        "counts": dict(Counter(verdicts)),
+        "reasons": [[verdict, reason, count] for (verdict, reason), count in reasons.items()],
+        "ran_on": {},
+        "failures": [],
+        "problems": [],
+    }
+
+
+def _failure(member: Member, case: Case, outcome: Outcome, group: Group, settings: Settings) -> Record:
+    failure = {
+        "backend": member.spec.label,
+        "case": case.id,
+        "op": case.op,
+        "shapes": case.shapes,
+        "dtypes": case.dtypes,
+        "params": case.params,
+        "verdict": outcome.verdict,
+        "known": False,
+        "message": outcome.message,
+        "family": group.family,
+    }
+    if outcome.needs_other_cases:
+        failure.update(needs_other_cases=True, rerun_options=settings.options_for_group(group))
+    return failure

@@ -1,0 +1,42 @@
+"""What one run was asked to do."""
+
+import shlex
+from dataclasses import dataclass
+from pathlib import Path
+
+from opsweep_cases.groups import Group, Selection
+from opsweep_cases.ids import spell_dtypes
+
+TAGS = ("long", "large")
+DEFAULT_CASE_TIMEOUT = 60.0
+
+
+@dataclass(frozen=True)
+class Settings:
+    selection: Selection
+    seed: int = 0
+    enabled_tags: tuple[str, ...] = ()
+    case_timeout: float = DEFAULT_CASE_TIMEOUT
+    in_process: bool = False
+    report_dir: Path = Path("reports")
+    launcher: str = "opsweep run"  # or "pytest", in a checkout
+
+    def command(self, backend: str) -> str:
+        """The start of a command that runs cases as this run did."""
+        options = [f"--backend={backend}"]
+        options += [f"--seed={self.seed}"] * (self.seed != 0)
+        options += [f"--case-timeout={self.case_timeout:g}"] * (self.case_timeout != DEFAULT_CASE_TIMEOUT)
+        return f"{self.launcher} {shlex.join(options)}"
+
+    def options_for_group(self, group: Group) -> str:
+        """Options that run a group again, with the cases before its failure."""
+        if self.selection.case_ids:
+            return shlex.join(f"--case={case_id}" for case_id in self.selection.case_ids)
+        dtype = spell_dtypes(group.op, group.dtypes).split(",")[-1]
+        options = [
+            f"--depth={self.selection.depth}",
+            f"--family={group.family}",
+            f"--op={group.op}",
+            f"--dtype={dtype}",
+        ]
+        return shlex.join(options + [f"--enable-tag={tag}" for tag in self.enabled_tags])

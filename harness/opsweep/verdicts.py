@@ -1,0 +1,24 @@
+"""The verdicts that a case can get."""
+
+from dataclasses import dataclass
+
+from opsweep_cases.dtypes import Array
+
+FAILING = ("wrong-value", "wrong-shape", "wrong-dtype", "memory", "error", "crash", "timeout", "fallback")
+VERDICTS = ("pass", *FAILING, "unsupported", "skipped")
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    verdict: str
+    message: str = ""
+    needs_other_cases: bool = False  # it passes when it runs alone
+    actual: Array | None = None  # a wrong-value output, flat
+    wrong: Array | None = None  # the positions in it that are wrong
+
+    @property
+    def fails(self) -> bool:
+        return self.verdict in FAILING
+
+
+PASS = Outcome("pass")
