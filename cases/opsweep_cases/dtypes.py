@@ -13,9 +13,6 @@ FLOATS = ("float16", "bfloat16", "float32", "float64")
 NUMBERS = INTEGERS + FLOATS
 DTYPES = ("bool", *NUMBERS)
 
-# Enough where only the element size matters.
-ONE_OF_EACH_SIZE = ("int8", "int16", "float32", "int64")
-
 
 @cache
 def numpy_dtype(name: str) -> np.dtype[Any]:

@@ -7,7 +7,6 @@ from typing import Any
 
 from opsweep_cases.case import NO_PARAMS, PLAIN, Case, Shape, Variant
 from opsweep_cases.ids import spell_dtypes, spell_form
-from opsweep_cases.slices import positions_of
 
 
 class Form:
@@ -34,8 +33,8 @@ def _highest_rank(shapes: Sequence[Shape], params: Mapping[str, Any]) -> int:
     rank = highest = max(map(len, shapes))
     for step in params.get("steps", (params,)):
         if "begin" in step:
-            roles = [position.role for position in positions_of(step)]
-            rank += roles.count("new") - roles.count("shrink")
+            masks = zip(step["ellipsis_mask"], step["new_axis_mask"], step["shrink_axis_mask"], strict=True)
+            rank += sum([new or -shrink for ellipsis, new, shrink in masks if not ellipsis])
             highest = max(highest, rank)
     return highest
 

@@ -52,15 +52,15 @@ def _check_shapes(op: str, dtypes: Sequence[str], shapes: Sequence[Shape], param
     _require(rank <= MAX_RANK, f"rank {rank} is past the limit of {MAX_RANK}")
     output = shapes[0]
     if op == "strided_slice":
-        _sliced(shapes[0], params)
+        sliced_shape(shapes[0], params)
     elif op == "laplacian_reconstruct":
         _check_pyramid(shapes)
     elif op == "chain" and any(step["op"] == "strided_slice" for step in params["steps"]):
         both_slices = all(step["op"] == "strided_slice" for step in params["steps"])
         _require(both_slices and len(shapes) == 1, "a slice chains only with a slice, on one input")
-        _sliced(_sliced(shapes[0], params["steps"][0]), params["steps"][1])
+        sliced_shape(sliced_shape(shapes[0], params["steps"][0]), params["steps"][1])
     else:
-        output = _broadcast(shapes)
+        output = broadcast_shape(shapes)
         _require("prelu" not in op or output == shapes[0], "the slope may not enlarge x")
     itemsize = max(numpy_dtype(name).itemsize for name in (*dtypes, params.get("out_dtype", "bool")))
     for shape in (*shapes, output):
@@ -72,7 +72,7 @@ def _check_shapes(op: str, dtypes: Sequence[str], shapes: Sequence[Shape], param
         )
 
 
-def _broadcast(shapes: Sequence[Shape]) -> Shape:
+def broadcast_shape(shapes: Sequence[Shape]) -> Shape:
     output = []
     for extents in zip_longest(*map(reversed, shapes), fillvalue=1):
         stretched = set(extents) - {1}
@@ -89,7 +89,7 @@ def _check_pyramid(shapes: Sequence[Shape]) -> None:
     )
 
 
-def _sliced(shape: Shape, params: Mapping[str, Any]) -> Shape:
+def sliced_shape(shape: Shape, params: Mapping[str, Any]) -> Shape:
     """Checks a slice, and gives the shape on which a second slice is checked."""
     positions = positions_of(params)
     roles = [position.role for position in positions]
@@ -156,7 +156,7 @@ def _check_variant(op: str, dtypes: tuple[str, ...], form: Form) -> None:
     if variant.alias is not None:
         keeps_dtype = op in ("where", "prelu", *BINARY_SIGNATURES) and op not in ("equal", "greater", "less")
         _require(keeps_dtype and variant.alias in inputs, f"{op} cannot write over input {variant.alias}")
-        like_output = (shapes[variant.alias], dtypes[variant.alias]) == (_broadcast(shapes), dtypes[-1])
+        like_output = (shapes[variant.alias], dtypes[variant.alias]) == (broadcast_shape(shapes), dtypes[-1])
         _require(
             like_output and not variant.layouts, "the aliased input must be C-contiguous and like the output"
         )

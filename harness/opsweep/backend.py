@@ -76,7 +76,7 @@ class Backend:
                 yield error
 
     def describe(self) -> Mapping[str, str]:
-        """Any of "device", "driver" and "version", for the header and the report."""
+        """Any of "device", "driver", "version" and "proof" (how `Answer.ran_on` is known)."""
         return {}
 
     @contextmanager

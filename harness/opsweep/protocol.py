@@ -1,5 +1,6 @@
 """What both ends of a worker's pipe share. docs/protocol.md describes the messages."""
 
+import gc
 import json
 import struct
 from dataclasses import fields
@@ -18,6 +19,11 @@ Message = dict[str, Any]
 _encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
 
+def collect_garbage_seldom() -> None:
+    """Both ends make millions of small lists and no cycles; Python's default spends a fifth of a run on them."""
+    gc.set_threshold(200_000, 10, 10)
+
+
 def frame(message: Message) -> bytes:
     text = _encode(message).encode()
     return LENGTH.pack(len(text)) + text
@@ -33,11 +39,9 @@ def describe_case(case: Case, max_bytes: int) -> Message:
 
 
 def _frozen(value: Any) -> Any:
-    if isinstance(value, dict):
-        return Params({key: _frozen(item) for key, item in value.items()})
-    if isinstance(value, list):
-        return tuple(map(_frozen, value)) if value and isinstance(value[0], list | dict) else tuple(value)
-    return value
+    if type(value) is list:
+        return tuple(map(_frozen, value) if value and type(value[0]) is not int else value)
+    return Params(zip(value, map(_frozen, value.values()), strict=True)) if type(value) is dict else value
 
 
 def cases_in(batch: Message) -> list[Case]:

@@ -9,16 +9,20 @@ from opsweep.backend import BadOption, Unavailable
 from opsweep.batch import Batch
 from opsweep.driver.blame import run_batch
 from opsweep.driver.roster import Member
+from opsweep.known.matching import GroupRules
 from opsweep.results.detail import detail_of
 from opsweep.results.verdict_runs import pack_verdicts
 from opsweep.settings import Settings
 from opsweep.verdicts import PASS, Outcome
 from opsweep_cases.case import Case
 from opsweep_cases.groups import Group
+from opsweep_references.conventions import InForce
 
 Record = dict[str, Any]
 
 _DETAILS_PER_GROUP = 12
+
+_last_batch: dict[object, Batch] = {}
 
 
 def tags_of(group: Group, member: Member) -> tuple[str, ...]:
@@ -38,28 +42,43 @@ def run_group(group: Group, member: Member, settings: Settings) -> Record:
             group, member, Outcome("unsupported", f"{missing[0]} is not among its features")
         )
 
-    cases = group.cases()
-    batch = Batch(cases, settings.seed, member.greeting.in_force(group.op, group.dtypes[-1]))
+    batch = _batch_for(group, settings.seed, member.greeting.in_force(group.op, group.dtypes[-1]))
+    cases = batch.cases
+    rules = GroupRules(settings.known_failures, member, cases[0])
     try:
         outcomes = run_batch(
             member.link,
             batch,
             batched=member.greeting.batched,
             case_timeout=settings.case_timeout,
-            is_known=lambda case, verdict: False,
+            is_known=rules.find,
         )
     except (BadOption, Unavailable) as error:
         record = _without_running(group, member, Outcome("skipped", "the worker could not be started"))
         return {**record, "problems": [f"{member.spec.label} could not be started during the run: {error}"]}
-    record = _record(group, member, outcomes)
+    record = _record(group, member, outcomes) | rules.review(cases, outcomes)
     record["ran_on"] = dict(member.link.take_targets([case.id for case in cases]))
     failing = [number for number, outcome in enumerate(outcomes) if outcome is not PASS and outcome.fails]
     failures = {n: _failure(member, cases[n], outcomes[n], group, settings) for n in failing}
-    for number in sorted(failing, key=lambda n: group.forms[n].elements)[:_DETAILS_PER_GROUP]:
+    for number, failure in failures.items():
+        if rule := rules.find(cases[number], failure["verdict"], failure["message"]):
+            failure.update(known=True, rule=rule.name)
+    for number in sorted(failing, key=lambda n: (failures[n]["known"], group.forms[n].elements))[
+        :_DETAILS_PER_GROUP
+    ]:
         if outcomes[number].verdict == "wrong-value":
             failures[number]["detail"] = detail_of(batch, number, outcomes[number])
     record["failures"] = list(failures.values())
     return record
+
+
+def _batch_for(group: Group, seed: int, conventions: InForce) -> Batch:
+    """A group runs on one backend after another, and they can share its inputs and reads."""
+    key = (group.name, seed, tuple(conventions.items()))
+    if key not in _last_batch:
+        _last_batch.clear()
+        _last_batch[key] = Batch(group.cases(), seed, conventions)
+    return _last_batch[key]
 
 
 def _without_running(group: Group, member: Member, outcome: Outcome) -> Record:
@@ -82,6 +101,8 @@ def _record(group: Group, member: Member, outcomes: Sequence[Outcome]) -> Record
         "ran_on": {},
         "failures": [],
         "problems": [],
+        "covered_passes": {},
+        "fixed": [],
     }
 
 

@@ -4,6 +4,7 @@ import shlex
 from dataclasses import dataclass
 from pathlib import Path
 
+from opsweep.known.rule import KnownFailure
 from opsweep_cases.groups import Group, Selection
 from opsweep_cases.ids import spell_dtypes
 
@@ -19,6 +20,7 @@ class Settings:
     case_timeout: float = DEFAULT_CASE_TIMEOUT
     in_process: bool = False
     report_dir: Path = Path("reports")
+    known_failures: tuple[KnownFailure, ...] = ()
     launcher: str = "opsweep run"  # or "pytest", in a checkout
 
     def command(self, backend: str) -> str:

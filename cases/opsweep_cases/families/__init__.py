@@ -1,16 +1,23 @@
-"""The families of cases. Each module's `blocks(depth)` lists one, and its docstring says what for."""
+"""The families of cases. Each is a function of the depth, beside a docstring that says what it is for."""
 
 from collections.abc import Callable, Iterator
 
 from opsweep_cases.families import (
     arithmetic_add,
+    big,
     broadcast,
+    chains,
+    empty,
     laplacian,
     pixelwise_mul,
     prelu,
+    slice_axes,
     slice_bounds,
     slice_masks,
     slice_regressions,
+    values,
+    variants,
+    vector_tails,
 )
 from opsweep_cases.families.block import Block
 
@@ -19,8 +26,19 @@ FAMILIES: dict[str, Callable[[str], Iterator[Block]]] = {
     "prelu": prelu.blocks,
     "slice_masks": slice_masks.blocks,
     "slice_bounds": slice_bounds.blocks,
+    "slice_axes": slice_axes.blocks,
     "slice_regressions": slice_regressions.blocks,
     "pixelwise_mul": pixelwise_mul.blocks,
     "arithmetic_add": arithmetic_add.blocks,
     "laplacian": laplacian.blocks,
+    "vector_tails": vector_tails.blocks,
+    "values": values.blocks,
+    "empty": empty.blocks,
+    "chains": chains.blocks,
+    "constants": variants.constants,
+    "reruns": variants.reruns,
+    "layouts": variants.layouts,
+    "aliasing": variants.aliasing,
+    "big": big.blocks,
+    "large": big.large_blocks,
 }

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from math import gcd
-from typing import TypeVar
+from typing import Generic, TypeVar
 from zlib import crc32
 
 from opsweep_cases.form import Form
@@ -12,6 +12,23 @@ DEPTHS = ("quick", "standard", "full")
 ALL = 10**9
 
 T = TypeVar("T")
+
+
+class Pool(Sequence[Form], Generic[T]):
+    """Makes each form when it is first taken: most depths take few of the many that are possible."""
+
+    def __init__(self, recipes: Sequence[T], make: Callable[[T], Form]) -> None:
+        self._recipes = recipes
+        self._make = make
+        self._made: dict[int, Form] = {}
+
+    def __len__(self) -> int:
+        return len(self._recipes)
+
+    def __getitem__(self, index: int) -> Form:  # type: ignore[override]
+        if index not in self._made:
+            self._made[index] = self._make(self._recipes[index])
+        return self._made[index]
 
 
 @dataclass(frozen=True)
@@ -38,7 +55,7 @@ def spread(items: Sequence[T], count: int, salt: str) -> Sequence[T]:
     """
     size = len(items)
     if count >= size:
-        return items
+        return list(items)
     # Golden-ratio steps are the least likely to fall in with the period of a product.
     step = round(size * 0.618)
     while gcd(step, size) != 1:

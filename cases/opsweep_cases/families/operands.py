@@ -1,9 +1,11 @@
 """Turns a pair of shapes into a form for any operator that broadcasts."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from zlib import crc32
 
 from opsweep_cases.case import NO_PARAMS, PLAIN, Params, Shape, Variant
+from opsweep_cases.dtypes import FLOATS
+from opsweep_cases.families.block import Pool
 from opsweep_cases.families.shapes import fits_within
 from opsweep_cases.form import Form
 from opsweep_cases.operators import BINARY_SIGNATURES, SIGNATURES, Signature, arithmetic_add_outputs
@@ -30,22 +32,52 @@ def style_of(op: str, dtypes: Signature) -> str:
     return "binary" if op in BINARY_SIGNATURES else op
 
 
-def forms_for(
-    style: str, pairs: Iterable[Pair], data: str = "ordinary", variant: Variant = PLAIN
-) -> list[Form]:
+def forms_for(style: str, pairs: Iterable[Pair], data: str = "ordinary") -> Sequence[Form]:
+    return varied_forms(style, [(pair, PLAIN) for pair in pairs], data)
+
+
+def varied_forms(
+    style: str, recipes: Iterable[tuple[Pair, Variant]], data: str = "ordinary"
+) -> Sequence[Form]:
+    """A variant here numbers the pair's inputs 0 and 1, even for `where`."""
     op, _, out_dtype = style.partition(":")
-    if op == "where":
-        return [Form(_condition(pair), *pair, data=data, variant=variant) for pair in pairs]
-    if op == "prelu":
-        pairs = [(x, slope) for x, slope in pairs if fits_within(slope, x)]
     params = {
         "pixelwise_mul": Params(scale=1.0, overflow="wrap", rounding="to_zero"),
         "arithmetic_add": Params(overflow="wrap", out_dtype=out_dtype),
     }.get(op, NO_PARAMS)
-    return [Form(*pair, params=params, data=data, variant=variant) for pair in pairs]
+
+    def make(recipe: tuple[Pair, Variant]) -> Form:
+        pair, variant = recipe
+        if op == "where":
+            return _with_condition(pair, variant, data)
+        return Form(*pair, params=params, data=data, variant=variant)
+
+    def is_valid(pair: Sequence[Shape]) -> bool:
+        return op != "prelu" or not pair or fits_within(pair[1], pair[0])
+
+    return Pool([recipe for recipe in recipes if is_valid(recipe[0]) and is_valid(recipe[1].after)], make)
 
 
-def _condition(pair: Pair) -> Shape:
-    """Like one branch or the other, but not a lone element if that would hide a branch."""
-    choices = [shape for shape in pair if set(shape) - {1}] or pair
-    return choices[crc32(repr(pair).encode()) % len(choices)]
+def _with_condition(pair: Pair, variant: Variant, data: str) -> Form:
+    """The condition is like one branch or the other, but not a lone element if that would hide a branch."""
+    choices = [side for side in (0, 1) if set(pair[side]) - {1}] or [0, 1]
+    side = choices[crc32(repr(pair).encode()) % len(choices)]
+    if variant is not PLAIN:
+        variant = Variant(
+            layouts=variant.layouts[side : side + 1] + variant.layouts,
+            constants=(0,) * (len(variant.constants) == 2)
+            + tuple(number + 1 for number in variant.constants),
+            alias=None if variant.alias is None else variant.alias + 1,
+            after=variant.after[side : side + 1] + variant.after,
+        )
+    return Form(pair[side], *pair, data=data, variant=variant)
+
+
+def awkward_kinds(op: str, dtypes: Signature) -> tuple[str, ...]:
+    """The kinds of data, beyond the ordinary, that can show a fault in this operator."""
+    if dtypes[-1] == "bool":
+        return ()
+    is_float = dtypes[-1] in FLOATS
+    kinds = ["special" if is_float else "edges"]
+    kinds += ["near"] * (op in ("sub", "squared_diff", "div", "min", "max", "equal", "greater", "less"))
+    return tuple(kinds + ["ties"] * (is_float and op in ("mul", "prelu")))

@@ -45,7 +45,7 @@ def _one_wide_pairs() -> list[tuple[Shape, Shape]]:
     return list(dict.fromkeys(pairs))
 
 
-def _slope_pairs() -> list[tuple[Shape, Shape]]:
+def slope_pairs() -> list[tuple[Shape, Shape]]:
     return [(x, slope) for x in _INPUTS for slope in shapes_within(x, len(x))]
 
 
@@ -61,12 +61,12 @@ def _one_wide() -> Sequence[Form]:
 
 @cache
 def _slopes() -> Sequence[Form]:
-    return [Form(*pair) for pair in _slope_pairs()]
+    return [Form(*pair) for pair in slope_pairs()]
 
 
 @cache
 def _quantized() -> Sequence[Form]:
-    pairs = dict.fromkeys(_one_wide_pairs() + _slope_pairs())
+    pairs = dict.fromkeys(_one_wide_pairs() + slope_pairs())
     settings = [Params(zip(NAMED_PARAMS["quantized_prelu"], row, strict=True)) for row in _QUANTIZATIONS]
     return [Form(*pair, params=params) for params in settings for pair in pairs]
 

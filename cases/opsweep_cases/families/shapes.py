@@ -21,6 +21,17 @@ ARM_SMALL_PAIRS: tuple[tuple[Shape, Shape], ...] = (
 )
 
 
+# Just below, at and above each vector width from 4 to 128.
+VECTOR_LENGTHS = tuple(width + step for width in (4, 8, 16, 32, 64, 128) for step in (-1, 0, 1))
+
+
+def main_patterns(rows: int, length: int) -> list[tuple[Shape, Shape]]:
+    """The pairs that engines have a path of their own for: same shape, then scalar, row and column."""
+    matrix = (rows, length)
+    smaller: list[Shape] = [(1,), (length,), (rows, 1)]
+    return [(matrix, matrix), *(pair for shape in smaller for pair in ((matrix, shape), (shape, matrix)))]
+
+
 def shapes_within(extents: Shape, max_rank: int) -> Iterator[Shape]:
     """Every shape up to `max_rank` that broadcasts to `extents`, lowest rank first."""
     for rank in range(max_rank + 1):

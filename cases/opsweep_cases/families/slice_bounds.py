@@ -5,7 +5,7 @@ from functools import cache, partial
 from itertools import product
 
 from opsweep_cases.case import Shape
-from opsweep_cases.families.block import ALL, Block, by_depth
+from opsweep_cases.families.block import ALL, Block, Pool, by_depth
 from opsweep_cases.form import Form
 from opsweep_cases.operators import SIGNATURES
 from opsweep_cases.slices import EXTREMES, WHOLE, Position, slice_params
@@ -20,9 +20,9 @@ def _ranges(extent: int, *, extreme_strides: bool) -> Iterator[Position]:
 
 
 @cache
-def _cuts(shape: Shape, axis: int, *, extreme_strides: bool = False) -> Sequence[Form]:
-    ranges = dict.fromkeys(_ranges(shape[axis], extreme_strides=extreme_strides))
-    return [Form(shape, params=slice_params([*[WHOLE] * axis, position])) for position in ranges]
+def cuts(shape: Shape, axis: int, *, extreme_strides: bool = False) -> Sequence[Form]:
+    ranges = list(_ranges(shape[axis], extreme_strides=extreme_strides))
+    return Pool(ranges, lambda position: Form(shape, params=slice_params([*[WHOLE] * axis, position])))
 
 
 @cache
@@ -41,8 +41,8 @@ def blocks(depth: str) -> Iterator[Block]:
         block = partial(Block, "strided_slice", dtypes)
         every = by_depth(depth, quick=120 if main else 4, standard=ALL if main else 200)
         some = by_depth(depth, quick=15 if main else 1, standard=400 if main else 30)
-        yield block(partial(_cuts, (5,), 0), every)
-        yield block(partial(_cuts, (5,), 0, extreme_strides=True), every if depth != "quick" else some)
-        yield block(partial(_cuts, (1,), 0), some)
-        yield block(partial(_cuts, (2, 4, 3), 1), some)
+        yield block(partial(cuts, (5,), 0), every)
+        yield block(partial(cuts, (5,), 0, extreme_strides=True), every if depth != "quick" else some)
+        yield block(partial(cuts, (1,), 0), some)
+        yield block(partial(cuts, (2, 4, 3), 1), some)
         yield block(_shrinks, some)

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from functools import cache, partial
 from itertools import product
 
-from opsweep_cases.families.block import ALL, Block, by_depth
+from opsweep_cases.families.block import ALL, Block, Pool, by_depth
 from opsweep_cases.form import Form
 from opsweep_cases.operators import SIGNATURES
 from opsweep_cases.slices import Position, axes_of, slice_params
@@ -40,37 +40,43 @@ def _bounded(masks: Position, extent: int, direction: int, turn: int) -> Positio
     )
 
 
-def _forms(combinations: Sequence[tuple[Position, ...]], directions: str) -> list[Form]:
-    forms = []
+def _form(directions: str, recipe: tuple[int, tuple[Position, ...], list[str], int]) -> Form:
+    number, masks, roles, rank = recipe
+    shape = _EXTENTS[-rank:]
+    positions = [
+        _bounded(
+            masks[at],
+            0 if axis is None else shape[axis],
+            _DIRECTIONS[directions][roles[:at].count("range") % 2],
+            (number + rank + at) % 60,
+        )
+        for at, axis in enumerate(axes_of(roles, rank))
+    ]
+    return Form(shape, params=slice_params(positions))
+
+
+def _forms(combinations: Sequence[tuple[Position, ...]], directions: str) -> Sequence[Form]:
+    # With fewer ranges, these directions would repeat others.
+    fewest_ranges = list(_DIRECTIONS).index(directions)
+    recipes = []
     for number, masks in enumerate(combinations):
         roles = [position.role for position in masks]
-        # With too few ranges, these directions would repeat others.
-        if roles.count("ellipsis") > 1 or roles.count("range") < list(_DIRECTIONS).index(directions):
-            continue
-        for rank in range(max(1, roles.count("range") + roles.count("shrink")), 7):
-            shape = _EXTENTS[-rank:]
-            positions = [
-                _bounded(
-                    masks[at],
-                    0 if axis is None else shape[axis],
-                    _DIRECTIONS[directions][roles[:at].count("range") % 2],
-                    (number + rank + at) % 60,
-                )
-                for at, axis in enumerate(axes_of(roles, rank))
-            ]
-            forms.append(Form(shape, params=slice_params(positions)))
-    return forms
+        if roles.count("ellipsis") <= 1 and roles.count("range") >= fewest_ranges:
+            lowest_rank = max(1, roles.count("range") + roles.count("shrink"))
+            recipes += [(number, masks, roles, rank) for rank in range(lowest_rank, 7)]
+    return Pool(recipes, partial(_form, directions))
 
 
 @cache
-def _plain(directions: str, *lengths: int) -> Sequence[Form]:
+def plain_masks(directions: str, *lengths: int) -> Sequence[Form]:
     return _forms([masks for length in lengths for masks in product(_NO_OVERRIDE, repeat=length)], directions)
 
 
 @cache
 def _overriding(directions: str) -> Sequence[Form]:
+    plain = set(_NO_OVERRIDE)
     combinations = [masks for length in (1, 2) for masks in product(_EVERY_BIT, repeat=length)]
-    return _forms([masks for masks in combinations if not set(masks) <= set(_NO_OVERRIDE)], directions)
+    return _forms([masks for masks in combinations if not plain.issuperset(masks)], directions)
 
 
 def blocks(depth: str) -> Iterator[Block]:
@@ -79,8 +85,8 @@ def blocks(depth: str) -> Iterator[Block]:
         block = partial(Block, "strided_slice", dtypes)
         for directions in _DIRECTIONS:
             few = by_depth(depth, quick=50 if main else 2, standard=ALL if main else 60)
-            yield block(partial(_plain, directions, 1, 2), few)
-            yield block(partial(_plain, directions, 3), few)
+            yield block(partial(plain_masks, directions, 1, 2), few)
+            yield block(partial(plain_masks, directions, 3), few)
             yield block(partial(_overriding, directions), few)
             if depth == "full" or (main and directions != "mixed"):
-                yield block(partial(_plain, directions, 4), few)
+                yield block(partial(plain_masks, directions, 4), few)

@@ -8,6 +8,10 @@ class BuiltIn(NamedTuple):
     install: str
 
 
+def _engine(name: str, class_name: str) -> BuiltIn:
+    return BuiltIn(f"opsweep.backends.engines.{name}:{class_name}", f"install opsweep's {name} extra")
+
+
 _NEEDS_CUPY = (
     "install opsweep's cuda12 or cuda13 extra, and run on a machine with an NVIDIA GPU and its driver"
 )
@@ -17,5 +21,12 @@ BUILT_IN = {
     "opencl": BuiltIn("opsweep.backends.opencl.kernels:OpenCLKernels", "install pyopencl"),
     "cuda": BuiltIn("opsweep.backends.cuda.kernels:CudaKernels", _NEEDS_CUPY),
     "cupy": BuiltIn("opsweep.backends.cuda.ufuncs:CuPy", _NEEDS_CUPY),
+    "onnxruntime": _engine("onnxruntime", "OnnxRuntime"),
+    "opencv": _engine("opencv", "OpenCV"),
+    "openvino": _engine("openvino", "OpenVINO"),
+    "litert": _engine("litert", "LiteRT"),
+    "ncnn": _engine("ncnn", "Ncnn"),
+    "torch": _engine("torch", "Torch"),
+    "jax": _engine("jax", "Jax"),
 }
 DEFAULT_BACKENDS = ("numpy", "opencl", "cuda", "cupy")

@@ -15,7 +15,7 @@ from opsweep_cases.case import Case
 MAX_CRASHES = 10
 MAX_HANGS = 3
 
-IsKnown = Callable[[Case, str], bool]
+IsKnown = Callable[[Case, str, str], object]  # true for a case, verdict and message that a rule expects
 
 
 def run_batch(
@@ -71,7 +71,7 @@ class _Trial:
             if self._batched or not lost.started:
                 return [self._find_culprit(numbers, lost)]
             at = lost.started - 1
-            if self._is_known(self._batch.cases[numbers[at]], lost.verdict):
+            if self._is_known(self._batch.cases[numbers[at]], lost.verdict, lost.message):
                 self._blame(numbers[at], lost, needs_other_cases=False)
             elif not self._run_alone(numbers[at]):
                 self._blame(numbers[at], lost, needs_other_cases=True)
@@ -99,7 +99,7 @@ class _Trial:
         try:
             self.outcomes.update(self._link.attempt(self._batch, [number]))
         except Lost as lost:
-            if was_fresh or self._is_known(self._batch.cases[number], lost.verdict):
+            if was_fresh or self._is_known(self._batch.cases[number], lost.verdict, lost.message):
                 self._blame(number, lost, needs_other_cases=False)
             elif not self._run_alone(number):
                 self._blame(number, lost, needs_other_cases=True)
@@ -109,13 +109,20 @@ class _Trial:
     def _blame(self, number: int, lost: Lost, *, needs_other_cases: bool) -> None:
         self._settled.add(number)
         self.outcomes[number] = Outcome(lost.verdict, lost.message, needs_other_cases)
-        if not self._is_known(self._batch.cases[number], lost.verdict):
+        if not self._is_known(self._batch.cases[number], lost.verdict, lost.message):
             self._losses[lost.verdict] += 1
 
     def confirm_failures(self) -> None:
         """Where a neighbour may have done the harm, runs each failing case again by itself."""
         failing = {
             n: outcome for n, outcome in self.outcomes.items() if outcome.fails and n not in self._settled
+        }
+        # A known failure is spared the cost, unless it may have harmed another case.
+        failing = {
+            n: outcome
+            for n, outcome in failing.items()
+            if outcome.verdict == "memory"
+            or not self._is_known(self._batch.cases[n], outcome.verdict, outcome.message)
         }
         if not self._batched and all(outcome.verdict != "memory" for outcome in failing.values()):
             return

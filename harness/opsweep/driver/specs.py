@@ -39,7 +39,7 @@ def every_name() -> list[str]:
 
 
 def parse_specs(values: Iterable[str]) -> list[Spec]:
-    specs = [expanded for value in values for spec in _split(value) for expanded in _expand(spec)]
+    specs = [expanded for value in values for spec in split_specs(value) for expanded in _expand(spec)]
     unique: dict[str, Spec] = {}
     for spec in specs:
         if spec.named or spec.label not in unique:
@@ -47,7 +47,7 @@ def parse_specs(values: Iterable[str]) -> list[Spec]:
     return list(unique.values()) or [Spec(name, named=False) for name in DEFAULT_BACKENDS]
 
 
-def _split(value: str) -> list[Spec]:
+def split_specs(value: str) -> list[Spec]:
     specs: list[Spec] = []
     for word in map(str.strip, value.split(",")):
         key, is_option, text = word.partition("=")

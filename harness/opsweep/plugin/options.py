@@ -9,6 +9,9 @@ import pytest
 
 from opsweep.backend import BadOption
 from opsweep.driver.specs import Spec, parse_specs
+from opsweep.known.reading import KnownFailuresError, read_known_failures
+from opsweep.known.rule import KnownFailure
+from opsweep.report.wording import one_line
 from opsweep.settings import DEFAULT_CASE_TIMEOUT, TAGS, Settings
 from opsweep_cases.case import CaseError
 from opsweep_cases.dtypes import DTYPES
@@ -36,6 +39,7 @@ def add_options(parser: pytest.Parser) -> None:
     repeatable("--family", "FAMILY", f"Only this family: {', '.join(FAMILIES)}.")
     repeatable("--case", "ID", "Only this case, whatever its tags.")
     repeatable("--enable-tag", "TAG", "Run long or large cases as well.")
+    repeatable("--known-failures", "FILE", "Expected failures, in TOML.")
     add("--depth", default="standard", metavar="DEPTH", help="quick, standard (the default) or full.")
     add("--seed", default="0", metavar="N", help="Changes the input data.")
     add(
@@ -81,8 +85,18 @@ def read_settings(config: pytest.Config) -> Settings:
         case_timeout=_seconds(option.case_timeout),
         in_process=option.in_process,
         report_dir=config.invocation_params.dir / Path(option.report_dir).expanduser(),
+        known_failures=_known_failures(config),
         launcher=config.getini("opsweep_launcher"),
     )
+
+
+def _known_failures(config: pytest.Config) -> tuple[KnownFailure, ...]:
+    names = dict.fromkeys(config.option.known_failures)
+    try:
+        paths = {name: config.invocation_params.dir / Path(name).expanduser() for name in names}
+        return tuple(rule for name, path in paths.items() for rule in read_known_failures(path, name))
+    except KnownFailuresError as error:
+        raise pytest.UsageError(one_line(str(error), 1000)) from None
 
 
 def _names(what: str, values: list[str], choices: Collection[str]) -> tuple[str, ...]:

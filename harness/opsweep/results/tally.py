@@ -1,7 +1,7 @@
 """Adds up the records of a run's groups into the content of results.json."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict
 from datetime import datetime, timezone
 from math import prod
@@ -10,6 +10,7 @@ from typing import Any
 
 from opsweep import __version__
 from opsweep.driver.roster import Member, Roster
+from opsweep.known.matching import rules_for
 from opsweep.running import Record
 from opsweep.settings import Settings
 from opsweep.verdicts import FAILING, VERDICTS
@@ -105,10 +106,26 @@ class Tally:
             "features": member.greeting.features,
             "command": self._settings.command(member.spec.label),
             "ran_on": dict(ran_on),
+            "known_failures": self._known_failures(member, records),
             "reasons": {verdict: dict(counts.most_common()) for verdict, counts in reasons.items()},
             "ops": {op: _counts(own) for op, own in by_op.items()},
             "groups": {record["group"]: [record["digest"], record["verdicts"]] for record in records},
         }
+
+    def _known_failures(self, member: Member, records: Sequence[Record]) -> list[Record]:
+        failures = Counter(failure.get("rule") for record in records for failure in record["failures"])
+        return [
+            {
+                "rule": rule.name,
+                "reason": rule.reason,
+                "link": rule.link,
+                "witness": rule.witness,
+                "failures": failures[rule.name],
+                "passes": sum(record["covered_passes"].get(rule.name, 0) for record in records),
+                "fixed": any(rule.name in record["fixed"] for record in records),
+            }
+            for rule in rules_for(member, self._settings.known_failures)
+        ]
 
     def _start_problems(self) -> list[str]:
         return [f"{spec.label} cannot start: {reason}" for spec, reason in self._roster.absent if spec.named]

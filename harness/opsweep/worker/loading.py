@@ -21,9 +21,9 @@ def start_backend(name: str, options: Mapping[str, str]) -> tuple[Backend | None
     """`name` is built in, `file.py:Class` or `module:Class`."""
     try:
         backend_class = _find_class(BUILT_IN[name].location if name in BUILT_IN else name)
-        _check_options(backend_class, options)
+        in_force = _with_defaults(backend_class, options)
         backend = backend_class(**options)
-        return backend, _greeting(backend)
+        return backend, _greeting(backend, in_force)
     except BadOption as error:
         return None, {"type": "unavailable", "message": str(error), "bad_usage": True}
     except Unavailable as error:
@@ -82,7 +82,7 @@ def _load_module(name: str) -> ModuleType:
         raise
 
 
-def _check_options(backend_class: type[Backend], options: Mapping[str, str]) -> None:
+def _with_defaults(backend_class: type[Backend], options: Mapping[str, str]) -> dict[str, str]:
     signature = inspect.signature(backend_class)
     try:
         signature.bind(**options)
@@ -90,15 +90,20 @@ def _check_options(backend_class: type[Backend], options: Mapping[str, str]) -> 
         if strangers := [key for key in options if key not in signature.parameters]:
             raise BadOption(unknown("option", strangers[0], [*signature.parameters, "python"])) from None
         raise BadOption(f"{error}; give it as key=value after the backend's name") from None
+    defaults = {
+        key: each.default for key, each in signature.parameters.items() if isinstance(each.default, str)
+    }
+    return {**defaults, **options}
 
 
-def _greeting(backend: Backend) -> protocol.Message:
+def _greeting(backend: Backend, options: Mapping[str, str]) -> protocol.Message:
     return {
         "type": "hello",
         "protocol": protocol.VERSION,
         "device": backend.device,
         "description": {str(key): str(value) for key, value in backend.describe().items()},
         "conventions": [asdict(convention) for convention in backend.conventions],
+        "options": options,
         "features": sorted(backend.features),
         "targets": list(backend.targets),
         "batched": type(backend).run_batch is not Backend.run_batch,

@@ -14,6 +14,7 @@ from opsweep.worker.loading import start_backend
 
 def serve(request_fd: int, reply_fd: int, name: str, options_json: str) -> None:
     faulthandler.enable()
+    protocol.collect_garbage_seldom()
     with open(request_fd, "rb") as requests, open(reply_fd, "wb") as replies:
 
         def send(message: protocol.Message, payload: Sequence[Buffer] = ()) -> None:

@@ -5,7 +5,7 @@ from typing import Any
 
 import cupy
 
-from opsweep.backend import Convention
+from opsweep.backend import Convention, Unsupported
 from opsweep.backends.array_library import Operators
 from opsweep.backends.cuda.base import CudaBackend
 from opsweep.backends.device.base import Tensor
@@ -28,6 +28,10 @@ class CuPy(CudaBackend):
         self._operators = Operators(cupy)
 
     def launch(self, case: Case, inputs: Sequence[Tensor], output: Tensor) -> Any:
+        if case.op in ("where", "prelu") and case.dtypes[-1] == "bfloat16":
+            raise Unsupported(
+                "cupy.where has no bfloat16 loop (cupy/_sorting/search.py), and promotes to float32"
+            )
         result = self._operators.compute(case, [self._view(tensor) for tensor in inputs])
         if (result.shape, result.dtype) != (output.shape, numpy_dtype(output.dtype)):
             # Copying would broadcast or cast, and hide the difference from the judge.

@@ -19,7 +19,8 @@ def _devices() -> list[Any]:
     except cl.Error as error:
         if not devices:
             raise Unavailable(f"no OpenCL driver answers ({error}); install your device's, or PoCL") from None
-    return devices
+    # A driver that is registered twice lists each of its devices twice.
+    return list({device.int_ptr: device for device in devices}.values())
 
 
 class OpenCLBackend(DeviceBackend):

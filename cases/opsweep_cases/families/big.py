@@ -1,0 +1,96 @@
+"""Tensors past 2^16 elements, past a million and, as `large`, past 2^31.
+
+Catches a narrow index, a launch grid that is clipped, and work split wrongly among threads.
+"""
+
+from collections.abc import Iterator, Sequence
+from functools import cache, partial
+
+from opsweep_cases.case import Shape
+from opsweep_cases.families.block import Block, by_depth
+from opsweep_cases.families.operands import BROADCASTING_OPS, Pair, forms_for, signatures, style_of
+from opsweep_cases.families.shapes import main_patterns
+from opsweep_cases.form import Form
+from opsweep_cases.operators import Signature
+from opsweep_cases.slices import WHOLE, Position, slice_params
+
+_USUAL_DTYPES = ("int8", "int16", "float32", "int64")
+
+_PAIRS: dict[str, list[Pair]] = {
+    # The last has more rows than a launch grid has in its second dimension.
+    "past 2^16": [*main_patterns(131, 503), ((65539, 2), (65539, 1))],
+    "past a million": [
+        ((1021, 1031), (1031,)),
+        ((1021, 1031), (1021, 1)),
+        ((1048583,), (1,)),
+        ((1021, 1), (1, 1031)),
+    ],
+    # LargeShapesBroadcast of Arm Compute Library's tests/datasets/ShapeDatasets.h, in NumPy's order.
+    "arm": [
+        ((541, 1921), (2, 1, 1921)),
+        ((3, 2, 485, 1), (3, 2, 1, 641)),
+        ((1, 4159), (25, 127, 1)),
+        ((799,), (4, 1, 595, 799)),
+    ],
+    # Past 65,535 blocks of 1,024 threads, as one axis and as rows.
+    "grid": [
+        ((2**26 + 5,), (2**26 + 5,)),
+        ((2**24 + 3, 5), (2**24 + 3, 1)),
+        ((3, 1, 2**13 + 1), (2**12 + 1, 1)),
+    ],
+    "past 2^31": [((2**16 + 1, 1), (1, 2**15 + 1)), ((2**31 + 9,), (1,))],
+}
+
+
+@cache
+def _forms(style: str, size: str) -> Sequence[Form]:
+    return forms_for(style, _PAIRS[size])
+
+
+@cache
+def _slices(shape: Shape) -> Sequence[Form]:
+    cuts = (
+        [Position(1, 0, end_mask=1)],
+        [WHOLE, Position(-2, 0, -1)],
+        [Position(-2, 0, end_mask=1), Position(1, -1, 3)],
+    )
+    return [Form(shape, params=slice_params(positions)) for positions in cuts]
+
+
+def _one_of_each_size(op: str) -> list[Signature]:
+    """For each element size that the operator has, one signature: the most usual one if it has that."""
+    alike = [dtypes for _, dtypes in signatures([op]) if len(set(dtypes[-2:])) == 1 and dtypes[-1] != "bool"]
+    usual_last = sorted(alike, key=lambda dtypes: (dtypes[-1] in _USUAL_DTYPES, dtypes[-1] != "bfloat16"))
+    return list({"".join(filter(str.isdigit, dtypes[-1])): dtypes for dtypes in usual_last}.values())
+
+
+def blocks(depth: str) -> Iterator[Block]:
+    for op in BROADCASTING_OPS:
+        for dtypes in _one_of_each_size(op):
+            pool = partial(_forms, style_of(op, dtypes))
+            is_witness = op in ("add", "prelu") and dtypes[-1] == "float32"
+            yield Block(op, dtypes, partial(pool, "past 2^16"), by_depth(depth, quick=8 if is_witness else 0))
+            count = by_depth(depth, quick=int(is_witness), standard=1)
+            yield Block(op, dtypes, partial(pool, "past a million"), count)
+    for dtypes in _one_of_each_size("strided_slice"):
+        is_witness = dtypes == ("float32",)
+        yield Block(
+            "strided_slice", dtypes, partial(_slices, (133, 503)), by_depth(depth, quick=3 * is_witness)
+        )
+        yield Block(
+            "strided_slice", dtypes, partial(_slices, (1023, 1033)), by_depth(depth, quick=0, standard=2)
+        )
+
+
+def large_blocks(depth: str) -> Iterator[Block]:
+    """Hundreds of megabytes: Arm's four large pairs, launch-grid limits, and indices past 2^31."""
+    large = partial(Block, large=True)
+    for op, dtypes in signatures(["add", "prelu", "pixelwise_mul", "arithmetic_add"]):
+        if dtypes[0] == "float32":
+            pool = partial(_forms, style_of(op, dtypes), "arm")
+            yield large(op, dtypes, pool, by_depth(depth, quick=int(op == "add")))
+    yield large("add", ("float32",) * 2, partial(_forms, "binary", "grid"), by_depth(depth, quick=1))
+    yield large("add", ("int8",) * 2, partial(_forms, "binary", "past 2^31"), by_depth(depth, quick=1))
+    yield large(
+        "strided_slice", ("int8",), partial(_slices, (2**16 + 3, 2**15 + 1)), by_depth(depth, quick=0)
+    )

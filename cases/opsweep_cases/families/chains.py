@@ -1,0 +1,67 @@
+"""Two operators in a row: catches a fusion that reorders, drops or wrongly folds a step."""
+
+from collections.abc import Iterator, Sequence
+from functools import cache, partial
+from itertools import product
+
+from opsweep_cases.case import PLAIN, Params, Shape, Variant
+from opsweep_cases.dtypes import FLOATS
+from opsweep_cases.families.block import ALL, Block, Pool, by_depth
+from opsweep_cases.form import Form
+from opsweep_cases.operators import FLOAT_CHAIN_OPS, INTEGER_CHAIN_OPS, SIGNATURES
+from opsweep_cases.slices import WHOLE, Position, slice_params
+
+_X = (2, 3, 4, 5)
+_TRIPLES: dict[str, tuple[tuple[Shape, ...], ...]] = {
+    "scalars": ((_X, (), ()),),
+    "others": (
+        (_X, (1,), (1,)),
+        (_X, (1, 3, 1, 1), (1, 3, 1, 1)),
+        (_X, _X, _X),
+        ((3, 1), (1, 9), (2, 1, 1)),
+        ((), (3, 17), (17,)),
+    ),
+}
+_CUTS = (
+    WHOLE,
+    Position(1, -1),
+    Position(2, 0, 1, end_mask=1),
+    Position(0, 0, 2, begin_mask=1, end_mask=1),
+    Position(1, 20, 3),
+    WHOLE._replace(stride=-1),
+    Position(-2, 0, -2),
+)
+
+
+@cache
+def _arithmetic(ops: tuple[str, ...], triples: str, variant: Variant) -> Sequence[Form]:
+    def make(recipe: tuple[str, str, tuple[Shape, ...]]) -> Form:
+        steps = (Params(op=recipe[0]), Params(op=recipe[1]))
+        return Form(*recipe[2], params=Params(steps=steps), variant=variant)
+
+    return Pool(list(product(ops, ops, _TRIPLES[triples])), make)
+
+
+@cache
+def _slices() -> Sequence[Form]:
+    def make(recipe: tuple[Position, Position, int, int]) -> Form:
+        cuts = ([*[WHOLE] * recipe[2], recipe[0]], [*[WHOLE] * recipe[3], recipe[1]])
+        steps = tuple(Params(op="strided_slice", **slice_params(positions)) for positions in cuts)
+        return Form((9, 11), params=Params(steps=steps))
+
+    return Pool(list(product(_CUTS, _CUTS, (0, 1), (0, 1))), make)
+
+
+def blocks(depth: str) -> Iterator[Block]:
+    for dtypes in SIGNATURES["chain"]:
+        main = dtypes[0] == "float32"
+        count = by_depth(depth, quick=16 if main else 1, standard=ALL if main else 25)
+        if len(dtypes) == 1:
+            yield Block("chain", dtypes, _slices, count)
+            continue
+        ops = FLOAT_CHAIN_OPS if dtypes[0] in FLOATS else INTEGER_CHAIN_OPS
+        # Engines fuse most eagerly when both steps have a constant scalar, so no depth thins those.
+        baked = Variant(constants=(1, 2))
+        yield Block("chain", dtypes, partial(_arithmetic, ops, "scalars", baked), ALL if main else count)
+        for triples, variant in (("scalars", PLAIN), ("others", PLAIN), ("others", baked)):
+            yield Block("chain", dtypes, partial(_arithmetic, ops, triples, variant), count)

@@ -1,0 +1,158 @@
+"""The same operators, fed in the ways that only some backends can tell apart."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, partial
+from itertools import product
+
+from opsweep_cases.case import LAYOUTS, Variant
+from opsweep_cases.families import prelu, slice_bounds, slice_masks
+from opsweep_cases.families.block import ALL, Block, Pool, by_depth
+from opsweep_cases.families.operands import (
+    CORE_OPS,
+    Pair,
+    awkward_kinds,
+    is_main,
+    signatures,
+    style_of,
+    varied_forms,
+)
+from opsweep_cases.families.shapes import fits_within, main_patterns, pairs_of_rank
+from opsweep_cases.families.slice_axes import axis_cuts, cut_form
+from opsweep_cases.families.values import lone_pairs
+from opsweep_cases.form import Form
+from opsweep_cases.operators import SIGNATURES
+
+_CONSTANTS = [Variant(constants=numbers) for numbers in ((0,), (1,), (0, 1))]
+_WIDE: list[Pair] = [*main_patterns(3, 17), *main_patterns(4, 32)]
+
+
+def _low_ranks() -> list[Pair]:
+    return [pair for rank in range(4) for pair in pairs_of_rank(rank)]
+
+
+def _blocks(
+    depth: str, pool: Callable[[str], Sequence[Form]], ops: Sequence[str] = CORE_OPS, standard: int = 150
+) -> Iterator[Block]:
+    for op, dtypes in signatures(ops):
+        main = is_main(op, dtypes)
+        count = by_depth(depth, quick=6 * main, standard=standard if main else 12)
+        yield Block(op, dtypes, partial(pool, style_of(op, dtypes)), count)
+
+
+def _slice_blocks(depth: str, pool: Callable[[], Sequence[Form]], standard: int) -> Iterator[Block]:
+    for dtypes in SIGNATURES["strided_slice"]:
+        main = dtypes == ("float32",)
+        yield Block(
+            "strided_slice", dtypes, pool, by_depth(depth, quick=12 * main, standard=standard if main else 8)
+        )
+
+
+@cache
+def _baked(style: str) -> Sequence[Form]:
+    channels = [pair for x, slope in prelu.slope_pairs() for pair in ((x, slope), (slope, x)) if len(x) == 4]
+    return varied_forms(style, product(dict.fromkeys(_low_ranks() + _WIDE + channels), _CONSTANTS))
+
+
+@cache
+def _baked_values(style: str, data: str) -> Sequence[Form]:
+    """A constant's value can pick the kernel, as when pow by 0.5 becomes a square root."""
+    lone = [(pair, _CONSTANTS[1] if pair[1] == () else _CONSTANTS[0]) for pair in lone_pairs()]
+    return varied_forms(style, [*lone, *product([((1027,), (1027,)), ((32, 32), (32, 1))], _CONSTANTS)], data)
+
+
+@cache
+def _baked_slopes() -> Sequence[Form]:
+    return varied_forms("prelu", product(prelu.slope_pairs(), _CONSTANTS[1:2]))
+
+
+@cache
+def _baked_slices(variant: Variant) -> Sequence[Form]:
+    pools = (slice_masks.plain_masks("forward", 1, 2), slice_masks.plain_masks("backward", 1, 2))
+    recipes = [(pool, index) for pool in (*pools, slice_bounds.cuts((5,), 0)) for index in range(len(pool))]
+
+    def make(recipe: tuple[Sequence[Form], int]) -> Form:
+        plain = recipe[0][recipe[1]]
+        return Form(*plain.shapes, params=plain.params, variant=variant)
+
+    return Pool(recipes, make)
+
+
+def constants(depth: str) -> Iterator[Block]:
+    """Operands and bounds baked into the model, or not: catches wrong folding and weight-only kernels."""
+    yield from _blocks(depth, _baked, standard=400)
+    for op, dtypes in signatures(CORE_OPS):
+        main = is_main(op, dtypes)
+        for data in awkward_kinds(op, dtypes)[:1]:
+            count = by_depth(depth, quick=3 * main, standard=ALL if main else 6)
+            yield Block(op, dtypes, partial(_baked_values, style_of(op, dtypes), data), count)
+    for dtypes in SIGNATURES["prelu"]:
+        main = is_main("prelu", dtypes)
+        yield Block(
+            "prelu", dtypes, _baked_slopes, by_depth(depth, quick=50 * main, standard=ALL if main else 20)
+        )
+    for variant in (Variant(runtime_bounds=True), _CONSTANTS[0]):
+        yield from _slice_blocks(depth, partial(_baked_slices, variant), standard=600)
+
+
+@cache
+def _rerun(style: str) -> Sequence[Form]:
+    shapes = ((3, 5), (1, 5), (3, 1), (1, 1))
+    pairs: list[Pair] = [*product(shapes, shapes), ((2, 17), (2, 17)), ((4, 9), (4, 1)), ((5, 3), (1, 3))]
+    return varied_forms(
+        style, [(pair, Variant(after=first)) for pair, first in product(pairs, pairs) if pair != first]
+    )
+
+
+@cache
+def _rerun_slices() -> Sequence[Form]:
+    return [
+        cut_form(cut, Variant(after=(tuple(extent + change for extent in cut[0]),)))
+        for cut, change in product(axis_cuts(3), (-2, 3))
+    ]
+
+
+def reruns(depth: str) -> Iterator[Block]:
+    """One loaded model on other shapes first: catches a plan, stride or buffer kept from last time."""
+    yield from _blocks(depth, _rerun, standard=100)
+    yield from _slice_blocks(depth, _rerun_slices, standard=ALL)
+
+
+@cache
+def _laid_out(style: str) -> Sequence[Form]:
+    pairs: list[Pair] = [
+        *_WIDE,
+        ((2, 3, 9), (2, 3, 9)),
+        ((2, 3, 9), (2, 1, 9)),
+        ((4, 4), (4, 4)),
+        ((33,), (33,)),
+    ]
+    mixes = [Variant(layouts=mix) for mix in product(LAYOUTS, repeat=2) if mix != ("c", "c")]
+    return varied_forms(style, product(pairs, mixes))
+
+
+@cache
+def _laid_out_slices() -> Sequence[Form]:
+    return [cut_form(cut, Variant(layouts=(layout,))) for cut, layout in product(axis_cuts(3), LAYOUTS[1:])]
+
+
+def layouts(depth: str) -> Iterator[Block]:
+    """Fortran-ordered and strided inputs: catches a flat path taken because the shapes match."""
+    yield from _blocks(depth, _laid_out)
+    yield from _slice_blocks(depth, _laid_out_slices, standard=ALL)
+
+
+@cache
+def _in_place(style: str) -> Sequence[Form]:
+    pairs = [pair for length in (3, 8, 17, 35, 129) for pair in main_patterns(3, length)]
+    recipes = [
+        (pair, Variant(alias=side))
+        for pair in pairs
+        for side in (0, 1)
+        if fits_within(pair[1 - side], pair[side])
+    ]
+    return varied_forms(style, recipes)
+
+
+def aliasing(depth: str) -> Iterator[Block]:
+    """The output over an input: catches an element read after it was written, as by an overlapped tail."""
+    yield from _blocks(depth, _in_place, [op for op in CORE_OPS if op not in ("equal", "greater", "less")])

@@ -1,0 +1,46 @@
+"""Rows just below, at and above each vector width: catches a dropped, overrun or misread tail."""
+
+from collections.abc import Iterator, Sequence
+from functools import cache, partial
+
+from opsweep_cases.families.block import Block, by_depth
+from opsweep_cases.families.operands import BROADCASTING_OPS, Pair, forms_for, is_main, signatures, style_of
+from opsweep_cases.families.shapes import VECTOR_LENGTHS, main_patterns
+from opsweep_cases.form import Form
+from opsweep_cases.operators import SIGNATURES
+from opsweep_cases.slices import WHOLE, Position, slice_params
+
+
+def tail_pairs() -> Iterator[Pair]:
+    for length in VECTOR_LENGTHS:
+        row = (length,)
+        yield from ((row, row), (row, (1,)), ((), row), ((1, length), (1,)), ((2, 3, length), (2, 1, length)))
+        yield from main_patterns(3, length)[3:]
+
+
+@cache
+def _tails(style: str) -> Sequence[Form]:
+    return forms_for(style, tail_pairs())
+
+
+@cache
+def _sliced_rows() -> Sequence[Form]:
+    """Rows that start off any alignment, and come out at each length."""
+    cuts = [
+        (extent, position)
+        for length in VECTOR_LENGTHS
+        for extent, position in (
+            (length + 3, Position(1, length + 1)),
+            (length + 3, Position(length + 1, 1, -1)),
+            (2 * length + 1, Position(1, 0, 2, end_mask=1)),
+        )
+    ]
+    return [Form((3, extent), params=slice_params([WHOLE, position])) for extent, position in cuts]
+
+
+def blocks(depth: str) -> Iterator[Block]:
+    for op, dtypes in signatures(BROADCASTING_OPS):
+        count = by_depth(depth, quick=12 if is_main(op, dtypes) else 3)
+        yield Block(op, dtypes, partial(_tails, style_of(op, dtypes)), count)
+    for dtypes in SIGNATURES["strided_slice"]:
+        yield Block("strided_slice", dtypes, _sliced_rows, by_depth(depth, quick=3))

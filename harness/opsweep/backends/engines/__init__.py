@@ -1,0 +1,1 @@
+"""Adapters for inference engines. Each passes a case on as it is, and never repairs a result."""

@@ -1,0 +1,77 @@
+"""The base class for engines that load a model: many cases to a model, since loading costs the most."""
+
+from collections.abc import Iterator, Sequence
+from math import prod
+
+import numpy as np
+
+from opsweep.backend import Answer, Backend, Result, Unsupported
+from opsweep_cases.case import Case
+from opsweep_cases.dtypes import Array
+
+Job = tuple[Case, Sequence[Array]]
+
+_PARTS = 4
+
+
+class ModelBackend(Backend):
+    cases_per_model = 128
+
+    def check(self, case: Case) -> None:
+        """Raises Unsupported for what the engine's format cannot say, or its documents exclude."""
+
+    def run_model(self, jobs: Sequence[Job]) -> Sequence[Result]:
+        """Builds one model that holds these cases, runs it, and gives a result for each."""
+        raise NotImplementedError
+
+    def run(self, case: Case, inputs: Sequence[Array]) -> Array | Answer:
+        [result] = self.run_batch([case], [inputs])
+        if isinstance(result, Exception):
+            raise result
+        return result
+
+    def run_batch(self, cases: Sequence[Case], inputs: Sequence[Sequence[Array]]) -> Iterator[Result]:
+        for start in range(0, len(cases), self.cases_per_model):
+            part = slice(start, start + self.cases_per_model)
+            refusals = [self._refusal(case) for case in cases[part]]
+            jobs = zip(cases[part], inputs[part], refusals, strict=True)
+            results = iter(
+                self._run_packed([(case, arrays) for case, arrays, refusal in jobs if refusal is None])
+            )
+            yield from (refusal or next(results) for refusal in refusals)
+
+    def _refusal(self, case: Case) -> Unsupported | None:
+        try:
+            self.check(case)
+        except Unsupported as refusal:
+            return refusal
+        return None
+
+    def _run_packed(self, jobs: Sequence[Job]) -> Sequence[Result]:
+        """A model that raises is split until the cases at fault stand alone."""
+        try:
+            return self.run_model(jobs) if jobs else []
+        except Exception as error:
+            if len(jobs) == 1:
+                return [error]
+            size = -(-len(jobs) // _PARTS)
+            results = [
+                each for at in range(0, len(jobs), size) for each in self._run_packed(jobs[at : at + size])
+            ]
+            # If only the whole model fails, that is still a failure. The driver marks it as such.
+            return (
+                results if any(isinstance(result, Exception) for result in results) else [error, *results[1:]]
+            )
+
+
+def earlier_inputs(case: Case, inputs: Sequence[Array]) -> Sequence[Array]:
+    """What to run a model on before a case of the `reruns` variant; for any other, its own inputs."""
+    if not case.variant.after:
+        return inputs
+    # Reversed, so that an output left over from this run cannot pass for the next one's.
+    return [
+        np.resize(values.ravel()[::-1] if values.size else np.ones(1, values.dtype), prod(shape)).reshape(
+            shape
+        )
+        for values, shape in zip(inputs, case.variant.after, strict=True)
+    ]

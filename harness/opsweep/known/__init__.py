@@ -1,0 +1,1 @@
+"""Known failures: the rules that users keep in TOML files."""

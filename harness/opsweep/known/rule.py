@@ -1,0 +1,76 @@
+"""One known-failure rule, and what it matches."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+
+from packaging.specifiers import SpecifierSet
+from packaging.version import InvalidVersion, Version
+
+from opsweep.driver.specs import Spec
+from opsweep_cases.case import Case
+from opsweep_cases.conditions import Condition
+from opsweep_cases.ids import spell_dtypes
+from opsweep_cases.traits import traits_of
+
+
+@dataclass(frozen=True)
+class KnownFailure:
+    """Every field that is given must match; within a field, any one value."""
+
+    name: str  # the file, and the rule's number in it
+    reason: str
+    witness: str
+    link: str = ""
+    varying: bool = False
+    backends: tuple[Spec, ...] = ()
+    versions: SpecifierSet | None = None
+    cases: tuple[str, ...] = ()
+    ops: tuple[str, ...] = ()
+    dtypes: tuple[str, ...] = ()
+    data: tuple[str, ...] = ()
+    # A case must meet all of the conditions in one of these.
+    alternatives: tuple[tuple[Condition, ...], ...] = ()
+    verdicts: tuple[str, ...] = ()
+    messages: tuple[str, ...] = ()
+
+    def is_for(self, name: str, options: Mapping[str, str], version: str) -> bool:
+        """`options` include the backend's defaults."""
+        lowered = {(key.lower(), value.lower()) for key, value in options.items()}
+        names = (name.lower(), name.lower().rpartition(":")[2])
+        if self.backends and not any(s.name in names and s.options.items() <= lowered for s in self.backends):
+            return False
+        return self.versions is None or _is_within(version, self.versions)
+
+    def may_cover(self, case: Case) -> bool:
+        """The part of `covers` that is the same for a whole group."""
+        dtypes = spell_dtypes(case.op, case.dtypes).split(",")
+        return (
+            case.op in (self.ops or (case.op,))
+            and case.data in (self.data or (case.data,))
+            and any(dtype in (self.dtypes or dtypes) for dtype in dtypes)
+        )
+
+    def covers(self, case: Case) -> bool:
+        """For a case that it `may_cover`."""
+        if self.cases and not any(fnmatchcase(case.id, pattern) for pattern in self.cases):
+            return False
+        if not self.alternatives:
+            return True
+        traits = traits_of(case)
+        return any(
+            all(condition.holds(traits) for condition in conditions) for conditions in self.alternatives
+        )
+
+    def expects(self, verdict: str, message: str) -> bool:
+        in_message = not self.messages or any(text in message for text in self.messages)
+        return in_message and verdict in (self.verdicts or (verdict,))
+
+
+def _is_within(version: str, versions: SpecifierSet) -> bool:
+    """A version that cannot be read is in no range, so that its failures show."""
+    try:
+        # Engines append build numbers and hashes.
+        return versions.contains(Version(version.split("-")[0].split(" ")[0]).base_version, prereleases=True)
+    except InvalidVersion:
+        return False
