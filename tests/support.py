@@ -1,0 +1,59 @@
+"""Runs opsweep as its users do, and reads what it leaves behind."""
+
+import importlib.util
+import json
+import shutil
+import subprocess
+import sys
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parent.parent
+OPSWEEP = [sys.executable, "-m", "opsweep"]
+
+
+def need(module):
+    if importlib.util.find_spec(module) is None:
+        pytest.skip(f"{module} is not installed")
+
+
+def need_program(*names):
+    """The path of the first of these that is installed."""
+    for name in names:
+        if path := shutil.which(name):
+            return path
+    return pytest.skip(f"{names[0]} is not installed")
+
+
+@dataclass
+class Run:
+    status: int
+    output: str
+    folder: Path
+
+    @cached_property
+    def results(self):
+        return json.loads((self.folder / "results.json").read_text())
+
+    @property
+    def failures(self):
+        return self.results["failures"]
+
+    @property
+    def verdicts(self):
+        return {failure["case"]: failure["verdict"] for failure in self.failures}
+
+    def counts(self, label=None):
+        backends = self.results["backends"]
+        [backend] = [backends[label]] if label else backends.values()
+        return backend["counts"]
+
+
+def run_command(command, cwd, folder=None, env=None):
+    done = subprocess.run(
+        command, cwd=cwd, env=env, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, timeout=1500
+    )
+    return Run(done.returncode, done.stdout, folder or cwd / "reports")
