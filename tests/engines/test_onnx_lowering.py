@@ -1,0 +1,122 @@
+"""The lowering against ONNX's own checker and reference evaluator, with no engine in between."""
+
+import numpy as np
+import pytest
+
+from opsweep.backend import Unsupported
+from opsweep_cases.data import Inputs
+from opsweep_cases.groups import Selection, plan_groups
+from opsweep_cases.parse import parse_case
+from opsweep_references.expectation import expect, pieces
+
+onnx = pytest.importorskip("onnx")
+reference = pytest.importorskip("onnx.reference")
+lowering = pytest.importorskip("opsweep.backends.engines.onnx_lowering")
+
+ARM_OPS = {"pixelwise_mul", "arithmetic_add", "quantized_prelu", "laplacian_reconstruct"}
+MAX64, MIN64 = 2**63 - 1, -(2**63)
+
+
+def jobs_of(cases):
+    inputs = Inputs(cases, seed=0)
+    return [(case, inputs.of(number)) for number, case in enumerate(cases)]
+
+
+def lowered(case_id, opset=lowering.DEFAULT_OPSET):
+    return lowering.OnnxModel(jobs_of([parse_case(case_id)]), opset)
+
+
+def is_expressible(case, opset):
+    try:
+        lowering.check_onnx(case, opset)
+    except Unsupported:
+        return False
+    return True
+
+
+def is_accepted(case, inputs, output):
+    # No conventions: ONNX's evaluator slices as NumPy does, whatever its specification says.
+    expectation = expect(case.op, case.shapes, case.dtypes, case.params, {})
+    if (output.shape, output.dtype.name) != (expectation.reads.shape, expectation.dtype):
+        return False
+    columns, actual = [values.ravel() for values in inputs], output.ravel()
+    return not any(
+        rule.wrong(operands, actual[start : start + len(operands[0])]).size
+        for start, rule, operands in pieces([expectation], columns, [np.zeros(1, int)] * len(inputs), {})
+    )
+
+
+@pytest.mark.parametrize("opset", [lowering.DEFAULT_OPSET, 12])
+def test_quick_depth_is_valid_onnx_with_the_right_answers(opset):
+    wrong, ops, features = [], set(), set()
+    groups = [group for group in plan_groups(Selection("quick")) if not group.large]
+    for group in groups:
+        cases = [case for case in group.cases() if is_expressible(case, opset)]
+        if not cases:
+            continue
+        jobs = jobs_of(cases)
+        model = lowering.OnnxModel(jobs, opset)
+        onnx.checker.check_model(model.proto, full_check=True)
+        evaluator = reference.ReferenceEvaluator(model.proto)
+        with np.errstate(all="ignore"):
+            if model.earlier_feeds:
+                evaluator.run(model.outputs, model.earlier_feeds)
+            outputs = evaluator.run(model.outputs, model.feeds)
+        wrong += [
+            case.id
+            for (case, inputs), output in zip(jobs, outputs, strict=True)
+            if not is_accepted(case, inputs, np.asarray(output))
+        ]
+        ops.add(group.op)
+        features.update(group.features)
+    assert wrong == []
+    too_new = {"bitwise_and", "bitwise_or", "bitwise_xor"} if opset < 18 else set()
+    assert {group.op for group in groups} - ops == ARM_OPS | too_new
+    assert features >= {"axes", "constants", "layouts", "reruns"}
+
+
+def slice_operands(model):
+    """Starts, ends, axes and steps."""
+    values = {each.name: onnx.numpy_helper.to_array(each) for each in model.proto.graph.initializer}
+    [node] = [node for node in model.proto.graph.node if node.op_type == "Slice"]
+    return [{**values, **model.feeds}[name].tolist() for name in node.input[1:]]
+
+
+@pytest.mark.parametrize(
+    ("variant", "expected"),
+    [
+        ("", [[1, MAX64], [MAX64, MIN64], [1, 2], [1, -1]]),
+        ("/axes=negative", [[1, MAX64], [MAX64, MIN64], [-2, -1], [1, -1]]),
+        ("/axes=permuted", [[MAX64, 1], [MIN64, MAX64], [2, 1], [-1, 1]]),
+    ],
+)
+def test_a_slice_names_only_cut_axes_and_open_ends_are_extremes(variant, expected):
+    model = lowered(f"strided_slice/float32/2x3x4/0:0:1+begin+end,1:0:1+end,0:0:-1+begin+end{variant}")
+    assert slice_operands(model) == expected
+
+
+def test_constants_are_baked_and_runtime_bounds_are_fed():
+    baked = lowered("add/float32/2x3,3/constants=1")
+    assert [values.shape for values in baked.feeds.values()] == [(2, 3)]
+    assert [list(each.dims) for each in baked.proto.graph.initializer] == [[3]]
+    fed = lowered("strided_slice/float32/5/1:4:1/bounds=runtime")
+    assert [values.tolist() for values in fed.feeds.values()][1:] == [[1], [4]]
+
+
+def test_a_rerun_leaves_extents_open_and_meets_other_shapes_first():
+    model = lowered("add/float32/1x5,3x5/after=3x1,1x1")
+    assert [values.shape for values in model.earlier_feeds.values()] == [(3, 1), (1, 1)]
+    assert all(dim.dim_param for each in model.proto.graph.input for dim in each.type.tensor_type.shape.dim)
+
+
+@pytest.mark.parametrize(
+    ("case_id", "opset", "reason"),
+    [
+        ("prelu/int8/3,3", 18, "PRelu of ONNX opset 18 does not take int8"),
+        ("bitwise_and/int32/3,3", 13, "ONNX opset 13 has no BitwiseAnd"),
+        ("laplacian_reconstruct/int16/1x1,1x1", 18, "ONNX has no laplacian_reconstruct"),
+    ],
+)
+def test_what_onnx_cannot_say_is_unsupported(case_id, opset, reason):
+    with pytest.raises(Unsupported, match=reason):
+        lowering.check_onnx(parse_case(case_id), opset)
