@@ -1,0 +1,85 @@
+"""OpenVINO, through its own operators or through its ONNX reader."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from opsweep.backend import Answer, Convention, Fallback, Result, Unavailable, choose
+from opsweep.backends.engines.base import Job, ModelBackend
+from opsweep.backends.engines.openvino_lowering import NativeModel, check_native
+from opsweep.backends.engines.openvino_runtime import array_of, ov, tensor_of
+from opsweep_cases.case import Case
+from opsweep_cases.dtypes import Array
+
+_NATIVE_CONVENTIONS = (
+    Convention(
+        "integer-division-floors",
+        "OpenVINO operation specification, Divide-1: pythondiv, true by default, asks for floor division",
+        ops=("div", "chain"),
+    ),
+    Convention(
+        "backward-start-clamps-to-zero",
+        "OpenVINO operation specification, StridedSlice-1: going backward, a begin is clamped to [0, n-1]",
+        ops=("strided_slice", "chain"),
+    ),
+)
+
+
+class OpenVINO(ModelBackend):
+    def __init__(self, target: str = "CPU", route: str = "native") -> None:
+        self._target = choose("target", target, ("CPU", "GPU"))
+        self._core = ov.Core()
+        try:
+            self._device_name = self._core.get_property(target, "FULL_DEVICE_NAME").strip()
+        except RuntimeError as error:
+            found = ", ".join(self._core.available_devices)
+            raise Unavailable(f"OpenVINO finds no {target} device, only {found}") from error
+        # Left alone, OpenVINO computes float32 models in 16 bits wherever the hardware can.
+        self._config: dict[str, Any] = {"EXECUTION_MODE_HINT": "ACCURACY", "INFERENCE_PRECISION_HINT": "f32"}
+        if target == "CPU":
+            # Pinning would put every worker on the same core.
+            self._config.update(INFERENCE_NUM_THREADS=1, ENABLE_CPU_PINNING=False)
+        self.features = ("constants", "reruns")
+        self.conventions = _NATIVE_CONVENTIONS
+        self._onnx = None
+        if choose("route", route, ("native", "onnx")) == "onnx":
+            # Imported late: the native route runs without the onnx package.
+            from opsweep.backends.engines import onnx_lowering
+
+            self._onnx = onnx_lowering
+            self.features += ("axes",)
+            self.conventions = onnx_lowering.ONNX_CONVENTIONS
+
+    def describe(self) -> Mapping[str, str]:
+        return {
+            "device": self._device_name,
+            "version": ov.get_version(),
+            "proof": "each compiled model's EXECUTION_DEVICES",
+        }
+
+    def check(self, case: Case) -> None:
+        if self._onnx:
+            self._onnx.check_onnx(case)
+        else:
+            check_native(case)
+
+    def run_model(self, jobs: Sequence[Job]) -> Sequence[Result]:
+        lowered: Any = self._onnx.OnnxModel(jobs) if self._onnx else NativeModel(jobs)
+        with self.building("an OpenVINO model"):
+            model = self._core.read_model(lowered.proto.SerializeToString()) if self._onnx else lowered.model
+            compiled = self._core.compile_model(model, self._target, self._config)
+        devices = compiled.get_property("EXECUTION_DEVICES")
+        ran_on = devices if isinstance(devices, str) else ",".join(devices)
+        if ran_on.partition(".")[0] != self._target:
+            return [Fallback(f"OpenVINO ran it on {ran_on}")] * len(jobs)
+        request = compiled.create_infer_request()
+        if lowered.earlier_feeds:
+            _infer(request, lowered.earlier_feeds)
+        _infer(request, lowered.feeds)
+        return [Answer(array_of(tensor), ran_on) for tensor in request.output_tensors]
+
+
+def _infer(request: Any, feeds: Mapping[str, Array]) -> None:
+    for number, values in enumerate(feeds.values()):
+        request.set_input_tensor(number, tensor_of(values))
+    request.start_async()
+    request.wait()
