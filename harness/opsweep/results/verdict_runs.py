@@ -6,3 +6,12 @@ from itertools import groupby
 
 def pack_verdicts(verdicts: Iterable[str]) -> str:
     return ",".join(f"{len(list(run))} {verdict}" for verdict, run in groupby(verdicts))
+
+
+def split_runs(packed: str) -> list[tuple[int, str]]:
+    """Each run's length and verdict."""
+    return [(int(length), verdict) for length, verdict in (run.split() for run in packed.split(",") if run)]
+
+
+def unpack_verdicts(packed: str) -> list[str]:
+    return [verdict for length, verdict in split_runs(packed) for _ in range(length)]
