@@ -1,0 +1,175 @@
+"""OpenCV's dnn module, 4.6 to 5.1, through its ONNX importer."""
+
+import os
+import re
+import tempfile
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from opsweep.backend import Answer, Convention, Fallback, Result, Unavailable, Unsupported, choose
+from opsweep.backends.cache import cache_folder
+from opsweep.backends.engines.base import Job, ModelBackend
+from opsweep.backends.engines.onnx_lowering import DEFAULT_OPSET, ONNX_CONVENTIONS, OnnxModel, check_onnx
+from opsweep.backends.geometry import output_dtype, output_shape
+from opsweep_cases.case import Case
+from opsweep_cases.dtypes import Array
+
+# Read when the library loads. It would log each exception that it also raises.
+os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")
+os.environ.setdefault("OPENCV_DNN_OPENCL_ALLOW_ALL_DEVICES", "1")
+
+import cv2
+
+_IS_4X = cv2.__version__.startswith("4.")
+# 4.6 reads Squeeze's axes only from an attribute.
+_OPSET = 12 if _IS_4X else DEFAULT_OPSET
+# 5.0 has both engines; 5.1 only the graph engine, which takes no OpenCL target.
+_HAS_CLASSIC_ENGINE = _IS_4X or hasattr(cv2.dnn, "ENGINE_CLASSIC")
+# Any other layer computes on the CPU, though dump() says OCL.
+_LAYERS_WITH_OPENCL = {"Eltwise", "Flatten", "Identity", "PReLU", "Power", "ReLU", "Reshape", "Slice"}
+
+
+class _Target(NamedTuple):
+    backend: int
+    target: int
+    label: str  # as Net.dump() spells the pair
+
+
+_TARGETS = {
+    "cpu": _Target(cv2.dnn.DNN_BACKEND_OPENCV, cv2.dnn.DNN_TARGET_CPU, "OCV/CPU"),
+    "opencl": _Target(cv2.dnn.DNN_BACKEND_OPENCV, cv2.dnn.DNN_TARGET_OPENCL, "OCV/OCL"),
+    "cuda": _Target(cv2.dnn.DNN_BACKEND_CUDA, cv2.dnn.DNN_TARGET_CUDA, "CUDA/CUDA"),
+}
+
+
+def layers_in_dump(dump: str) -> Iterator[tuple[int, str, str]]:
+    """Each layer's case number, type and target, from the classic engine's Net.dump()."""
+    for box, label in re.findall(r'\[label="(.*?)(\w+/\w+)\\n ?}?"', dump):
+        for number, layer_type in re.findall(r"\b[cy](\d+)(?![^\W_])[^\\|]*\\n(\w+)\\n", box):
+            if layer_type != "Const":
+                yield int(number), layer_type, label
+
+
+def _device_name(target: str) -> str:
+    if target == "opencl":
+        os.environ.setdefault("OPENCV_OPENCL_CACHE_DIR", str(cache_folder("opencv")))
+        if not (cv2.ocl.haveOpenCL() and cv2.ocl.useOpenCL()):
+            raise Unavailable("OpenCV finds no OpenCL device; OPENCV_OPENCL_DEVICE picks one that is no GPU")
+        return str(cv2.ocl.Device.getDefault().name())
+    if target == "cuda":
+        if cv2.dnn.DNN_TARGET_CUDA not in cv2.dnn.getAvailableTargets(cv2.dnn.DNN_BACKEND_CUDA):
+            raise Unavailable(
+                "this OpenCV has no CUDA target; it needs a GPU and a build with OPENCV_DNN_CUDA"
+            )
+        return f"CUDA device {cv2.cuda.getDevice()}"
+    cv2.ocl.setUseOpenCL(False)
+    return "CPU"
+
+
+class OpenCV(ModelBackend):
+    features = ("axes", "constants", "layouts", "reruns")
+    conventions = (
+        *ONNX_CONVENTIONS,
+        Convention(
+            "subnormals-flush",
+            "OpenCV, modules/dnn/src/net_impl.cpp: forward() runs in an FPDenormalsIgnoreHintScope",
+            dtypes=("bfloat16", "float32", "float64"),
+        ),
+    )
+    cases_per_model = 32
+
+    def __init__(self, target: str = "cpu") -> None:
+        self.device = choose("target", target, _TARGETS)
+        self._target = _TARGETS[target]
+        self._device_name = _device_name(target)
+        self._is_classic = _IS_4X or (_HAS_CLASSIC_ENGINE and target != "cpu")
+        cv2.setNumThreads(1)
+        if hasattr(cv2, "setUseExactNumpyDtypes"):
+            cv2.setUseExactNumpyDtypes(True)
+
+    def describe(self) -> Mapping[str, str]:
+        description = {"device": self._device_name, "version": cv2.__version__}
+        # A layer whose OpenCL kernel fails, or declines a case, computes on the CPU and says nothing.
+        if self._is_classic and self.device != "opencl":
+            description["proof"] = "Net.dump() names each layer's target"
+        elif not self._is_classic and self.device != "cuda":
+            description["proof"] = "each layer's preferableTarget, after the run"
+        return description
+
+    def check(self, case: Case) -> None:
+        if _IS_4X and {*case.dtypes, output_dtype(case)} != {"float32"}:
+            raise Unsupported("the tensors of OpenCV 4's dnn are float32")
+        if _IS_4X and case.variant.runtime_bounds:
+            raise Unsupported("OpenCV 4's dnn has no integer tensor to feed a bound in")
+        check_onnx(case, _OPSET)
+        if "bfloat16" in case.dtypes and not hasattr(cv2, "setUseExactNumpyDtypes"):
+            raise Unsupported("this release of OpenCV takes no bfloat16 from Python")
+
+    def run_model(self, jobs: Sequence[Job]) -> Sequence[Result]:
+        model = OnnxModel(jobs, _OPSET)
+        net = self._load(model.proto.SerializeToString())
+        if model.earlier_feeds:
+            _forward(net, model.earlier_feeds, model.outputs)
+        outputs = _forward(net, model.feeds, model.outputs)
+        return [
+            place if isinstance(place, Fallback) else _read(case, output, place)
+            for (case, _), output, place in zip(jobs, outputs, self._places(net, len(jobs)), strict=True)
+        ]
+
+    def _load(self, model: bytes) -> Any:
+        if self._is_classic and not _IS_4X:
+            # 5.0 obeys `engine` only when it reads a file.
+            with tempfile.TemporaryDirectory() as folder:
+                (path := Path(folder, "cases.onnx")).write_bytes(model)
+                net = cv2.dnn.readNetFromONNX(str(path), cv2.dnn.ENGINE_CLASSIC)
+        else:
+            net = cv2.dnn.readNetFromONNX(np.frombuffer(model, np.uint8))
+        net.setPreferableBackend(self._target.backend)
+        net.setPreferableTarget(self._target.target)
+        return net
+
+    def _places(self, net: Any, count: int) -> Sequence[str | Fallback]:
+        """Where each case ran; "" if OpenCV does not tell."""
+        if self._is_classic:
+            layers = defaultdict(list)
+            for number, layer_type, label in layers_in_dump(net.dump()):
+                layers[number].append((layer_type, label))
+            return [self._classic_place(layers[number]) for number in range(count)]
+        if self.device == "cuda":
+            return [""] * count  # the graph engine keeps its CUDA executors out of Python's sight
+        # It gives one target to a whole graph, and works on the CPU where folding leaves no layer.
+        target = net.getLayer(0).preferableTarget if net.getLayerNames() else cv2.dnn.DNN_TARGET_CPU
+        label = next(each.label for each in _TARGETS.values() if each.target == target)
+        return [label if label == self._target.label else Fallback(f"the graph ran on {label}")] * count
+
+    def _classic_place(self, layers: Sequence[tuple[str, str]]) -> str | Fallback:
+        for layer_type, label in layers:
+            if label != self._target.label:
+                return Fallback(f"the {layer_type} layer ran on the CPU ({label} in Net.dump())")
+            if self.device == "opencl" and layer_type not in _LAYERS_WITH_OPENCL:
+                return Fallback(f"the {layer_type} layer has no OpenCL kernel, and ran on the CPU")
+        if self.device != "cpu" and not layers:
+            return Fallback("the importer folded this case on the CPU")
+        return "" if self.device == "opencl" else self._target.label
+
+
+def _forward(net: Any, feeds: Mapping[str, Array], outputs: Sequence[str]) -> Any:
+    for name, values in feeds.items():
+        # The binding would read the last of three axes as an image's channels.
+        net.setInput(cv2.Mat(values, wrap_channels=False) if values.ndim == 3 else values, name)
+    return net.forward(outputs)
+
+
+def _read(case: Case, output: Array | None, ran_on: str) -> Result:
+    if output is None:
+        if 0 in output_shape(case):
+            return Unsupported("this release gives None for an empty output, so its shape cannot be judged")
+        return Answer(np.empty(0, case.dtypes[-1]), ran_on)
+    if _IS_4X and output.shape[1:] == (1,) and (rank := len(output_shape(case))) < 2:
+        # A Mat has at least two axes: (n,) is kept as (n, 1), and a scalar as (1, 1).
+        output = output.reshape(()) if rank == 0 and output.size == 1 else output[:, 0]
+    return Answer(output, ran_on)
