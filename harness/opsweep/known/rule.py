@@ -14,7 +14,7 @@ from opsweep_cases.ids import spell_dtypes
 from opsweep_cases.traits import traits_of
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class KnownFailure:
     """Every field that is given must match; within a field, any one value."""
 
