@@ -34,7 +34,7 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "squared_diff": lambda a, b: jnp.square(jnp.subtract(a, b)),
     "prelu": jax.nn.leaky_relu,
 }
-_CASES_BETWEEN_CLEARS = 2000
+_CASES_BETWEEN_CLEARS = 250
 
 
 class Jax(ModelBackend):
@@ -97,7 +97,7 @@ class Jax(ModelBackend):
             return list(map(self._answer, compiled(operands)))
 
     def _bound_caches(self, new_cases: int) -> None:
-        """JAX keeps a program for each shape that it meets, and a sweep's would use up the memory maps."""
+        """JAX keeps a program for each shape that it meets, and a sweep's would take gigabytes."""
         self._cases_cached += new_cases
         if self._cases_cached > _CASES_BETWEEN_CLEARS:
             jax.clear_caches()
