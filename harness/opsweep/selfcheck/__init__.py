@@ -1,0 +1,1 @@
+"""Tests the sweep itself, by running it on backends that are broken on purpose."""
