@@ -46,3 +46,4 @@ def blocks(depth: str) -> Iterator[Block]:
         yield block(partial(cuts, (1,), 0), some)
         yield block(partial(cuts, (2, 4, 3), 1), some)
         yield block(_shrinks, some)
+        yield block(partial(cuts, (0,), 0), by_depth(depth, quick=6 * main, standard=60 * main))

@@ -21,6 +21,7 @@ from opsweep_cases.families.slice_axes import axis_cuts, cut_form
 from opsweep_cases.families.values import lone_pairs
 from opsweep_cases.form import Form
 from opsweep_cases.operators import SIGNATURES
+from opsweep_cases.slices import WHOLE, Position
 
 _CONSTANTS = [Variant(constants=numbers) for numbers in ((0,), (1,), (0, 1))]
 _WIDE: list[Pair] = [*main_patterns(3, 17), *main_patterns(4, 32)]
@@ -111,10 +112,21 @@ def _rerun_slices() -> Sequence[Form]:
     ]
 
 
+@cache
+def _rerun_bounds() -> Sequence[Form]:
+    """Bounds that are negative, open or clamped mean something else on each shape."""
+    ranges = (Position(-3, -1), Position(-2, 0, -1), Position(1, 0, end_mask=1), Position(1, 6))
+    return [
+        cut_form(((3, 5), [WHOLE, position]), Variant(after=((3, extent),)))
+        for position, extent in product(ranges, (4, 8))
+    ]
+
+
 def reruns(depth: str) -> Iterator[Block]:
     """One loaded model on other shapes first: catches a plan, stride or buffer kept from last time."""
     yield from _blocks(depth, _rerun, standard=100)
     yield from _slice_blocks(depth, _rerun_slices, standard=ALL)
+    yield Block("strided_slice", ("float32",), _rerun_bounds)
 
 
 @cache
