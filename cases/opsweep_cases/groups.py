@@ -72,12 +72,12 @@ def plan_groups(selection: Selection) -> list[Group]:
 
 
 def _named_groups(selection: Selection) -> list[Group]:
+    """These have no tags: a case that is asked for by name runs."""
     groups = {}
     for op, dtypes, forms in map(parse_parts, selection.case_ids):
         if selection.admits(op, dtypes):
             [case] = make_cases(op, dtypes, forms)
-            high_rank = forms[0].rank > HIGHEST_SHORT_RANK
-            groups[case.id] = Group(case.id, "named", op, dtypes, forms, case.variant.features, high_rank)
+            groups[case.id] = Group(case.id, "named", op, dtypes, forms, case.variant.features)
     return list(groups.values())
 
 

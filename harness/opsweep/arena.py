@@ -1,6 +1,7 @@
 """One block of memory that holds a batch's tensors, with poisoned guard bands between them."""
 
-from collections.abc import Sequence
+import zlib
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
@@ -12,7 +13,7 @@ GUARD_BYTES = 128
 # Reads as NaN in every float type, so a stray read spoils a result.
 INPUT_POISON = 0xFF
 
-_COMPARED_AT_ONCE = 1 << 24
+_COPIED_UP_TO = 1 << 26
 
 
 class Arena:
@@ -26,26 +27,66 @@ class Arena:
         block = np.full(total + ALIGNMENT, poison, np.uint8)
         skip = -block.ctypes.data % ALIGNMENT
         self.bytes = block[skip : skip + total]
+        self._writable: Collection[int] = ()
+        self._copy: Array | None = None
+        self._fingerprints: list[tuple[Array, int, Array]] = []
 
-    def damage(self, before: Array, after: Array) -> dict[int, int]:
-        """For each tensor in or beside which two images of the arena differ, the first such byte.
+    def tensor(self, number: int) -> Array:
+        return self.bytes[self.offsets[number] : self.offsets[number] + self.sizes[number]]
 
-        The byte is counted from the tensor's start, so one outside `range(size)` is in a guard band.
-        """
-        found: dict[int, int] = {}
-        for start in range(0, len(before), _COMPARED_AT_ONCE):
-            window = slice(start, start + _COMPARED_AT_ONCE)
-            if not np.array_equal(before[window].view(np.uint64), after[window].view(np.uint64)):
-                changed = np.flatnonzero(before[window] != after[window]) + start
-                owners = np.searchsorted(self.starts - GUARD_BYTES // 2, changed, side="right") - 1
-                for tensor, first in zip(*np.unique(owners.clip(0), return_index=True), strict=True):
-                    found.setdefault(int(tensor), int(changed[first] - self.starts[tensor]))
+    def seal(self, writable: Collection[int] = ()) -> None:
+        """Remembers what the arena holds, except in the tensors that may be written."""
+        self._writable = writable
+        if len(self.bytes) <= _COPIED_UP_TO:
+            self._copy = self.bytes.copy()
+        else:
+            self._fingerprints = list(map(self._fingerprint, range(len(self.offsets))))
+
+    def _fingerprint(self, number: int) -> tuple[Array, int, Array]:
+        """A tensor's two guard bands, and a checksum in place of a copy of what lies between."""
+        start, stop = self.offsets[number], self.offsets[number] + self.sizes[number]
+        checksum = 0 if number in self._writable else zlib.crc32(self.tensor(number).data)
+        return (
+            self.bytes[start - GUARD_BYTES : start].copy(),
+            checksum,
+            self.bytes[stop : stop + GUARD_BYTES].copy(),
+        )
+
+    def damage(self) -> dict[int, str]:
+        """What was done in or beside each tensor since `seal`, with {} in place of the tensor's name."""
+        return self._damage_by_fingerprint() if self._copy is None else self._damage_by_copy(self._copy)
+
+    def _damage_by_copy(self, copy: Array) -> dict[int, str]:
+        before, now, sizes = copy.data, self.bytes.data, self.sizes.tolist()
+        for number in self._writable:
+            own = slice(self.offsets[number], self.offsets[number] + sizes[number])
+            before[own] = now[own]
+        if np.array_equal(copy.view(np.uint64), self.bytes.view(np.uint64)):
+            return {}
+        changed = np.flatnonzero(copy != self.bytes)
+        owners = (np.searchsorted(self.starts - GUARD_BYTES // 2, changed, side="right") - 1).clip(0)
+        return {
+            int(number): self._describe(number, int(changed[first]) - self.offsets[number])
+            for number, first in zip(*np.unique(owners, return_index=True), strict=True)
+        }
+
+    def _damage_by_fingerprint(self) -> dict[int, str]:
+        found = {}
+        for number, (lower, checksum, upper) in enumerate(self._fingerprints):
+            now_lower, now_checksum, now_upper = self._fingerprint(number)
+            if (lower != now_lower).any():
+                found[number] = self._describe(number, int(np.argmax(lower != now_lower)) - GUARD_BYTES)
+            elif checksum != now_checksum:
+                found[number] = "changed {}"
+            elif (upper != now_upper).any():
+                found[number] = self._describe(
+                    number, int(np.argmax(upper != now_upper) + self.sizes[number])
+                )
         return found
 
-    def describe_damage(self, tensor: int, byte: int, name: str) -> str:
-        size = int(self.sizes[tensor])
+    def _describe(self, number: int, byte: int) -> str:
+        size = int(self.sizes[number])
         if byte < 0:
-            return f"wrote {-byte} bytes before the start of {name}"
-        if byte >= size:
-            return f"wrote past the end of {name}, first at byte {byte} of its {size}"
-        return f"changed {name}, first at byte {byte} of its {size}"
+            return f"wrote {-byte} bytes before the start of {{}}"
+        verb = "wrote past the end of" if byte >= size else "changed"
+        return f"{verb} {{}}, first at byte {byte} of its {size}"

@@ -79,6 +79,10 @@ class Backend:
         """Any of "device", "driver", "version" and "proof" (how `Answer.ran_on` is known)."""
         return {}
 
+    def script(self, case: Case, inputs: Sequence[Array]) -> str | None:
+        """Python source that defines `run(inputs)` for this case without opsweep, for reproducers."""
+        return None
+
     @contextmanager
     def building(self, what: str) -> Iterator[None]:
         """Time spent in here counts against the limit for builds, not the one for a case."""

@@ -36,7 +36,7 @@ class Batch:
                 [self.inputs.flat(n, operand) for n in numbers] for operand in range(len(self.inputs.columns))
             ]
             columns = [np.concatenate(part) for part in parts]
-        payload = [memoryview(column.view(np.uint8)) for column in columns]
+        payload = [column.view(np.uint8).data for column in columns]
         first = self.cases[0]
         message = {
             "type": "batch",

@@ -12,13 +12,15 @@ from opsweep_cases.spelling import unknown
 _COMMANDS = {
     "run": "run the sweep; takes pytest's options too",
     "backends": "list what is available here, and what the rest needs",
+    "draft-known": "print known-failure rules for a run's new findings",
     "show": "print a case's inputs and expected output",
+    "selfcheck": "score the sweep on backends that are broken on purpose",
 }
 _BAD_USAGE = 4
 
 
 def _usage() -> str:
-    lines = [f"  {name:<12}{purpose}" for name, purpose in _COMMANDS.items()]
+    lines = [f"  {name:<13}{purpose}" for name, purpose in _COMMANDS.items()]
     return "\n".join(["usage: opsweep COMMAND [options]", "", *lines, "", "Each command takes --help."])
 
 

@@ -86,7 +86,7 @@ def _wrong_values(
 
     counts: dict[int, int] = defaultdict(int)
     positions: dict[int, list[Array]] = defaultdict(list)
-    first_expected = {}
+    first_expected: dict[int, Any] = {}
     expectations = [batch.expectations[number] for number in numbers]
     input_starts = [column_starts[numbers] for column_starts in batch.inputs.starts]
     for start, rule, operands in pieces(expectations, batch.inputs.columns, input_starts, batch.conventions):

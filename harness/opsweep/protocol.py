@@ -20,7 +20,7 @@ _encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
 
 def collect_garbage_seldom() -> None:
-    """Both ends make millions of small lists and no cycles; Python's default spends a fifth of a run on them."""
+    """Both ends make millions of small lists and no cycles, which Python would keep searching."""
     gc.set_threshold(200_000, 10, 10)
 
 

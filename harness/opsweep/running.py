@@ -30,8 +30,7 @@ def tags_of(group: Group, member: Member) -> tuple[str, ...]:
 
 
 def run_group(group: Group, member: Member, settings: Settings) -> Record:
-    waiting = [tag for tag in tags_of(group, member) if tag not in settings.enabled_tags]
-    if waiting and not settings.selection.case_ids:
+    if waiting := [tag for tag in tags_of(group, member) if tag not in settings.enabled_tags]:
         options = " ".join(f"--enable-tag={tag}" for tag in waiting)
         why = "rank above 4 on a CUDA device" if waiting == ["long"] else "hundreds of megabytes"
         return _without_running(
@@ -120,5 +119,7 @@ def _failure(member: Member, case: Case, outcome: Outcome, group: Group, setting
         "family": group.family,
     }
     if outcome.needs_other_cases:
-        failure.update(needs_other_cases=True, rerun_options=settings.options_for_group(group))
+        failure.update(
+            needs_other_cases=True, rerun_options=settings.options_for(group.family, group.op, group.dtypes)
+        )
     return failure

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from opsweep.known.rule import KnownFailure
-from opsweep_cases.groups import Group, Selection
-from opsweep_cases.ids import spell_dtypes
+from opsweep_cases.groups import Selection
 
 TAGS = ("long", "large")
 DEFAULT_CASE_TIMEOUT = 60.0
@@ -30,15 +29,14 @@ class Settings:
         options += [f"--case-timeout={self.case_timeout:g}"] * (self.case_timeout != DEFAULT_CASE_TIMEOUT)
         return f"{self.launcher} {shlex.join(options)}"
 
-    def options_for_group(self, group: Group) -> str:
-        """Options that run a group again, with the cases before its failure."""
+    def options_for(self, family: str, op: str, dtypes: tuple[str, ...]) -> str:
+        """Options that run a group again, for a failure that needs the cases before it."""
         if self.selection.case_ids:
             return shlex.join(f"--case={case_id}" for case_id in self.selection.case_ids)
-        dtype = spell_dtypes(group.op, group.dtypes).split(",")[-1]
         options = [
             f"--depth={self.selection.depth}",
-            f"--family={group.family}",
-            f"--op={group.op}",
-            f"--dtype={dtype}",
+            f"--family={family}",
+            f"--op={op}",
+            f"--dtype={dtypes[-1]}",
         ]
         return shlex.join(options + [f"--enable-tag={tag}" for tag in self.enabled_tags])

@@ -8,7 +8,7 @@ import numpy as np
 
 from opsweep_references import arm, ulp
 from opsweep_references.conventions import REQUANTIZE_TO_EVEN, InForce
-from opsweep_references.floats import Step, float_intervals, float_result, readings
+from opsweep_references.floats import Interval, Step, float_intervals, float_result, readings
 from opsweep_references.integers import integer_result
 from opsweep_references.reads import Array
 
@@ -54,6 +54,15 @@ class Rule:
             accepted = self._accepts_too([values[differing] for values in operands], actual[differing])
         rejected: Array = differing[~accepted]
         return rejected
+
+    def intervals(self, operands: Sequence[Array]) -> list[Interval]:
+        """What is accepted for a computed float, in its own dtype. Other results have no intervals."""
+        if self.op in ("move", "where", *_COMPARISONS) or not ulp.is_float(operands[-1].dtype):
+            return []
+        dtype = operands[-1].dtype
+        with np.errstate(all="ignore"):
+            found = float_intervals(self._float_steps(), operands, self.conventions)
+            return [(low.astype(dtype), high.astype(dtype)) for low, high in found]
 
     def _accepts_too(self, operands: Sequence[Array], actual: Array) -> Array:
         accepted = np.zeros(len(actual), bool)

@@ -19,7 +19,7 @@ Cut = tuple[Shape, list[Position]]
 
 
 def axis_cuts(highest_rank: int) -> list[Cut]:
-    cuts = []
+    cuts: list[Cut] = []
     for shape in _SHAPES[:highest_rank]:
         for chosen, stride in product(product((0, 1), repeat=len(shape)), (1, 2)):
             # Bounds differ from axis to axis, so that one applied to the wrong axis shows.

@@ -20,6 +20,7 @@ class Greeting:
     features: tuple[str, ...]
     targets: tuple[str, ...]
     batched: bool
+    scripts: bool
     options: dict[str, str]  # with the defaults filled in
 
     def in_force(self, op: str, dtype: str) -> InForce:
@@ -50,6 +51,7 @@ def read_facts(facts: protocol.Message) -> Greeting:
         features=_names("feature", facts.get("features", ()), FEATURES),
         targets=tuple(map(str, facts.get("targets", ()))),
         batched=bool(facts.get("batched")),
+        scripts=bool(facts.get("scripts")),
         options={key: str(value) for key, value in facts.get("options", {}).items()},
     )
 

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from itertools import count
 
+from opsweep.backend import BadOption, Unavailable
 from opsweep.batch import Batch
 from opsweep.driver.pipe import Lost
 from opsweep.driver.workers import Worker
@@ -104,6 +105,17 @@ class Link:
         lost = Lost("error", f"{message}\nEvery later case raised too, until the worker was restarted.")
         lost.started = started
         return lost
+
+    def script(self, batch: Batch) -> str | None:
+        """The backend's own source for a batch of one case, if it can give one."""
+        request, payload = batch.request([0], next(self._serials))
+        try:
+            self._worker = self._worker or self._start()
+            source = self._worker.run({**request, "type": "script"}, payload)[0].get("source")
+        except (BadOption, Lost, Unavailable):
+            self.close()
+            return None
+        return source if isinstance(source, str) else None
 
     def take_targets(self, case_ids: Sequence[str]) -> Counter[str]:
         """How many of these cases each target ran."""

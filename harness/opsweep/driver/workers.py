@@ -83,7 +83,7 @@ class Subprocess:
                     f"it announced {size!r:.30} bytes of output, which is past the batch's limit"
                 )
             data = np.empty(size, np.uint8)
-            self._pipe.take_into(memoryview(data))
+            self._pipe.take_into(data.data)
         except Lost as lost:
             lost.started = self._ticks
             raise

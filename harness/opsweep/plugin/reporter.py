@@ -3,6 +3,7 @@
 import json
 import signal
 import time
+import traceback
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,6 +12,7 @@ from typing import Any
 import pytest
 
 from opsweep import __version__
+from opsweep.findings.saving import save_findings
 from opsweep.plugin.sweep import Sweep
 from opsweep.report.html import render_report
 from opsweep.report.terminal import summary_lines
@@ -92,14 +94,19 @@ class Reporter:
         if exitstatus == pytest.ExitCode.USAGE_ERROR:
             return
         option, folder = self._config.option, self._sweep.settings.report_dir
+        was_stopped = exitstatus in (pytest.ExitCode.INTERRUPTED, pytest.ExitCode.INTERNAL_ERROR)
         with _uninterrupted():
             self._results = results = self._tally.results(
                 planned_cases=self._sweep.planned_cases or self._planned_cases,
                 filters={"marks": option.markexpr, "keywords": option.keyword},
-                interrupted=exitstatus in (pytest.ExitCode.INTERRUPTED, pytest.ExitCode.INTERNAL_ERROR),
+                interrupted=was_stopped,
             )
+        if results["failures"]:
+            self._add_findings(results, rerun=not was_stopped)
+        with _uninterrupted():
             try:
                 folder.mkdir(parents=True, exist_ok=True)
+                save_findings(folder, results)
                 save_results(folder, results)
                 replace_file(folder / "index.html", render_report(results))
                 self._report = folder / "index.html"
@@ -111,6 +118,21 @@ class Reporter:
             pytest.ExitCode.NO_TESTS_COLLECTED,
         ):
             session.exitstatus = pytest.ExitCode.TESTS_FAILED
+
+    def _add_findings(self, results: Results, *, rerun: bool) -> None:
+        """Whatever stops this, the verdicts still reach the report."""
+        # A clean run does not pay even for the import.
+        from opsweep.findings.assembly import add_findings
+
+        sweep = self._sweep
+        try:
+            add_findings(results, sweep.groups, sweep.roster, sweep.settings, rerun=rerun)
+        except KeyboardInterrupt:
+            results["notices"].append("The run was stopped before its failures were grouped into findings.")
+        except Exception:
+            results["notices"].append(
+                f"A fault in opsweep kept it from making findings: {traceback.format_exc(-3)}"
+            )
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_terminal_summary(self, terminalreporter: Any) -> Generator[None, None, None]:

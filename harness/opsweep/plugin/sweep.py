@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Generator, Iterator
+from functools import cached_property
 from typing import Any
 
 import pytest
@@ -25,6 +26,10 @@ class Sweep:
         self.settings = settings
         self.roster = Roster(settings.case_timeout, settings.in_process)
         self.planned_cases = 0
+
+    @cached_property
+    def groups(self) -> list[Group]:
+        return plan_groups(self.settings.selection)
 
     def enlist(self, specs: list[Spec]) -> None:
         if hasattr(self._config, "workerinput"):
@@ -51,7 +56,7 @@ class Sweep:
 
     def _items(self) -> Iterator[Any]:
         is_named = bool(self.settings.selection.case_ids)
-        for group in plan_groups(self.settings.selection) if self.roster.members else ():
+        for group in self.groups if self.roster.members else ():
             for label, member in self.roster.members.items():
                 # A variant is the plain case again to a backend that cannot tell them apart.
                 if is_named or set(group.features) <= set(member.greeting.features):

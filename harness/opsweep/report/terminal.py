@@ -13,19 +13,12 @@ from opsweep.report.wording import (
     varied,
 )
 
-_FAILURES_SHOWN = 10
+_SHOWN = 10
+_REPEATS = {"sometimes": "It fails on some runs only.", "not alone": "It passes when run alone."}
 
 
 def summary_lines(results: Record, report: Path | None) -> Iterator[str]:
-    failures = [failure for failure in results["failures"] if not failure["known"]]
-    for failure in varied(failures)[:_FAILURES_SHOWN]:
-        yield one_line(f"{failure['verdict']} on {failure['backend']}: {failure['case']}", 3000)
-        yield f"    {one_line(failure_message(failure))}"
-        yield f"    rerun: {printable(rerun_command(results, failure))}"
-    if len(failures) > _FAILURES_SHOWN:
-        yield f"... and {len(failures) - _FAILURES_SHOWN:,} more failures, all listed in results.json"
-    if failures:
-        yield ""
+    yield from _finding_lines(results, report) if results["findings"] else _failure_lines(results)
     for label, backend in results["backends"].items():
         yield f"{printable(label)}: {counts_line(backend)}"
         for reason, count in backend["reasons"].get("skipped", {}).items():
@@ -35,4 +28,37 @@ def summary_lines(results: Record, report: Path | None) -> Iterator[str]:
     for problem in results["problems"]:
         yield f"ERROR: {one_line(problem, 1000)}"
     for notice in results["notices"]:
-        yield f"NOTE: {notice}"
+        yield f"NOTE: {one_line(notice, 1000)}"
+
+
+def _finding_lines(results: Record, report: Path | None) -> Iterator[str]:
+    findings = [finding for finding in results["findings"] if not finding["known"]]
+    for number, finding in enumerate(findings[:_SHOWN], 1):
+        smallest = finding["smallest"]
+        yield one_line(f"{number}. {finding['verdict']} on {finding['backend']}: {finding['trigger']}", 1000)
+        facts = {
+            "smallest": smallest["case"],
+            "": one_line(smallest["message"]),
+            "repeats": _REPEATS.get(finding["repeats"]),
+            "passes": finding["nearest_pass"],
+            "diagnosis": finding["diagnosis"],
+            "rerun": smallest["command"],
+            "script": report and str(report.parent / finding["reproducer"]),
+        }
+        yield from (
+            f"   {name + ':' * bool(name):<11}{printable(text)}" for name, text in facts.items() if text
+        )
+        yield ""
+    if len(findings) > _SHOWN:
+        yield f"... and {len(findings) - _SHOWN:,} more findings, in the report"
+
+
+def _failure_lines(results: Record) -> Iterator[str]:
+    """For a run that was stopped before it had findings."""
+    failures = [failure for failure in results["failures"] if not failure["known"]]
+    for failure in varied(failures)[:_SHOWN]:
+        yield one_line(f"{failure['verdict']} on {failure['backend']}: {failure['case']}", 3000)
+        yield f"    {one_line(failure_message(failure))}"
+        yield f"    rerun: {printable(rerun_command(results, failure))}"
+    if len(failures) > _SHOWN:
+        yield f"... and {len(failures) - _SHOWN:,} more failures, all listed in results.json"

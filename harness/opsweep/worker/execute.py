@@ -33,6 +33,8 @@ def execute(
         return _reply(batch, [(_failure(refusal), b"")] * len(cases))
 
     inputs = GuardedInputs(cases, read_into)
+    if batch["type"] == "script":
+        return _script(backend, batch, cases[0], inputs.by_case[0]), []
     limits = [case["max_bytes"] for case in batch["cases"]]
     try:
         # Each output is copied as it comes: a backend may reuse one buffer.
@@ -46,6 +48,15 @@ def execute(
     for number, message in inputs.damage().items():
         answers[number] = _failure(MemoryFault(message)), b""
     return _reply(batch, answers)
+
+
+def _script(
+    backend: Backend, request: protocol.Message, case: Case, inputs: Sequence[Array]
+) -> protocol.Message:
+    try:
+        return {"type": "script", "batch": request["batch"], "source": backend.script(case, inputs)}
+    except Exception as error:
+        return {"type": "failed", "batch": request["batch"], **_failure(error)}
 
 
 def _reply(
@@ -105,10 +116,6 @@ def _answer(result: object, max_bytes: int, is_alone: bool) -> tuple[protocol.Me
     data: Buffer = b""
     if result.nbytes <= max_bytes and not result.dtype.hasobject:
         # A large case comes alone, and can ill afford a copy.
-        data = (
-            memoryview(np.ascontiguousarray(result).reshape(-1).view(np.uint8))
-            if is_alone
-            else result.tobytes()
-        )
+        data = np.ascontiguousarray(result).reshape(-1).view(np.uint8).data if is_alone else result.tobytes()
     described.update(dtype=_name_of(result.dtype), shape=result.shape, bytes=len(data))
     return described, data

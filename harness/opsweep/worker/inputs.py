@@ -27,7 +27,7 @@ class GuardedInputs:
             prod(shape) * dtype.itemsize * (1 + (layout == "strided")) for shape, dtype, layout in tensors
         ]
         self._arena = Arena(sizes)
-        memory = memoryview(self._arena.bytes)
+        memory = self._arena.bytes.data
         arrays: list[Array] = []
         for (shape, dtype, layout), start, size in zip(tensors, self._arena.offsets, sizes, strict=True):
             if layout == "c":
@@ -36,27 +36,18 @@ class GuardedInputs:
             else:
                 arrays.append(_laid_out(self._arena.bytes[start : start + size].view(dtype), shape, layout))
                 plain = np.empty(prod(shape), dtype)
-                read_into(memoryview(plain.view(np.uint8)))
+                read_into(plain.view(np.uint8).data)
                 arrays[-1][...] = plain.reshape(shape)
-        self._pristine = self._arena.bytes.copy()
+        aliases = [(number, case.variant.alias) for number, case in enumerate(cases)]
+        self._arena.seal({alias * len(cases) + number for number, alias in aliases if alias is not None})
         self.by_case = [arrays[number :: len(cases)] for number in range(len(cases))]
-
-    def restore(self) -> None:
-        self._arena.bytes[:] = self._pristine
 
     def damage(self) -> dict[int, str]:
         """What happened to the inputs, by the number of the case that owns them."""
-        for number, case in enumerate(self._cases):
-            if case.variant.alias is not None:
-                tensor = case.variant.alias * len(self._cases) + number
-                own = slice(
-                    self._arena.starts[tensor], self._arena.starts[tensor] + self._arena.sizes[tensor]
-                )
-                self._pristine[own] = self._arena.bytes[own]
         found: dict[int, str] = {}
-        for tensor, byte in self._arena.damage(self._pristine, self._arena.bytes).items():
+        for tensor, message in self._arena.damage().items():
             operand, number = divmod(tensor, len(self._cases))
-            found.setdefault(number, self._arena.describe_damage(tensor, byte, f"input {operand}"))
+            found.setdefault(number, message.format(f"input {operand}"))
         return found
 
 

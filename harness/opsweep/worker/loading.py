@@ -106,5 +106,6 @@ def _greeting(backend: Backend, options: Mapping[str, str]) -> protocol.Message:
         "options": options,
         "features": sorted(backend.features),
         "targets": list(backend.targets),
+        "scripts": type(backend).script is not Backend.script,
         "batched": type(backend).run_batch is not Backend.run_batch,
     }

@@ -30,6 +30,11 @@ class Tensor(NamedTuple):
     def size(self) -> int:
         return prod(self.shape)
 
+    def strides_within(self, shape: Shape) -> tuple[int, ...]:
+        """Its stride along each axis of a shape that it broadcasts to: 0 where it is broadcast."""
+        own = [0 if extent == 1 else stride for extent, stride in zip(self.shape, self.strides, strict=True)]
+        return (0,) * (len(shape) - len(own)) + tuple(own)
+
 
 class DeviceBackend(Backend):
     def launch(self, case: Case, inputs: Sequence[Tensor], output: Tensor) -> object:
@@ -69,12 +74,18 @@ class DeviceBackend(Backend):
         output_sizes = [prod(shape) * numpy_dtype(dtype).itemsize for shape, dtype in outputs]
         arena = Arena([*map(_span, arrays), *output_sizes], input_poison)
         arena.bytes[arena.offsets[len(arrays)] - GUARD_BYTES // 2 :] = output_poison
-        memory = memoryview(arena.bytes)
+        memory = arena.bytes.data
         for array, offset in zip(arrays, arena.offsets, strict=False):
             np.ndarray(array.shape, array.dtype, memory, offset, array.strides)[...] = array
 
-        buffer = self._upload(arena.bytes)
         arity = len(cases[0].shapes)
+        arena.seal(
+            {
+                len(arrays) + number if case.variant.alias is None else number * arity + case.variant.alias
+                for number, case in enumerate(cases)
+            }
+        )
+        buffer = self._upload(arena.bytes)
         launched: list[Tensor | Result] = []
         for number, (case, (shape, dtype)) in enumerate(zip(cases, outputs, strict=True)):
             tensors = [
@@ -91,9 +102,8 @@ class DeviceBackend(Backend):
                 launched.append(returned if isinstance(returned, np.ndarray) else output)
             except Exception as error:
                 launched.append(error)
-        after = np.empty_like(arena.bytes)
-        self._download(after)
-        return _collect(arena, after, launched, arity)
+        self._download(arena.bytes)
+        return _collect(arena, launched, arity)
 
 
 def _span(array: Array) -> int:
@@ -111,23 +121,18 @@ def _strides(array: Array) -> tuple[int, ...]:
     return tuple(stride // array.itemsize for stride in array.strides)
 
 
-def _collect(arena: Arena, after: Array, launched: Sequence[Tensor | Result], arity: int) -> list[Result]:
-    results: list[Result] = []
-    expected, found = memoryview(arena.bytes), memoryview(after)
-    for output in launched:
-        if not isinstance(output, Tensor):
-            results.append(output)
-            continue
-        array: Array = np.ndarray(output.shape, numpy_dtype(output.dtype), found, output.offset)
-        # An output may change, and nothing else.
-        own = slice(output.offset, output.offset + array.nbytes)
-        expected[own] = found[own]
-        results.append(array)
+def _collect(arena: Arena, launched: Sequence[Tensor | Result], arity: int) -> list[Result]:
+    memory = arena.bytes.data
+    results: list[Result] = [
+        np.ndarray(each.shape, numpy_dtype(each.dtype), memory, each.offset)
+        if isinstance(each, Tensor)
+        else each
+        for each in launched
+    ]
     input_count = arity * len(launched)
-    for tensor, byte in arena.damage(arena.bytes, after).items():
+    for tensor, message in arena.damage().items():
         number, operand = divmod(tensor, arity) if tensor < input_count else (tensor - input_count, None)
-        name = "the output" if operand is None else f"input {operand}"
-        results[number] = MemoryFault(arena.describe_damage(tensor, byte, name))
+        results[number] = MemoryFault(message.format("the output" if operand is None else f"input {operand}"))
     return results
 
 

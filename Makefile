@@ -1,0 +1,66 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL = -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
+ENGINES := onnxruntime opencv openvino litert ncnn
+# With an NVIDIA driver, take the CuPy build for its CUDA version.
+CUDA := $(shell nvidia-smi 2>/dev/null | sed -n 's/.*CUDA Version: *\(1[23]\)\..*/cuda\1/p')
+quick = $(BIN)/opsweep run -q --depth=quick --known-failures=known-failures/$(1).toml --report-dir=reports/$(1)
+
+.PHONY: sweep test lint test-own test-sweep test-engines $(ENGINES:%=quick-%) test-frameworks test-wheel bench
+
+sweep: .venv/core
+	$(BIN)/pytest -m "not long" $(OPTIONS)
+
+test: lint test-own test-sweep test-engines
+
+lint: .venv/dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+test-own: .venv/dev .venv-old/ready
+	$(BIN)/pytest tests -n 2 --dist=worksteal --ignore=tests/engines/test_torch.py --ignore=tests/engines/test_jax.py
+
+test-sweep: .venv/dev
+	$(BIN)/pytest -m "not long"
+
+test-engines: $(ENGINES:%=quick-%) .venv-old/ready
+	$(call quick,onnxruntime)-old --backend=onnxruntime,python=.venv-old/bin/python
+
+$(ENGINES:%=quick-%): quick-%: .venv/dev
+	$(call quick,$*) --backend=$*
+
+# Apart from `test`, because these two are large.
+test-frameworks: .venv/frameworks
+	$(BIN)/pytest tests/engines/test_torch.py tests/engines/test_jax.py
+	$(call quick,torch) --backend=torch
+	$(call quick,jax) --backend=jax -n 2
+
+test-wheel: .venv/dev
+	PYTHON=$(PYTHON) .ci/check-wheel
+
+bench: .venv/dev
+	$(BIN)/python benchmarks/engine_rates.py
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("opsweep needs Python 3.11+: make PYTHON=...")'
+	$(PYTHON) -m venv .venv
+
+.venv/core: pyproject.toml constraints.txt | $(BIN)/python
+	$(BIN)/python $(INSTALL) --editable ".$(if $(CUDA),[$(CUDA)])"
+	touch $@
+
+.venv/dev: .venv/core
+	$(BIN)/python $(INSTALL) --editable ".[dev,onnxruntime,opencv,openvino,litert,ncnn]"
+	touch $@
+
+.venv/frameworks: .venv/dev
+	$(BIN)/python $(INSTALL) --editable ".[torch,jax]"
+	touch $@
+
+# An old release, in an environment with neither opsweep nor pytest. It has wheels up to Python 3.12.
+.venv-old/ready: constraints-old.txt
+	$(PYTHON) -m venv .venv-old
+	.venv-old/bin/python -m pip install --quiet --disable-pip-version-check --requirement constraints-old.txt \
+		|| $(PYTHON) -c 'import shutil, sys; shutil.rmtree(".venv-old"); sys.exit(sys.version_info < (3, 13))'
+	mkdir -p .venv-old && touch $@

@@ -1,0 +1,39 @@
+"""A finding in Markdown, for an engine's bug tracker."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from opsweep.report.wording import device_line, printable
+
+MARK = "<!-- opsweep -->"
+
+_REPEATS = {
+    "always": "It failed each time that it ran alone.",
+    "sometimes": "It fails on some runs and not on others.",
+    "not alone": "It passes alone, and fails after or beside other cases.",
+    "untested": "It was not run again.",
+}
+
+
+def _fenced(text: str, language: str = "text") -> str:
+    """The fence is longer than any inside, so that the text stays text."""
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}{language}\n{printable(text).rstrip()}\n{fence}"
+
+
+def finding_markdown(finding: Mapping[str, Any], description: Mapping[str, str], version: str) -> str:
+    smallest = finding["smallest"]
+    facts = [f"- Smallest case: `{smallest['case']}`. {_REPEATS[finding['repeats']]}"]
+    facts += [f"- Nearest case that passes: `{finding['nearest_pass']}`"] * bool(finding["nearest_pass"])
+    facts += [f"- Diagnosis: `{finding['diagnosis']}`"] * bool(finding["diagnosis"])
+    sections = [
+        f"{MARK}\n### {finding['verdict']}: `{smallest['case']}`",
+        f"{finding['trigger']}.",
+        "\n".join(facts),
+        _fenced(
+            f"{finding['backend']}: {device_line(description)}\nopsweep {version}\n\n{smallest['message']}"
+        ),
+        _fenced(finding["script"], "python"),
+    ]
+    return "\n\n".join(sections) + "\n"

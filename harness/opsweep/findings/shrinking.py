@@ -1,0 +1,51 @@
+"""Makes a failing case smaller on the real backend, for as long as it fails in the same way."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from opsweep.findings.causes import symptom_of
+from opsweep.findings.probe import OutOfTime, Probe, Probed
+from opsweep_cases.case import Case
+from opsweep_cases.simpler import simpler_cases
+
+MAX_RUNS = 150
+_REPEATS = 3
+
+
+@dataclass
+class Shrunk:
+    case: Case
+    run: Probed | None = None  # a failing run of it
+    nearest_pass: Case | None = None
+    repeats: str = "untested"
+
+
+def shrink(probe: Probe, case: Case, symptom: tuple[str, str], belongs: Callable[[Case], bool]) -> Shrunk:
+    """`belongs` is false for a case that would fail for another finding's reason."""
+    state = Shrunk(case)
+
+    def fails_alike(run: Probed) -> bool:
+        return symptom_of(run.outcome.verdict, run.outcome.message) == symptom
+
+    try:
+        # A crash costs a restart, and one more has already shown that it repeats.
+        tries = [probe.run(case) for _ in range(1 if symptom[0] == "crash" else _REPEATS)]
+        failed = list(filter(fails_alike, tries))
+        state.repeats = "always" if len(failed) == len(tries) else "sometimes" if failed else "not alone"
+        if not failed:
+            return state
+        state.run = failed[0]
+        runs_left = MAX_RUNS
+        candidates = filter(belongs, simpler_cases(case))
+        while runs_left and (candidate := next(candidates, None)):
+            runs_left -= 1
+            run = probe.run(candidate)
+            if fails_alike(run):
+                state.case, state.run, state.nearest_pass = candidate, run, None
+                candidates = filter(belongs, simpler_cases(candidate))
+            elif run.outcome.verdict == "pass":
+                # Later steps are the smaller ones.
+                state.nearest_pass = candidate
+    except OutOfTime:
+        pass
+    return state
