@@ -48,7 +48,7 @@ _TARGETS = {
 
 def layers_in_dump(dump: str) -> Iterator[tuple[int, str, str]]:
     """Each layer's case number, type and target, from the classic engine's Net.dump()."""
-    for box, label in re.findall(r'\[label="(.*?)(\w+/\w+)\\n ?}?"', dump):
+    for box, label in re.findall(r'\[label="(.*?)([A-Z]+/[A-Z0-9_]+)\\n ?}?"', dump):
         for number, layer_type in re.findall(r"\b[cy](\d+)(?![^\W_])[^\\|]*\\n(\w+)\\n", box):
             if layer_type != "Const":
                 yield int(number), layer_type, label
