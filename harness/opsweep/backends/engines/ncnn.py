@@ -9,7 +9,7 @@ from typing import Any
 import ncnn
 import numpy as np
 
-from opsweep.backend import Answer, Convention, Result
+from opsweep.backend import Answer, Result
 from opsweep.backends.engines.base import Job, ModelBackend
 from opsweep.backends.engines.ncnn_lowering import NcnnModel, check_ncnn
 from opsweep_cases.case import Case
@@ -21,12 +21,6 @@ _NARROWING = ("use_fp16_packed", "use_fp16_storage", "use_fp16_arithmetic", "use
 
 class Ncnn(ModelBackend):
     features = ("axes", "constants", "reruns")
-    conventions = (
-        Convention(
-            "subnormals-flush",
-            "ncnn src/option.h: flush_denormals is 3 by default, which turns on DAZ and FTZ",
-        ),
-    )
 
     def describe(self) -> Mapping[str, str]:
         return {
