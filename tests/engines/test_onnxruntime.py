@@ -1,6 +1,7 @@
 from importlib.metadata import version
 
 import pytest
+
 from support import ROOT, need
 
 KNOWN = f"--known-failures={ROOT / 'known-failures/onnxruntime.toml'}"
@@ -26,7 +27,9 @@ def test_variants_run_on_the_cpu_provider_with_and_without_optimization(sweep):
         "strided_slice/bfloat16/5/3:1:1",
         "strided_slice/int8/4x5/1:3:1,4:0:-2/axes=negative",
     ]
-    run = sweep("--backend=onnxruntime", "--backend=onnxruntime,optimize=off", *(f"--case={c}" for c in cases))
+    run = sweep(
+        "--backend=onnxruntime", "--backend=onnxruntime,optimize=off", *(f"--case={c}" for c in cases)
+    )
     assert run.status == 0, run.output
     assert len(run.results["backends"]) == 2
     for backend in run.results["backends"].values():

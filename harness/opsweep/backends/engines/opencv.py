@@ -28,7 +28,7 @@ _IS_4X = cv2.__version__.startswith("4.")
 # 4.6 reads Squeeze's axes only from an attribute.
 _OPSET = 12 if _IS_4X else DEFAULT_OPSET
 # 5.0 has both engines; 5.1 only the graph engine, which takes no OpenCL target.
-_HAS_CLASSIC_ENGINE = _IS_4X or hasattr(cv2.dnn, "ENGINE_CLASSIC")
+_ENGINE_CLASSIC: Any = getattr(cv2.dnn, "ENGINE_CLASSIC", None)
 # Any other layer computes on the CPU, though dump() says OCL.
 _LAYERS_WITH_OPENCL = {"Eltwise", "Flatten", "Identity", "PReLU", "Power", "ReLU", "Reshape", "Slice"}
 
@@ -86,7 +86,7 @@ class OpenCV(ModelBackend):
         self.device = choose("target", target, _TARGETS)
         self._target = _TARGETS[target]
         self._device_name = _device_name(target)
-        self._is_classic = _IS_4X or (_HAS_CLASSIC_ENGINE and target != "cpu")
+        self._is_classic = _IS_4X or (_ENGINE_CLASSIC is not None and target != "cpu")
         cv2.setNumThreads(1)
         if hasattr(cv2, "setUseExactNumpyDtypes"):
             cv2.setUseExactNumpyDtypes(True)
@@ -125,7 +125,7 @@ class OpenCV(ModelBackend):
             # 5.0 obeys `engine` only when it reads a file.
             with tempfile.TemporaryDirectory() as folder:
                 (path := Path(folder, "cases.onnx")).write_bytes(model)
-                net = cv2.dnn.readNetFromONNX(str(path), cv2.dnn.ENGINE_CLASSIC)
+                net = cv2.dnn.readNetFromONNX(str(path), _ENGINE_CLASSIC)
         else:
             net = cv2.dnn.readNetFromONNX(np.frombuffer(model, np.uint8))
         net.setPreferableBackend(self._target.backend)
