@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from hashlib import blake2b
 from typing import Any
 
 from opsweep.backend import BadOption, Unavailable
@@ -11,7 +10,7 @@ from opsweep.driver.blame import run_batch
 from opsweep.driver.roster import Member
 from opsweep.known.matching import GroupRules
 from opsweep.results.detail import detail_of
-from opsweep.results.verdict_runs import pack_verdicts
+from opsweep.results.verdict_runs import digest_of, pack_verdicts
 from opsweep.settings import Settings
 from opsweep.verdicts import PASS, Outcome
 from opsweep_cases.case import Case
@@ -93,7 +92,7 @@ def _record(group: Group, member: Member, outcomes: Sequence[Outcome]) -> Record
         "backend": member.spec.label,
         "group": group.name,
         "op": group.op,
-        "digest": blake2b("\n".join([form.text for form in group.forms]).encode(), digest_size=6).hexdigest(),
+        "digest": digest_of(group),
         "verdicts": pack_verdicts(verdicts),
         "counts": dict(Counter(verdicts)),
         "reasons": [[verdict, reason, count] for (verdict, reason), count in reasons.items()],

@@ -15,6 +15,7 @@ from opsweep import __version__
 from opsweep.findings.saving import save_findings
 from opsweep.plugin.sweep import Sweep
 from opsweep.report.html import render_report
+from opsweep.report.job_summary import job_summary
 from opsweep.report.terminal import summary_lines
 from opsweep.report.wording import device_line, one_line
 from opsweep.results.files import ReportFolderError, claim_folder, replace_file, save_results
@@ -109,6 +110,7 @@ class Reporter:
                 save_findings(folder, results)
                 save_results(folder, results)
                 replace_file(folder / "index.html", render_report(results))
+                replace_file(folder / "summary.md", job_summary(results))
                 self._report = folder / "index.html"
             except OSError as error:
                 results["problems"].append(f"the report could not be written: {error}")

@@ -1,51 +1,45 @@
-"""index.html: one file that needs no network."""
+"""index.html: one file that needs no network, and stays small however much failed."""
 
-from collections.abc import Iterator
-from pathlib import Path
-from typing import Any
+from collections.abc import Sequence
+from functools import partial
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup
 
-from opsweep.elements import spell_index
-from opsweep.report import wording
+from opsweep.report.failure_list import list_failures
+from opsweep.report.rendering import render
 from opsweep.report.wording import Record
+from opsweep.verdicts import FAILING
 from opsweep_cases.operators import OPS
 
-_FAILURES_SHOWN = 150
-_WIDEST_ROW = 32
+MAX_BYTES = 4_800_000
+_FINDINGS_SHARE = 0.4
+_MAX_FINDINGS = 500
 
 
 def render_report(results: Record) -> str:
-    environment = Environment(
-        loader=FileSystemLoader(Path(__file__).parent),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters["number"] = "{:,}".format
-    failures = sorted(
-        results["failures"], key=lambda each: each["verdict"] == "wrong-value" and "detail" not in each
-    )
-    shown = sorted(wording.varied(failures), key=lambda failure: failure["known"])[:_FAILURES_SHOWN]
-    ops = [op for op in OPS if any(op in backend["ops"] for backend in results["backends"].values())]
-    template = environment.get_template("page.html")
-    return template.render(results=results, ops=ops, failures=shown, wording=wording, rows=_rows)
+    page = partial(render, "report.html", results=results, ops=_ops(results), failing_verdicts=FAILING)
+    room = MAX_BYTES - len(page(findings=[], failures=list_failures(results, 0)).encode())
+    findings = _findings(results, int(room * _FINDINGS_SHARE))
+    room -= sum(len(part.encode()) for parts in findings for part in parts)
+    return str(page(findings=findings, failures=list_failures(results, room)))
 
 
-def _rows(detail: Record) -> Iterator[dict[str, Any]]:
-    """A detail's elements, a row of the output at a time."""
-    shape, wrong = tuple(detail["shape"]), set(detail["wrong"])
-    width = 16 if not shape or shape[-1] > _WIDEST_ROW else shape[-1]
-    for first in range(0, len(detail["actual"]), width):
-        places = range(first, min(first + width, len(detail["actual"])))
-        cells = [
-            {
-                "expected": detail["expected"][at],
-                "actual": detail["actual"][at],
-                "wrong": at in wrong,
-                "operands": ", ".join(operand["values"][at] for operand in detail["inputs"]),
-            }
-            for at in places
-        ]
-        yield {"index": spell_index(detail["start"] + first, shape), "cells": cells}
+def _ops(results: Record) -> list[str]:
+    ran = dict.fromkeys(op for backend in results["backends"].values() for op in backend["ops"])
+    return [op for op in dict.fromkeys([*OPS, *ran]) if op in ran]
+
+
+def _findings(results: Record, room: int) -> Sequence[tuple[Markup, Markup]]:
+    """Each one's entry in the list, and its article. The last quarter of the room takes brief articles."""
+    shown = []
+    reserve = room // 4
+    for number, finding in enumerate(results["findings"][:_MAX_FINDINGS], 1):
+        part = partial(render, results=results, finding=finding, number=number)
+        entry, article = part("finding_entry.html"), part("finding.html", brief=False)
+        if len((entry + article).encode()) > room - reserve:
+            article = part("finding.html", brief=True)
+        room -= len((entry + article).encode())
+        if room < 0:
+            break
+        shown.append((entry, article))
+    return shown

@@ -1,4 +1,4 @@
-"""Phrases that the terminal and the HTML report share."""
+"""Phrases that the terminal, the HTML pages and the job summary share."""
 
 import re
 import shlex
@@ -10,6 +10,13 @@ from typing import Any
 from opsweep.verdicts import FAILING
 
 Record = Mapping[str, Any]
+
+REPEATS = {
+    "always": "It failed each time that it ran alone.",
+    "sometimes": "It fails on some runs and not on others.",
+    "not alone": "It passes alone, and fails after or beside other cases.",
+    "untested": "It was not run again.",
+}
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -58,3 +65,53 @@ def varied(failures: Sequence[Record]) -> list[Record]:
     for failure in failures:
         kinds[failure["backend"], failure["op"], failure["verdict"]].append(failure)
     return [failure for failure in chain.from_iterable(zip_longest(*kinds.values())) if failure]
+
+
+def clipped(text: str, length: int) -> str:
+    """Keeps both ends: a build log starts with its first error, and a crash's output ends with its cause."""
+    if len(text) <= length:
+        return text
+    half = length // 2
+    return f"{text[:half]} [... {len(text) - 2 * half:,} characters left out ...] {text[-half:]}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def headline(results: Record) -> str:
+    """What a run came to, in a sentence."""
+    backends = results["backends"].values()
+    new, known = sum(map(new_failures, backends)), sum(backend["known"] for backend in backends)
+    passes = sum(backend["counts"].get("pass", 0) for backend in backends)
+    findings = sum(not finding["known"] for finding in results["findings"])
+    judged = f"{counted(passes + new + known, 'case')} judged"
+    failure = "new failure" if known else "failure"
+    text = f"{counted(new, failure)} among {judged}" if new else f"No {failure} among {judged}"
+    text += f", in {counted(findings, 'finding')}" * bool(findings)
+    return text + f"; {counted(known, 'known failure')}" * bool(known) + "."
+
+
+def split_counts(tally: Record) -> dict[str, int]:
+    """The five counts that add up to all of the cases."""
+    counts = tally["counts"]
+    return {
+        "failed": new_failures(tally),
+        "known": tally["known"],
+        **{verdict: counts.get(verdict, 0) for verdict in ("pass", "unsupported", "skipped")},
+    }
+
+
+def spell_setting(value: object) -> str:
+    return ", ".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
+
+
+def selection_line(results: Record) -> str:
+    names = {"ops": "op", "dtypes": "dtype", "families": "family", "marks": "-m", "keywords": "-k"}
+    parts = []
+    for key, value in results["selection"].items():
+        if key == "case_ids" and value:
+            parts.append(counted(len(value), "named case"))
+        elif value:
+            parts.append(f"{names.get(key, key)} {spell_setting(value)}")
+    return one_line(" · ".join([*parts, f"seed {results['seed']}"]))

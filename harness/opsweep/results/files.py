@@ -3,24 +3,26 @@
 import json
 import os
 import tempfile
+from collections.abc import Mapping
 from pathlib import Path
 
 from opsweep.results.tally import Results
 
 # What stands near the top of each file if it is ours.
-_MARKS = {"results.json": b'"opsweep":', "index.html": b'<meta name="generator" content="opsweep'}
+PAGE_MARK = b'<meta name="generator" content="opsweep'
+_MARKS = {"results.json": b'"opsweep":', "index.html": PAGE_MARK, "summary.md": b"<!-- opsweep -->"}
 
 
 class ReportFolderError(Exception):
     pass
 
 
-def claim_folder(folder: Path) -> None:
+def claim_folder(folder: Path, marks: Mapping[str, bytes] = _MARKS) -> None:
     """Checks before a run that its report can be written."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=folder).close()
-        for name, mark in _MARKS.items():
+        for name, mark in marks.items():
             if (folder / name).exists():
                 with (folder / name).open("rb") as file:
                     head = file.read(400)

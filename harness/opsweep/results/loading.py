@@ -2,11 +2,13 @@
 
 import json
 import os
+import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 from opsweep.results.tally import FORMAT, Results
+from opsweep.verdicts import VERDICTS
 
 # What every file of this format holds, and what its readers therefore take for granted.
 _RUN_KEYS = {
@@ -24,6 +26,7 @@ _RUN_KEYS = {
 }
 _BACKEND_KEYS = {"counts": dict, "known": int, "description": dict, "command": str, "groups": dict}
 _FAILURE_KEYS = {"backend": str, "case": str, "op": str, "verdict": str, "known": bool, "message": str}
+_VERDICT_RUN = re.compile(f"[0-9]{{1,6}} ({'|'.join(VERDICTS)})")
 
 
 class ResultsError(Exception):
@@ -71,10 +74,20 @@ def _flaws(results: Results) -> Iterator[str]:
     yield from _key_flaws(results, _RUN_KEYS, "the run")
     for label, backend in results["backends"].items():
         yield from _key_flaws(backend, _BACKEND_KEYS, f"backend {label!r:.80}")
+        for name, stored in backend["groups"].items():
+            if not _is_group(stored):
+                yield f"group {name!r:.80} has no valid verdicts"
     for failure in results["failures"]:
         yield from _key_flaws(failure, _FAILURE_KEYS, "a failure")
         if failure["backend"] not in results["backends"]:
             yield f"a failure names {failure['backend']!r:.80}, which is not among its backends"
+
+
+def _is_group(stored: object) -> bool:
+    match stored:
+        case [str(), str(runs)]:
+            return all(map(_VERDICT_RUN.fullmatch, runs.split(",")))
+    return False
 
 
 def _key_flaws(record: object, keys: Mapping[str, type], name: str) -> Iterator[str]:

@@ -1,7 +1,15 @@
 """A group's verdicts in order, as runs: "3960 pass,9 wrong-value"."""
 
 from collections.abc import Iterable
+from hashlib import blake2b
 from itertools import groupby
+
+from opsweep_cases.groups import Group
+
+
+def digest_of(group: Group) -> str:
+    """Verdicts are stored by position, so they mean something only for this very list of cases."""
+    return blake2b("\n".join([form.text for form in group.forms]).encode(), digest_size=6).hexdigest()
 
 
 def pack_verdicts(verdicts: Iterable[str]) -> str:

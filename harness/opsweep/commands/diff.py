@@ -1,0 +1,43 @@
+"""`opsweep diff OLD NEW`: what changed between two runs."""
+
+from pathlib import Path
+
+from opsweep.commands import Parser, UsageError
+from opsweep.report.diff import diff_lines, render_diff
+from opsweep.results.comparison import compare
+from opsweep.results.files import PAGE_MARK, ReportFolderError, claim_folder, replace_file
+from opsweep.results.loading import ResultsError, load_results
+
+_EXIT_STATUSES = {"no regression": 0, "regressed": 1, "inconclusive": 2}
+
+
+def main(arguments: list[str]) -> int:
+    parser = Parser(
+        prog="opsweep diff",
+        description="Compare two runs, case by case.",
+        epilog="Exit status: 0 no regression, 1 a regression, 2 cannot tell, 4 bad usage or an unfit file.",
+    )
+    for name in ("old", "new"):
+        parser.add_argument(name, metavar=name.upper(), help="a report folder, or its results.json")
+    parser.add_argument(
+        "--report-dir", type=Path, default="reports", metavar="DIR", help="for diff.html (default: reports)"
+    )
+    options = parser.parse_args(arguments)
+    page = options.report_dir / "diff.html"
+    try:
+        old, new = load_results(options.old), load_results(options.new)
+        claim_folder(options.report_dir, {page.name: PAGE_MARK})
+    except (ResultsError, ReportFolderError) as error:
+        raise UsageError(str(error)) from None
+    try:
+        comparison = compare(old, new)
+    except ValueError:
+        raise UsageError(
+            f"{options.old} or {options.new} is damaged: its verdicts do not fit its cases"
+        ) from None
+    try:
+        replace_file(page, render_diff(comparison))
+    except OSError as error:
+        raise UsageError(f"cannot write {page}: {error.strerror}") from None
+    print(*diff_lines(comparison), f"report: {page}", sep="\n")
+    return _EXIT_STATUSES[comparison.status]

@@ -1,0 +1,104 @@
+// A wrong output beside its inputs. Choosing an output element lights up what it should have read.
+function spellError(text, { short = false } = {}) {
+  if (text === "NaN" || text === "0") return text;
+  const error = BigInt(text);
+  const isLong = short && text.replace("-", "").length > 6;
+  return (error > 0n ? "+" : "") + (isLong ? Number(error).toExponential(1).replace("e+", "e") : spellNumber(error));
+}
+
+function outputGrids(detail) {
+  const { shape, at, dtype } = detail;
+  const grids = [
+    { name: "Expected", className: "expected", note: `${dtype}, shape ${spellShape(shape)}`, texts: detail.expected },
+    { name: "Actual", className: "actual", note: "✗ marks a wrong element", texts: detail.actual },
+    {
+      name: "Error", className: "error", note: detail.error_in_ulp ? "in ULP" : "actual − expected",
+      texts: detail.error.map((text) => spellError(text, { short: true })),
+    },
+  ].map((grid) => tensorGrid({ ...grid, shape, at }));
+  for (const { table, cells } of grids) {
+    table.role = "grid";
+    const inOrder = [...cells.values()];
+    for (const place of detail.wrong) inOrder[place].classList.add("wrong");
+  }
+  return grids;
+}
+
+function readout(detail, place, inputGrids) {
+  const operands = detail.inputs.map(({ name, shape, reads }, n) =>
+    `${name}${shape.length ? spellIndex(reads[place], shape) : ""} = ${inputGrids[n].cells.get(reads[place]).textContent}`);
+  const index = detail.shape.length ? spellIndex(detail.at?.[place] ?? place, detail.shape) : "";
+  const error = detail.error[place];
+  const distance = error === "0" || error === "NaN" ? "" : ` (${spellError(error)}${detail.error_in_ulp ? " ULP" : ""})`;
+  return [
+    element("b", {}, `output${index}`), " should read ", element("span", { className: "operands" }, operands.join(", ")),
+    `: expected ${detail.expected[place]}, got ${detail.actual[place]}${distance}. `,
+    detail.wrong.includes(place) ? element("b", { className: "failed" }, "✗ wrong") : element("b", { className: "pass" }, "✓ accepted"),
+  ];
+}
+
+// Scrolls the grids' own box, and never the page.
+function bringIntoBox(cell) {
+  const box = cell.closest(".tensors");
+  const [inner, outer] = [cell, box].map((node) => node.getBoundingClientRect());
+  if (inner.left < outer.left || inner.right > outer.right) box.scrollLeft += inner.left - outer.left - outer.width / 2;
+  if (inner.top < outer.top || inner.bottom > outer.bottom) box.scrollTop += inner.top - outer.top - outer.height / 2;
+}
+
+function placeAfterKey(key, place, columnCount, wrong) {
+  return {
+    ArrowLeft: place - 1,
+    ArrowRight: place + 1,
+    ArrowUp: place - columnCount,
+    ArrowDown: place + columnCount,
+    Enter: wrong.find((other) => other > place) ?? wrong[0],
+  }[key];
+}
+
+function showElements(detail, parent) {
+  const inputs = detail.inputs.map(({ name, dtype, shape, at, values }) => tensorGrid({
+    name, shape, at, texts: values, className: "input", note: `${dtype}, shape ${spellShape(shape)}${at ? ", only what is read" : ""}`,
+  }));
+  const outputs = outputGrids(detail);
+  const outputCells = outputs.map(({ cells }) => [...cells.values()]);
+  const line = element("p", { className: "readout", role: "status" });
+  const [inputBox, outputBox] = [inputs, outputs].map((grids) =>
+    element("div", { className: "tensors" }, grids.map(({ figure }) => figure)));
+  // Too wide to stand side by side, the three grids stack, and their columns must then line up.
+  const longest = Math.max(...outputCells.flat().map((cell) => cell.textContent.length));
+  outputBox.style.setProperty("--characters", longest);
+  outputBox.classList.toggle("stacked", (longest + 4) * outputs[0].columnCount > 56);
+  const hint = (detail.at ? "The part around the first wrong element. " : "")
+    + "Choose an output element, by click or arrow keys, to light up what it should read. Enter goes to the next wrong one.";
+  const view = element("div", { className: "elements" },
+    inputBox, outputBox, line, element("p", { className: "quiet hint" }, hint), detail.heat && heatMap(detail.heat, detail.shape));
+  parent.append(view);
+
+  function choose(place, side) {
+    for (const cell of view.querySelectorAll(".chosen, .read")) {
+      cell.classList.remove("chosen", "read");
+      cell.removeAttribute("tabindex");
+    }
+    for (const cells of outputCells) cells[place].classList.add("chosen");
+    outputCells[side][place].tabIndex = 0;
+    const read = inputs.map(({ cells }, n) => cells.get(detail.inputs[n].reads[place]));
+    for (const cell of read) cell.classList.add("read");
+    bringIntoBox(read[0]);
+    bringIntoBox(outputCells[side][place]);
+    line.replaceChildren(...readout(detail, place, inputs));
+  }
+
+  outputs.forEach(({ table, columnCount }, side) => {
+    const cells = outputCells[side];
+    const move = (event, place) => {
+      if (!cells[place]) return;
+      event.preventDefault();
+      choose(place, side);
+      cells[place].focus();
+    };
+    table.addEventListener("click", (event) => move(event, cells.indexOf(event.target)));
+    table.addEventListener("keydown", (event) =>
+      move(event, placeAfterKey(event.key, cells.indexOf(event.target), columnCount, detail.wrong)));
+  });
+  choose(detail.wrong[0] ?? 0, 1);
+}

@@ -1,0 +1,51 @@
+"""Recovers each case's verdict from saved results, which name only the failing cases."""
+
+from collections.abc import Iterable
+from dataclasses import fields
+from functools import cached_property
+
+from opsweep.results.tally import Results
+from opsweep.results.verdict_runs import digest_of, unpack_verdicts
+from opsweep_cases.groups import Group, Selection, plan_groups
+
+
+class CaseList:
+    """The cases that this opsweep lists for a run's selection. Another release may have listed others."""
+
+    def __init__(self, results: Results) -> None:
+        self._saved = results["selection"]
+
+    @cached_property
+    def _groups(self) -> dict[str, Group]:
+        try:
+            saved = {field.name: self._saved[field.name] for field in fields(Selection)}
+            values = {
+                name: tuple(value) if isinstance(value, list) else value for name, value in saved.items()
+            }
+            return {group.name: group for group in plan_groups(Selection(**values))}  # type: ignore[arg-type]
+        except (LookupError, TypeError, ValueError):
+            return {}
+
+    @cached_property
+    def ids(self) -> set[str]:
+        return {case.id for group in self._groups.values() for case in group.cases()}
+
+    @property
+    def is_filtered(self) -> bool:
+        """Whether -m, -k or a shard left out some of `ids`."""
+        own = {"tags", *(field.name for field in fields(Selection))}
+        return any(value for name, value in self._saved.items() if name not in own)
+
+    def verdicts(
+        self, groups: Iterable[tuple[str, list[str]]]
+    ) -> tuple[dict[str, str], dict[str, list[str]]]:
+        """Verdicts by case id, and by group name for the groups whose ids cannot be recovered."""
+        named: dict[str, str] = {}
+        unnamed = {}
+        for name, (digest, runs) in groups:
+            group = self._groups.get(name)
+            if group and digest_of(group) == digest:
+                named.update(zip((case.id for case in group.cases()), unpack_verdicts(runs), strict=True))
+            else:
+                unnamed[name] = unpack_verdicts(runs)
+        return named, unnamed
