@@ -20,7 +20,8 @@ kernel void add(global char *arena, long a, long b, long out, long size, Axes ax
         j += rest % axes.extent[axis] * axes.b_stride[axis];
         rest /= axes.extent[axis];
     }
-    ((global float *)(arena + out))[item] = ((global float *)(arena + a))[i] + ((global float *)(arena + b))[j];
+    global float *left = (global float *)(arena + a), *right = (global float *)(arena + b);
+    ((global float *)(arena + out))[item] = left[i] + right[j];
 }
 """
 

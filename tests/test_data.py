@@ -31,7 +31,7 @@ def test_data_is_the_same_on_every_machine():
     digest = hashlib.sha256(
         b"".join(values.tobytes() for text in SAMPLES for values in inputs_of(text, seed=3))
     )
-    assert digest.hexdigest()[:16] == "DIGEST"
+    assert digest.hexdigest()[:16] == "fdc7645025952e9b"
 
 
 def test_the_seed_changes_the_data():

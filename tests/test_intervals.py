@@ -113,6 +113,9 @@ def test_other_conventions():
         True,
         False,
     ]
+    root = {"pow-of-one-half-may-be-sqrt": 0}
+    assert [accepts("pow", (-INF, 0.5), NAN, conventions=each) for each in (root, {})] == [True, False]
+    assert not accepts("pow", (-INF, 2), NAN, conventions=root)
     bound = {"error-bound": 2}
     assert [accepts("add", (1, 1), 2 + n * 2**-22, conventions=bound) for n in (2, 3)] == [True, False]
 

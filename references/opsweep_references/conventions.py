@@ -8,6 +8,7 @@ FLUSHING = "subnormals-flush"
 CLAMPED_BACKWARD_START = "backward-start-clamps-to-zero"
 OPEN_NAN_ORDER = "min-max-of-nan-is-either-operand"
 REQUANTIZE_TO_EVEN = "requantize-ties-to-even"
+HALF_POWER_IS_ROOT = "pow-of-one-half-may-be-sqrt"
 ERROR_BOUND = "error-bound"
 
 CONVENTIONS = (
@@ -17,6 +18,7 @@ CONVENTIONS = (
     CLAMPED_BACKWARD_START,
     OPEN_NAN_ORDER,
     REQUANTIZE_TO_EVEN,
+    HALF_POWER_IS_ROOT,
     ERROR_BOUND,
 )
 

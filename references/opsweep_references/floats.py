@@ -6,7 +6,7 @@ from itertools import product
 import numpy as np
 
 from opsweep_references import ulp
-from opsweep_references.conventions import ERROR_BOUND, FLUSHING, OPEN_NAN_ORDER, InForce
+from opsweep_references.conventions import ERROR_BOUND, FLUSHING, HALF_POWER_IS_ROOT, OPEN_NAN_ORDER, InForce
 from opsweep_references.reads import Array
 
 # A NaN bound accepts NaN alone.
@@ -101,6 +101,10 @@ def _one_step(
     if op == "prelu":
         # Specifications differ on which branch takes 0, which shows when the slope is not finite.
         yield np.where(left == 0, 0, interval[0]), np.where(left == 0, 0, interval[1])
+    if op == "pow" and HALF_POWER_IS_ROOT in conventions:
+        # The one operand on which the two differ by more than the sign of a zero.
+        differs = (left == -np.inf) & (right == 0.5)
+        yield np.where(differs, np.nan, interval[0]), np.where(differs, np.nan, interval[1])
     if op in ("min", "max") and OPEN_NAN_ORDER in conventions:
         number = np.where(np.isnan(left), right, np.where(np.isnan(right), left, interval[0]))
         yield from _with_flushing((number, number), dtype, conventions)

@@ -15,6 +15,7 @@ from opsweep_cases.operators import Signature
 from opsweep_cases.slices import WHOLE, Position, slice_params
 
 _USUAL_DTYPES = ("int8", "int16", "float32", "int64")
+_QUICK = (("add", "float32"), ("prelu", "float32"), ("add", "int8"))
 
 _PAIRS: dict[str, list[Pair]] = {
     # The last has more rows than a launch grid has in its second dimension.
@@ -68,7 +69,7 @@ def blocks(depth: str) -> Iterator[Block]:
     for op in BROADCASTING_OPS:
         for dtypes in _one_of_each_size(op):
             pool = partial(_forms, style_of(op, dtypes))
-            is_witness = op in ("add", "prelu") and dtypes[-1] == "float32"
+            is_witness = (op, dtypes[-1]) in _QUICK
             yield Block(op, dtypes, partial(pool, "past 2^16"), by_depth(depth, quick=8 if is_witness else 0))
             count = by_depth(depth, quick=int(is_witness), standard=1)
             yield Block(op, dtypes, partial(pool, "past a million"), count)

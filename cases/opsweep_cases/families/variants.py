@@ -81,6 +81,9 @@ def _baked_slices(variant: Variant) -> Sequence[Form]:
 def constants(depth: str) -> Iterator[Block]:
     """Operands and bounds baked into the model, or not: catches wrong folding and weight-only kernels."""
     yield from _blocks(depth, _baked, standard=400)
+    # A folder has integer arithmetic of its own, which the quick depth would otherwise never meet.
+    for op in ("add", "sub", "mul", "div"):
+        yield Block(op, ("int32",) * 2, partial(_baked, "binary"), 6)
     for op, dtypes in signatures(CORE_OPS):
         main = is_main(op, dtypes)
         for data in awkward_kinds(op, dtypes)[:1]:

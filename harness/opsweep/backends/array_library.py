@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from opsweep.backend import Backend
+from opsweep.backend import Backend, Convention
 from opsweep.backends.geometry import COMPARISONS, python_index, slices_of
 from opsweep_cases.case import Case
 from opsweep_cases.dtypes import Array
@@ -109,6 +109,15 @@ class Operators:
 
 class NumPy(Backend):
     features = ("aliasing", "layouts")
+    conventions = (
+        Convention(
+            "pow-of-one-half-may-be-sqrt",
+            "NumPy takes a scalar exponent of 0.5 for sqrt by design (test_power_fast_paths in its "
+            "test_umath.py); numpy/numpy issue 21213 records that this gives NaN for -inf",
+            ops=("pow",),
+            dtypes=("float32", "float64"),
+        ),
+    )
 
     def __init__(self) -> None:
         self._operators = Operators(np)

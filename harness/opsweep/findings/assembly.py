@@ -2,7 +2,6 @@
 
 import re
 import shlex
-import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -32,7 +31,7 @@ Record = dict[str, Any]
 
 # Running cases again may take this share of the sweep's own time, or this many seconds if that is more.
 BUDGET_SHARE = 0.4
-LEAST_BUDGET_SECONDS = 5.0
+LEAST_BUDGET_SECONDS = 10.0
 
 
 def add_findings(
@@ -81,10 +80,10 @@ class _Investigation:
         self._population = Population(relevant, failures)
 
     def findings(self, budget: float) -> list[tuple[Record, list[Record]]]:
-        self._probe.allow(budget / 2)
+        self._probe.seconds_left = budget / 2
         causes = find_causes(self._population, self._failures, self._probe)
         triggers = [learn_trigger(self._population, cause.parts) for cause in causes]
-        deadline = time.monotonic() + budget / 2
+        seconds_left = budget / 2 + max(self._probe.seconds_left, 0)
         found = []
         for number, (cause, trigger) in enumerate(zip(causes, triggers, strict=True)):
             others = triggers[:number] + triggers[number + 1 :]
@@ -93,9 +92,10 @@ class _Investigation:
                 return own.covers(case) or not any(other.covers(case) for other in others)
 
             # Most findings need far less than an even share, so each may take two.
-            self._probe.allow(min(1, 2 / (len(causes) - number)) * (deadline - time.monotonic()))
+            self._probe.seconds_left = share = min(1, 2 / (len(causes) - number)) * seconds_left
             failures = [self._failures[index] for index in self._population.failure[cause.rows]]
             found.append((self._finding(cause, trigger, failures, belongs), failures))
+            seconds_left -= share - self._probe.seconds_left
         return found
 
     def _finding(

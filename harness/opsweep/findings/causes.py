@@ -11,7 +11,7 @@ import numpy as np
 
 from opsweep.findings import diagnosis
 from opsweep.findings.diagnosis import Diagnosis, diagnose
-from opsweep.findings.learning import split_by_clause
+from opsweep.findings.learning import Clause, envelope, meets, split_by_clause
 from opsweep.findings.population import Population
 from opsweep.findings.probe import OutOfTime, Probe
 from opsweep_cases.dtypes import FLOATS, Array
@@ -97,42 +97,44 @@ def _by_diagnosis(population: Population, part: Array, probe: Probe) -> list[Cau
         rows = part[cells == cell]
         result = diagnose_some(population, rows, probe)
         found[result and ("place" if result.is_about_place else result.kind)].append((rows, result))
-    if len(found) > 1 and None in found:
-        unexplained = found.pop(None)
-        max(found.values(), key=lambda cells: sum(len(rows) for rows, _ in cells)).extend(unexplained)
     return [
-        Cause(
-            ("wrong-value", ""),
-            [np.concatenate([rows for rows, _ in cells])],
-            [each for _, each in cells if each],
-        )
-        for cells in found.values()
+        Cause(("wrong-value", ""), [np.concatenate([rows for rows, _ in alike])], [d for _, d in alike if d])
+        for alike in found.values()
     ]
 
 
 def _merged(population: Population, causes: Sequence[Cause]) -> list[Cause]:
     """One fault often takes several clauses: a broadcast on the left, or one on the right."""
-
-    def is_same(larger: Cause, smaller: Cause) -> bool:
-        kinds = [{each.kind for each in cause.diagnoses} for cause in (larger, smaller)]
-        if all(kinds) and not kinds[0] & kinds[1]:
-            return False
-        if all(kinds) and not larger.diagnoses[0].is_about_place:
-            return True
-        # Most of the smaller one's operators, dtypes and kinds of data must be the larger one's too.
-        return all(
-            population.among(field, population.values(field, larger.rows), smaller.rows).mean() >= 0.5
-            for field in ("op", "dtype")
-        ) and (
-            "ordinary" in population.values("data", larger.rows)
-            or "ordinary" not in population.values("data", smaller.rows)
-        )
-
-    merged: list[Cause] = []
+    merged: list[tuple[Cause, Clause]] = []
     for cause in sorted(causes, key=lambda cause: -len(cause.rows)):
-        if host := next((larger for larger in merged if is_same(larger, cause)), None):
+        hosts = (larger for larger, clause in merged if _is_same(population, larger, clause, cause))
+        if host := next(hosts, None):
             host.parts += cause.parts
             host.diagnoses += cause.diagnoses
         else:
-            merged.append(cause)
-    return merged
+            merged.append((cause, envelope(population, cause.rows)[1:] if len(causes) > 1 else ()))
+    return [cause for cause, _ in merged]
+
+
+def _is_same(population: Population, larger: Cause, clause: Clause, smaller: Cause) -> bool:
+    """`clause` is the larger one's trigger, less its operators."""
+    kinds = [{each.kind for each in cause.diagnoses} for cause in (larger, smaller)]
+    both_diagnosed, kinds_meet = all(kinds), bool(kinds[0] & kinds[1])
+    if both_diagnosed and not all(each.is_about_place for each in larger.diagnoses + smaller.diagnoses):
+        return kinds_meet
+    rows = smaller.rows
+    passing = np.flatnonzero(population.passes)
+    passing = passing[population.among("op", population.values("op", rows), passing)]
+    if meets(population, clause, rows).mean() >= 0.9 and meets(population, clause, passing).sum() <= 2 * len(
+        rows
+    ):
+        return True
+    if both_diagnosed and not kinds_meet:
+        return False
+    # Otherwise most of the smaller one must lie in the larger one's operators and dtypes.
+    shares = [
+        population.among(field, population.values(field, larger.rows), rows).mean()
+        for field in ("op", "dtype")
+    ]
+    needs_awkward_data = ["ordinary" not in population.values("data", each) for each in (larger.rows, rows)]
+    return min(shares) >= 0.5 and needs_awkward_data != [True, False]

@@ -173,7 +173,7 @@ def _operand_names(case: Case) -> Sequence[str]:
 
 
 def _misread(evidence: _Evidence) -> Diagnosis | None:
-    """Other input elements that give one wrong output element on every seed, if there is just one such set."""
+    """The input elements that give one wrong output on every seed, if just one set of them does."""
     position = int(np.argmax(evidence.wrong.sum(axis=0) >= evidence.wrong.sum(axis=0).max() * 0.5))
     actual = evidence.actual[:, position]
     if evidence.wrong[:, position].sum() < _FEWEST_WRONG or len(np.unique(actual)) < 2:

@@ -32,7 +32,7 @@ def nearest_pass(population: Population, row: int) -> Case | None:
 
 
 def shape_map(population: Population, failing: Array) -> dict[str, Any] | None:
-    """For the operator and dtype with the most of these failures, over the shapes that met the most others."""
+    """For the operator and dtype with the most of these failures."""
     cells = population.codes("op", failing) * 100 + population.codes("dtype", failing)
     case = population.case(failing[np.argmax(cells == np.bincount(cells).argmax())])
     if len(case.shapes) != 2:

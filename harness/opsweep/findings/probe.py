@@ -28,10 +28,7 @@ class Probe:
     def __init__(self, member: Member, seed: int) -> None:
         self.member = member
         self.seed = seed
-        self._deadline = 0.0
-
-    def allow(self, seconds: float) -> None:
-        self._deadline = time.monotonic() + seconds
+        self.seconds_left = 0.0  # only time on the backend counts
 
     def in_force(self, case: Case) -> InForce:
         return self.member.greeting.in_force(case.op, case.dtypes[-1])
@@ -41,13 +38,16 @@ class Probe:
 
     def run(self, case: Case, seed: int | None = None) -> Probed:
         """Raises OutOfTime."""
-        if time.monotonic() >= self._deadline:
+        if self.seconds_left <= 0:
             raise OutOfTime
+        began = time.monotonic()
         batch = self.batch(case, seed)
         try:
             return Probed(batch, self.member.link.attempt(batch, [0])[0])
         except Lost as lost:
             return Probed(batch, Outcome(lost.verdict, lost.message))
         except (BadOption, Unavailable):
-            self._deadline = 0
+            self.seconds_left = 0
             raise OutOfTime from None
+        finally:
+            self.seconds_left -= time.monotonic() - began

@@ -37,8 +37,10 @@ _MOVED = """right = (actual != actual) & (expected != expected)
 right |= (actual == expected) & (np.signbit(actual) == np.signbit(expected))
 assert right.all(), "wrong values"
 """
-_WITHIN = """right = [(low <= actual) & (actual <= high) | (low != low) & (actual != actual) for low, high in accepted]
-assert np.any(right, axis=0).all(), "wrong values"
+_WITHIN = """right = np.zeros(actual.shape, bool)
+for low, high in accepted:
+    right |= (low <= actual) & (actual <= high) | (low != low) & (actual != actual)
+assert right.all(), "wrong values"
 """
 
 
@@ -61,7 +63,8 @@ def literal(values: Array) -> str:
     if values.size > _MAX_SPELT_ELEMENTS:
         packed = textwrap.wrap(base64.b64encode(zlib.compress(values.tobytes())).decode(), 100)
         text = "\n".join(f'        "{line}"' for line in packed)
-        return f"np.frombuffer(zlib.decompress(base64.b64decode(\n{text}\n    )), {dtype}).reshape({values.shape}).copy()"
+        unpacked = f"zlib.decompress(base64.b64decode(\n{text}\n    ))"
+        return f"np.frombuffer({unpacked}, {dtype}).reshape({values.shape}).copy()"
     numbers = [_NUMBER_NAMES.get(text, "-0.0" if text == "-0" else text) for text in spell_elements(values)]
     text = textwrap.fill(", ".join(numbers), 100, subsequent_indent=" " * 8, break_on_hyphens=False)
     return f"np.array([{text}], {dtype})" + (f".reshape({values.shape})" if values.ndim != 1 else "")

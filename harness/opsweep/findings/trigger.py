@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from opsweep.findings.learning import Clause, OneOf, envelope, meets
+from opsweep.findings.learning import FIELDS, Clause, OneOf, envelope, meets
 from opsweep.findings.population import Population
 from opsweep_cases.case import Case
 from opsweep_cases.conditions import Condition
@@ -61,7 +61,10 @@ class Trigger:
 
 def _joined(clauses: Sequence[Clause], population: Population, failing: Array) -> Trigger:
     fields = {test.field for clause in clauses for test in clause if isinstance(test, OneOf)}
-    scope = {field: population.values(field, failing) for field in ("op", "dtype", "data") if field in fields}
+    scope = {field: population.values(field, failing) for field in FIELDS if field in fields}
+    # A field that rules nothing out for these operators is not worth a word.
+    same_ops = np.flatnonzero(population.among("op", scope["op"], np.arange(len(population.form))))
+    scope = {f: words for f, words in scope.items() if f == "op" or words != population.values(f, same_ops)}
     alternatives = [tuple(test for test in clause if isinstance(test, Condition)) for clause in clauses]
     return Trigger(scope, tuple(dict.fromkeys(alternatives)) if all(alternatives) else ((),))
 

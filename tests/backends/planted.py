@@ -1,0 +1,86 @@
+"""NumPy with one or more planted faults, named by `faults=a+b`, for the tests of findings."""
+
+import os
+
+import numpy as np
+
+from opsweep.backends.array_library import NumPy
+from opsweep_cases.slices import positions_of
+
+
+def pow_lone_exponent(case, inputs, run):
+    if case.op == "pow" and inputs[1].size == 1 and inputs[1].ndim > inputs[0].ndim:
+        return run(inputs) * 0 + 7
+
+
+def swapped(case, inputs, run):
+    if case.op == "sub":
+        return run(inputs[::-1])
+
+
+def floors(case, inputs, run):
+    if case.op == "div" and inputs[0].dtype.kind == "i":
+        return np.floor_divide(*inputs)
+
+
+def through_float32(case, inputs, run):
+    if case.op in ("add", "max") and case.dtypes[0] == "int32":
+        return run([values.astype(np.float32) for values in inputs]).astype(np.int32)
+
+
+def wraps(case, inputs, run):
+    if case.op == "arithmetic_add" and case.params["out_dtype"] == "uint8":
+        return inputs[0] + inputs[1]
+
+
+def column_reads_first(case, inputs, run):
+    if (
+        case.op in ("add", "mul", "max", "greater")
+        and inputs[1].ndim > 1
+        and inputs[1].shape[-1] == 1 < inputs[1].size
+    ):
+        return run([inputs[0], np.full_like(inputs[1], inputs[1].flat[0])])
+
+
+def drops_tail(case, inputs, run):
+    if case.op in ("mul", "min") and (output := run(inputs)).ndim and output.shape[-1] > 8:
+        output[..., output.shape[-1] // 8 * 8 :] = 0
+        return output
+
+
+def either_side(case, inputs, run):
+    """Either operand of rank 0 against a matrix."""
+    if case.op == "squared_diff" and sorted(min(values.ndim, 2) for values in inputs) == [0, 2]:
+        return run(inputs) + inputs[0].dtype.type(1)
+
+
+def high_rank_raises(case, inputs, run):
+    if case.op in ("add", "less") and max(values.ndim for values in inputs) > 4:
+        raise ValueError(f"cannot plan {case.op} of {case.shapes}: rank {max(map(len, case.shapes))}")
+
+
+def ignores_shrink(case, inputs, run):
+    if case.op == "strided_slice" and any(each.role == "shrink" for each in positions_of(case.params)):
+        return run(inputs)[None]
+
+
+def crashes(case, inputs, run):
+    if case.op == "add" and case.shapes == ((3, 3, 3), (3, 1, 3)):
+        os.abort()
+
+
+class Planted(NumPy):
+    features = ()
+
+    def __init__(self, faults):
+        super().__init__()
+        # A file of this name switches the faults off, as a new release would.
+        self.faults = [] if os.path.exists("fixed") else [globals()[name] for name in faults.split("+")]
+
+    def run(self, case, inputs):
+        def honest(arrays):
+            return NumPy.run(self, case, arrays)
+
+        with np.errstate(all="ignore"):
+            outputs = (fault(case, inputs, honest) for fault in self.faults)
+            return next((np.asarray(output) for output in outputs if output is not None), honest(inputs))

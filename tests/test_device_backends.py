@@ -1,0 +1,197 @@
+"""Our own kernels on real devices, and the guards around anyone's."""
+
+import ctypes
+import importlib.util
+import os
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from opsweep.arena import Arena
+from opsweep.backends.cuda.source import SOURCE_FILES, module_options
+from opsweep.backends.device.base import Tensor
+from opsweep.backends.device.planner import broadcast_axes, merge, plan_launch, squeeze
+from opsweep.backends.geometry import contiguous, output_dtype, output_shape
+from opsweep_cases.groups import Selection, plan_groups
+from support import OPSWEEP, ROOT, need, need_program, run_command
+
+BACKENDS = ROOT / "tests" / "backends"
+POCL = "--backend=opencl,target=portable"
+GROUP = ("--op=add", "--dtype=float32", "--family=broadcast", "-k=not rank5up")
+
+
+@pytest.fixture
+def gpu():
+    need("cupy")
+    if subprocess.run([need_program("nvidia-smi")], capture_output=True).returncode:
+        pytest.skip("there is no NVIDIA GPU")
+
+
+@pytest.mark.parametrize("backend", ["--backend=numpy", POCL])
+def test_everything_passes_and_nothing_is_unsupported(sweep, backend):
+    run = sweep(backend, "--depth=quick", "-m=not large", "--seed=11")
+    assert run.status == 0
+    assert list(run.counts()) == ["pass"]
+    assert run.counts()["pass"] > 4000
+
+
+@pytest.mark.gpu
+def test_everything_passes_and_nothing_is_unsupported_on_cuda(sweep, gpu):
+    run = sweep("--backend=cuda", "--depth=quick", "-m=not large", "--enable-tag=long", "--seed=11")
+    assert run.status == 0
+    assert list(run.counts()) == ["pass"]
+
+
+def test_the_planner_squeezes_and_merges():
+    shapes = [(1, 2, 3, 4, 5), (1, 2, 3, 1, 1)]
+    axes = broadcast_axes(shapes[0], [(shape, contiguous(shape).strides) for shape in shapes])
+    assert merge(squeeze(axes)) == [(20, (1, 0)), (6, (20, 1))]
+
+
+@pytest.mark.parametrize(
+    ("fault", "verdict", "words"),
+    [
+        ("after", "memory", "wrote past the end of the output, first at byte 36"),
+        ("input", "memory", "changed input 1"),
+        ("neighbour", "memory", "wrote past the end of the output"),
+        ("unwritten", "wrong-value", "3 of them were never written"),
+        ("stray-read", "wrong-value", "3 of them changed when only the bytes outside the inputs did"),
+    ],
+)
+def test_a_stray_access_is_blamed_on_its_own_case(sweep, fault, verdict, words):
+    run = sweep(f"--backend={BACKENDS}/stray_kernels.py:Stray,fault={fault}", *GROUP)
+    assert run.verdicts == {"add/float32/3x1,1x3": verdict}
+    assert words in run.failures[0]["message"]
+
+
+@pytest.mark.parametrize("size", [100, 1 << 27])
+def test_guards_hold_for_small_and_for_huge_tensors(size):
+    def damage(tensor, byte):
+        arena = Arena([size, 100])
+        arena.seal(writable={1})
+        arena.bytes[arena.offsets[tensor] + byte] = 0
+        return {number: message.split(" {}")[0] for number, message in arena.damage().items()}
+
+    assert damage(0, 50) == {0: "changed"}
+    assert damage(0, -1) == {0: "wrote 1 bytes before the start of"}
+    assert damage(1, 100) == {1: "wrote past the end of"}
+    assert damage(1, 99) == {}
+
+
+def test_the_opencl_example(sweep):
+    run = sweep(
+        f"--backend={ROOT}/examples/opencl_kernel.py:Add", "--op=add", "--dtype=float32", "-m=not large"
+    )
+    assert run.status == 0
+    assert run.counts()["pass"] > 8000
+
+
+@pytest.mark.gpu
+def test_the_cuda_example(sweep, gpu):
+    options = ("--op=add", "--dtype=float32", "-m=not large", "--enable-tag=long")
+    run = sweep(f"--backend={ROOT}/examples/cuda_kernel.py:Add", *options)
+    assert run.status == 0
+    assert run.counts()["pass"] > 8000
+
+
+def test_our_opencl_kernels_under_oclgrind(sweep, tmp_path):
+    prefix = Path(need_program("oclgrind")).resolve().parents[1]
+    [driver] = prefix.glob("lib*/**/oclgrind/liboclgrind-rt-icd.so")
+    (tmp_path / "oclgrind.icd").write_text(str(driver))
+
+    def complaints(backend, *options):
+        log = tmp_path / f"{backend}.log"
+        env = {
+            **os.environ,
+            "OCL_ICD_VENDORS": str(tmp_path),
+            "OCLGRIND_LOG": str(log),
+            "PYOPENCL_NO_CACHE": "1",
+        }
+        run = sweep(f"--backend={BACKENDS}/exact_opencl.py:{backend},target=oclgrind", *options, env=env)
+        return run, log.read_text()
+
+    assert "Invalid read" in complaints("ReadsTooFar", "--case=add/float32/9,9")[1]
+    run, log = complaints("Exact", "--depth=quick", "-k=not big and not large")
+    assert log == ""
+    assert run.counts().keys() == {"pass"}
+    assert run.counts()["pass"] > 4000
+
+
+@pytest.mark.gpu
+def test_our_cuda_kernels_under_compute_sanitizer(tmp_path, gpu):
+    def check(backend, *options):
+        sanitizer = [need_program("compute-sanitizer"), "--error-exitcode=9"]
+        command = [*OPSWEEP, "run", "--in-process", f"--backend={BACKENDS}/exact_cuda.py:{backend}", *options]
+        return run_command([*sanitizer, *command], tmp_path)
+
+    assert "Invalid __global__ read" in check("ReadsTooFar", "--case=add/float32/9,9").output
+    run = check("Exact", "--depth=quick", "-m=not large", "--enable-tag=long")
+    assert "ERROR SUMMARY: 0 errors" in run.output
+    assert run.status == 0
+
+
+def every_cuda_module():
+    modules = set()
+    for group in plan_groups(Selection(depth="quick")):
+        for case in group.cases():
+            inputs = [
+                Tensor(0, 0, *contiguous(shape)[:2], dtype)
+                for shape, dtype in zip(case.shapes, case.dtypes, strict=True)
+            ]
+            output = Tensor(0, 0, *contiguous(output_shape(case))[:2], output_dtype(case))
+            if output.size:
+                launch = plan_launch(case, inputs, output, vector_width=4)
+                modules.add(module_options(launch.kernel, [tensor.dtype for tensor in launch.tensors]))
+    return sorted(modules)
+
+
+@pytest.fixture
+def nvrtc():
+    """Compiles CUDA source without a GPU, and gives the log if that fails."""
+    need("nvidia")
+    folders = importlib.util.find_spec("nvidia").submodule_search_locations
+    paths = sorted(
+        path
+        for folder in folders
+        for path in Path(folder).glob("*/lib/libnvrtc*.so.*")
+        if ".alt" not in path.name
+    )
+    if not paths:
+        pytest.skip("nvidia-cuda-nvrtc is not installed")
+    library = [ctypes.CDLL(str(path), ctypes.RTLD_GLOBAL) for path in paths][-1]
+
+    def compile_(source, options):
+        program, size = ctypes.c_void_p(), ctypes.c_size_t()
+        assert (
+            library.nvrtcCreateProgram(ctypes.byref(program), source.encode(), b"module.cu", 0, None, None)
+            == 0
+        )
+        words = [word.encode() for word in (*options, "--gpu-architecture=sm_80")]
+        failed = library.nvrtcCompileProgram(program, len(words), (ctypes.c_char_p * len(words))(*words))
+        library.nvrtcGetProgramLogSize(program, ctypes.byref(size))
+        log = ctypes.create_string_buffer(size.value)
+        library.nvrtcGetProgramLog(program, log)
+        library.nvrtcDestroyProgram(ctypes.byref(program))
+        return f"{options}: {log.value.decode()}" if failed else ""
+
+    return compile_
+
+
+def test_every_cuda_kernel_compiles(nvrtc):
+    source = "\n".join(path.read_text() for path in SOURCE_FILES)
+    modules = every_cuda_module()
+    assert len(modules) > 140
+    assert "error" in nvrtc(source, module_options("bitwise_and", ["float32"] * 3))
+    with ThreadPoolExecutor(2) as threads:
+        assert [log for log in threads.map(lambda options: nvrtc(source, options), modules) if log] == []
+    example = (ROOT / "examples" / "cuda_kernel.py").read_text().split('"""')[3]
+    assert "__global__" in example
+    assert nvrtc(example, ()) == ""
+
+
+def test_tensor_strides_within_a_broadcast():
+    tensor = Tensor(None, 0, (3, 1), (1, 1), "int8")
+    assert tensor.strides_within((2, 3, 4)) == np.broadcast_to(np.zeros((3, 1), np.int8), (2, 3, 4)).strides
