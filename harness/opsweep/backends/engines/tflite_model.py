@@ -94,7 +94,7 @@ class TfliteModel:
         ]
         if is_dynamic:
             self.earlier_feeds.update(zip(operands, earlier_inputs(case, inputs), strict=True))
-        results = []
+        results: list[int] = []
         if slices := slices_of(case):
             view = contiguous(shapes[0])
             for params in slices:
