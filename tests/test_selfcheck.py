@@ -6,7 +6,6 @@ from math import prod
 
 import numpy as np
 import pytest
-from support import OPSWEEP, ROOT, need, run_command
 
 from opsweep.backends.array_library import NumPy
 from opsweep.backends.device import planner
@@ -21,6 +20,7 @@ from opsweep.selfcheck.score import score
 from opsweep_cases.case import Case
 from opsweep_cases.groups import Selection, plan_groups
 from opsweep_cases.operators import OPS
+from support import OPSWEEP, ROOT, need, run_command
 
 FOUNDING = (
     "squeeze-runs-past-the-rank",
