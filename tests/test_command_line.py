@@ -111,9 +111,9 @@ def test_a_named_case_runs_whatever_its_tags(sweep):
 
 
 def test_the_large_tag(sweep):
-    options = ("--backend=numpy", "--family=large", "--op=prelu")
-    assert sweep(*options).counts() == {"skipped": 1}
-    assert sweep(*options, "-m=large").counts() == {"pass": 1}
+    options = ("--backend=numpy", "--family=large", "--op=pixelwise_mul")
+    assert sweep(*options).counts() == {"skipped": 4}
+    assert sweep(*options, "-m=large").counts() == {"pass": 4}
 
 
 def test_xdist_gives_the_same_results(sweep):

@@ -86,7 +86,7 @@ def blocks(depth: str) -> Iterator[Block]:
 def large_blocks(depth: str) -> Iterator[Block]:
     """Hundreds of megabytes: Arm's four large pairs, launch-grid limits, and indices past 2^31."""
     large = partial(Block, large=True)
-    for op, dtypes in signatures(["add", "prelu", "pixelwise_mul", "arithmetic_add"]):
+    for op, dtypes in signatures(["add", "pixelwise_mul", "arithmetic_add"]):
         if dtypes[0] == "float32":
             pool = partial(_forms, style_of(op, dtypes), "arm")
             yield large(op, dtypes, pool, by_depth(depth, quick=int(op == "add")))

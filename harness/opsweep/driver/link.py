@@ -12,6 +12,8 @@ from opsweep.judge import MalformedReply, judge, stated_outcome
 from opsweep.verdicts import Outcome
 
 _NO_OUTPUT = ("error", "unsupported")
+# For a backend that has never given an output, and may never give one.
+_MAX_BLIND_RESTARTS = 6
 
 
 class BatchFailed(Lost):
@@ -24,7 +26,7 @@ class Link:
         self._worker = worker
         self._serials = count()
         self._canary: tuple[Batch, int] | None = None
-        self._blind_restarts = 3
+        self._blind_restarts = _MAX_BLIND_RESTARTS
         self.is_fresh = True  # the worker has run no case yet
         self.ran_on: dict[str, str] = {}  # by case id, where the backend says
 
@@ -35,6 +37,7 @@ class Link:
         except BatchFailed as failure:
             if self._is_stuck():
                 raise self._stuck(failure.message, started=failure.started) from None
+            self._distrust()
             raise
         errors = []
         for position in reversed(range(len(numbers))):
@@ -45,6 +48,8 @@ class Link:
             errors += [position] * (verdict == "error")
         if errors and (self._is_stuck() or self._only_stuck(batch, numbers, errors)):
             raise self._stuck(outcomes[numbers[errors[-1]]].message, started=errors[-1] + 1)
+        if errors and len(numbers) == 1:
+            self._distrust()
         return outcomes
 
     def _exchange(self, batch: Batch, numbers: Sequence[int]) -> dict[int, Outcome]:
@@ -84,6 +89,12 @@ class Link:
             return self._exchange(batch, [number])[number].verdict == "error"
         except Lost:
             return True
+
+    def _distrust(self) -> None:
+        """With no case known to run, only a new worker is sure to be sound after an error."""
+        if self._canary is None and self._blind_restarts:
+            self._blind_restarts -= 1
+            self.close()
 
     def _only_stuck(self, batch: Batch, numbers: Sequence[int], errors: Sequence[int]) -> bool:
         """With no case known to run, a new worker shows whether the last error was its case's own."""

@@ -1,0 +1,48 @@
+"""Prints how many cases each family has at each depth, as the table in docs/cases.md."""
+
+from collections import Counter
+
+from opsweep_cases.families import FAMILIES
+from opsweep_cases.families.block import DEPTHS
+from opsweep_cases.groups import Selection, plan_groups
+
+PURPOSES = {
+    "broadcast": "A wrong dispatch, stride, squeeze or axis merge. Every pair of shapes over {1,3} to rank 5, again "
+    "with distinct extents; rank 6; alternating 1s to rank 7; triples for `where`; Arm's small pairs.",
+    "prelu": "A kernel that breaks at vector width 1, and a slope on the wrong axis. (N,1) and (1,N) to past 64, "
+    "every slope shape, and `quantized_prelu`.",
+    "slice_masks": "A mask that is ignored or misplaced. Every combination over four positions, on ranks 1 to 6.",
+    "slice_bounds": "Wrong clamping, sizing or overflow. Every class of begin, end and stride on one axis.",
+    "slice_axes": "A kept axis merged into a cut one; gapped, permuted or negative axes misread.",
+    "slice_regressions": "The 25 cases of openvinotoolkit/openvino pull request 950.",
+    "pixelwise_mul": "Wrong rounding or overflow, and a missing broadcast. Every scale and policy.",
+    "arithmetic_add": "A width-1 operand without its replicated border. Every dtype mix.",
+    "laplacian": "A wrong upscale, or a sum that does not saturate.",
+    "vector_tails": "A dropped or overrun tail, or a kernel that does not build. Rows around 4 to 128.",
+    "values": "A dropped NaN, a narrow intermediate type or wrong rounding, in body, tail or scalar path.",
+    "empty": "Extent 0 against 0 and 1.",
+    "chains": "A fusion that reorders or wrongly folds a step.",
+    "constants": "Wrong folding, and kernels that only weights reach.",
+    "reruns": "A plan or buffer kept from the last shape.",
+    "layouts": "A flat path taken on inputs that are not dense.",
+    "aliasing": "An element read after it was written over.",
+    "big": "A narrow index, or work split wrongly. Past 2^16 elements, past a million, past 65,535 rows.",
+    "large": "Tagged `large`: Arm's large pairs, launch-grid limits, and indices past 2^31.",
+}
+
+
+def main():
+    sizes = {depth: Counter() for depth in DEPTHS}
+    for depth, counts in sizes.items():
+        for group in plan_groups(Selection(depth)):
+            counts[group.family] += len(group.forms)
+    print("| Family | Quick | Standard | Full | The fault that it is for |\n|---|--:|--:|--:|---|")
+    for family in FAMILIES:
+        print(
+            f"| `{family}` |", *(f"{sizes[depth][family]:,} |" for depth in DEPTHS), f"{PURPOSES[family]} |"
+        )
+    print("| All |", *(f"{sizes[depth].total():,} |" for depth in DEPTHS), "|")
+
+
+if __name__ == "__main__":
+    main()
