@@ -99,7 +99,7 @@ def _headline(comparison: Comparison) -> str:
 
 
 def _setting(results: Record, key: str) -> str:
-    return spell_setting(results["selection"].get(key) or "not set")
+    return spell_setting(results["selection"].get(key) or "none")
 
 
 def _warnings(comparison: Comparison) -> Iterator[str]:
@@ -107,12 +107,12 @@ def _warnings(comparison: Comparison) -> Iterator[str]:
     if old["seed"] != new["seed"]:
         yield f"The seeds differ ({old['seed']} and {new['seed']}), so a change may come from the input data."
     differences = [
-        f"{key} was {before} and is {after}"
+        f"{key} ({before} -> {after})"
         for key in {**old["selection"], **new["selection"]}
         if (before := _setting(old, key)) != (after := _setting(new, key))
     ]
     if differences:
-        yield f"The case lists differ: {'; '.join(one_line(text, 200) for text in differences)}."
+        yield f"The case lists differ in {', '.join(one_line(text, 200) for text in differences)}."
     if comparison.unselected:
         yield f"Not compared: {counted(comparison.unselected, 'case')} that the new run was not asked to run."
     if comparison.added:

@@ -19,7 +19,7 @@ from opsweep_references.rules import Rule
 from opsweep_references.ulp import is_float, ordinal
 
 MAX_ELEMENTS = 256
-_WINDOW_ROWS, _WINDOW_COLUMNS = 9, 8
+_WINDOW_ROWS, _WINDOW_COLUMNS = 6, 8
 _HEAT_ROWS, _HEAT_COLUMNS = 32, 96
 # The judge keeps at least this many wrong positions.
 _MAX_HEAT_POSITIONS = 1 << 20

@@ -37,14 +37,6 @@ function readout(detail, place, inputGrids) {
   ];
 }
 
-// Scrolls the grids' own box, and never the page.
-function bringIntoBox(cell) {
-  const box = cell.closest(".tensors");
-  const [inner, outer] = [cell, box].map((node) => node.getBoundingClientRect());
-  if (inner.left < outer.left || inner.right > outer.right) box.scrollLeft += inner.left - outer.left - outer.width / 2;
-  if (inner.top < outer.top || inner.bottom > outer.bottom) box.scrollTop += inner.top - outer.top - outer.height / 2;
-}
-
 function placeAfterKey(key, place, columnCount, wrong) {
   return {
     ArrowLeft: place - 1,
@@ -64,14 +56,14 @@ function showElements(detail, parent) {
   const line = element("p", { className: "readout", role: "status" });
   const [inputBox, outputBox] = [inputs, outputs].map((grids) =>
     element("div", { className: "tensors" }, grids.map(({ figure }) => figure)));
-  // Too wide to stand side by side, the three grids stack, and their columns must then line up.
+  // The three grids have one width, so that they line up whether they stand in a row or wrap.
   const longest = Math.max(...outputCells.flat().map((cell) => cell.textContent.length));
   outputBox.style.setProperty("--characters", longest);
-  outputBox.classList.toggle("stacked", (longest + 4) * outputs[0].columnCount > 56);
-  const hint = (detail.at ? "The part around the first wrong element. " : "")
+  const hint = (detail.at ? "The grids show the part around the first wrong element. " : "")
     + "Choose an output element, by click or arrow keys, to light up what it should read. Enter goes to the next wrong one.";
   const view = element("div", { className: "elements" },
-    inputBox, outputBox, line, element("p", { className: "quiet hint" }, hint), detail.heat && heatMap(detail.heat, detail.shape));
+    detail.heat && heatMap(detail.heat, detail.shape), inputBox, outputBox, line, element("p", { className: "quiet hint" }, hint));
+  scrollTogether(outputs.map(({ viewport }) => viewport));
   parent.append(view);
 
   function choose(place, side) {
@@ -83,8 +75,7 @@ function showElements(detail, parent) {
     outputCells[side][place].tabIndex = 0;
     const read = inputs.map(({ cells }, n) => cells.get(detail.inputs[n].reads[place]));
     for (const cell of read) cell.classList.add("read");
-    bringIntoBox(read[0]);
-    bringIntoBox(outputCells[side][place]);
+    [...read, ...outputCells.map((cells) => cells[place])].forEach(bringIntoViewport);
     line.replaceChildren(...readout(detail, place, inputs));
   }
 

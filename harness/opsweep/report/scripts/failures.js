@@ -46,7 +46,7 @@ function failureRow(failure, commands) {
       element("code", {}, failure.case),
       element("span", { className: "quiet backend" }, backend)),
     body);
-  row.addEventListener("toggle", () => drawFailure(failure, commands, body), { once: true });
+  row.addEventListener("toggle", () => body.hasChildNodes() || drawFailure(failure, commands, body));
   return row;
 }
 
@@ -72,7 +72,11 @@ function startFailures(section) {
     list.replaceChildren();
     extend(FAILURES_AT_FIRST);
     const isAskedFor = matches.length === 1 || matches[0]?.case === state.q;
-    if (matches.length && (isAskedFor || !document.getElementById("findings"))) list.firstChild.open = true;
+    if (matches.length && (isAskedFor || !document.getElementById("findings"))) {
+      list.firstChild.open = true;
+      // Now, and not on the toggle event, so that the page has its full height when it scrolls here.
+      drawFailure(matches[0], data.commands, list.firstChild.lastChild);
+    }
   }
 
   function followForm(valueOf) {

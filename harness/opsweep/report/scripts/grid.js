@@ -40,5 +40,29 @@ function tensorGrid({ name, note, shape, at, texts, className }) {
   }));
   const table = element("table", { className: `grid ${className}`, ariaLabel: name }, head, body);
   const caption = element("figcaption", {}, element("b", {}, name), " ", element("span", { className: "quiet" }, note));
-  return { figure: element("figure", {}, caption, table), table, cells, columnCount: columns.length };
+  const viewport = element("div", { className: "viewport" }, table);
+  return { figure: element("figure", {}, caption, viewport), viewport, table, cells, columnCount: columns.length };
+}
+
+// Scrolls the cell's own grid, and never the page. The grid's headers stay over its top and left edges.
+function bringIntoViewport(cell) {
+  const viewport = cell.closest(".viewport");
+  const [inner, outer] = [cell, viewport].map((node) => node.getBoundingClientRect());
+  const left = outer.left + (cell.parentNode.querySelector("th")?.offsetWidth ?? 0);
+  const top = outer.top + (viewport.querySelector("thead")?.offsetHeight ?? 0);
+  if (inner.left < left || inner.right > outer.left + viewport.clientWidth) viewport.scrollLeft += inner.left - (left + outer.right) / 2;
+  if (inner.top < top || inner.bottom > outer.top + viewport.clientHeight) viewport.scrollTop += inner.top - (top + outer.bottom) / 2;
+}
+
+function scrollTogether(viewports) {
+  let shared = "";
+  for (const viewport of viewports) {
+    viewport.addEventListener("scroll", () => {
+      // A follower's own scroll event must not drag the leader back.
+      const position = `${viewport.scrollLeft},${viewport.scrollTop}`;
+      if (position === shared) return;
+      shared = position;
+      for (const other of viewports) if (other !== viewport) other.scrollTo(viewport.scrollLeft, viewport.scrollTop);
+    });
+  }
 }
