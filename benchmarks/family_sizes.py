@@ -7,11 +7,13 @@ from opsweep_cases.families.block import DEPTHS
 from opsweep_cases.groups import Selection, plan_groups
 
 PURPOSES = {
-    "broadcast": "A wrong dispatch, stride, squeeze or axis merge. Every pair of shapes over {1,3} to rank 5, again "
-    "with distinct extents; rank 6; alternating 1s to rank 7; triples for `where`; Arm's small pairs.",
-    "prelu": "A kernel that breaks at vector width 1, and a slope on the wrong axis. (N,1) and (1,N) to past 64, "
-    "every slope shape, and `quantized_prelu`.",
-    "slice_masks": "A mask that is ignored or misplaced. Every combination over four positions, on ranks 1 to 6.",
+    "broadcast": "A wrong dispatch, stride, squeeze or axis merge. Every pair of shapes over {1,3} to "
+    "rank 5, again with distinct extents; rank 6; "
+    "alternating 1s to rank 7; triples for `where`; Arm's small pairs.",
+    "prelu": "A kernel that breaks at vector width 1, and a slope on the wrong axis. "
+    "(N,1) and (1,N) to past 64, every slope shape, and `quantized_prelu`.",
+    "slice_masks": "A mask that is ignored or misplaced. "
+    "Every combination over four positions, on ranks 1 to 6.",
     "slice_bounds": "Wrong clamping, sizing or overflow. Every class of begin, end and stride on one axis.",
     "slice_axes": "A kept axis merged into a cut one; gapped, permuted or negative axes misread.",
     "slice_regressions": "The 25 cases of openvinotoolkit/openvino pull request 950.",

@@ -104,6 +104,7 @@ def test_flushing_allows_both_answers_and_no_others():
     assert not accepts("mul", (1e-30, 1), 0, conventions=FLUSH)
     assert accepts("greater", (1e-40, 0), False, conventions=FLUSH)
     assert not accepts("greater", (1e-40, 0), False)
+    assert [accepts("prelu", (x, 2), x, conventions=FLUSH) for x in (-1e-40, -1e-30)] == [True, False]
 
 
 def test_other_conventions():

@@ -150,6 +150,11 @@ def float_intervals(
 ) -> Iterator[Interval]:
     """A result is right if it lies in any of these."""
     dtype = operands[0].dtype
+    if steps[0][0] == "prelu" and FLUSHING in conventions:
+        # A subnormal x can count as 0 in the sign test, and then be passed on without any arithmetic.
+        x = operands[0].astype(ulp.wider_dtype(dtype))
+        passed_on = np.where(flushed(x, dtype) == 0, x, float_result(steps, operands).astype(x.dtype))
+        yield passed_on, passed_on
     for reading in readings(operands, conventions):
         if len(steps) == 1:
             left, right = (values.astype(ulp.wider_dtype(dtype)) for values in reading)
