@@ -13,6 +13,7 @@ from opsweep.backend import Answer, Convention, Fallback, Result, Unavailable, U
 from opsweep.backends.engines.base import Job, ModelBackend
 from opsweep.backends.geometry import COMPARISONS, python_index, slices_of
 from opsweep_cases.case import Case
+from opsweep_cases.dtypes import Array
 
 
 def _div(a: Any, b: Any) -> Any:
@@ -71,6 +72,11 @@ class Jax(ModelBackend):
             raise Unsupported(f"JAX has no {case.op}")
         if case.variant.runtime_bounds:
             raise Unsupported("jax.jit needs a slice's bounds as constants")
+
+    def script(self, case: Case, inputs: Sequence[Array]) -> str:
+        from opsweep.backends.engines.scripts.jax import script
+
+        return script(case, _FUNCTIONS, self.device, compiles=self._compiles)
 
     def run_model(self, jobs: Sequence[Job]) -> Sequence[Result]:
         def model(operands: Sequence[Sequence[Any]]) -> list[Any]:

@@ -94,6 +94,12 @@ class LiteRT(ModelBackend):
         if numbers and not EXTREMES["min32"] <= min(numbers) <= max(numbers) <= EXTREMES["max32"]:
             raise Unsupported("STRIDED_SLICE takes 32-bit bounds and strides")
 
+    def script(self, case: Case, inputs: Sequence[Array]) -> str:
+        from opsweep.backends.engines.scripts.litert import script
+
+        spare_bytes = _SPARE_BYTES + _COPIES_OF_A_TENSOR * _tensor_bytes((case, inputs))
+        return script(case, inputs, delegates=self._delegates, spare_bytes=spare_bytes)
+
     def run_batch(self, cases: Sequence[Case], inputs: Sequence[Sequence[Array]]) -> Iterator[Result]:
         for _, part in groupby(zip(cases, inputs, strict=True), _model_key):
             yield from super().run_batch(*zip(*part, strict=True))

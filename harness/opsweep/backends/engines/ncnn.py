@@ -32,6 +32,11 @@ class Ncnn(ModelBackend):
     def check(self, case: Case) -> None:
         check_ncnn(case)
 
+    def script(self, case: Case, inputs: Sequence[Array]) -> str:
+        from opsweep.backends.engines.scripts.ncnn import script
+
+        return script(case, inputs, ("use_vulkan_compute", *_NARROWING))
+
     def run_model(self, jobs: Sequence[Job]) -> Sequence[Result]:
         model = NcnnModel(jobs)
         net = _load(model)

@@ -103,6 +103,11 @@ class OnnxRuntime(ModelBackend):
             if onnx_type(dtype) not in self._kernels[node_type]:
                 raise Unsupported(f"{self._provider} lists no {node_type} kernel for {dtype}")
 
+    def script(self, case: Case, inputs: Sequence[Array]) -> str:
+        from opsweep.backends.engines.scripts.onnxruntime import script
+
+        return script(case, inputs, self._provider, self._level.name)
+
     def run_model(self, jobs: Sequence[Job]) -> Sequence[Result]:
         model = OnnxModel(jobs)
         session = self._load(model.proto.SerializeToString())

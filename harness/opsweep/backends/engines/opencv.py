@@ -109,6 +109,11 @@ class OpenCV(ModelBackend):
         if "bfloat16" in case.dtypes and not hasattr(cv2, "setUseExactNumpyDtypes"):
             raise Unsupported("this release of OpenCV takes no bfloat16 from Python")
 
+    def script(self, case: Case, inputs: Sequence[Array]) -> str:
+        from opsweep.backends.engines.scripts.opencv import script
+
+        return script(case, inputs, self.device, _OPSET, asks_for_classic=self._is_classic and not _IS_4X)
+
     def run_model(self, jobs: Sequence[Job]) -> Sequence[Result]:
         model = OnnxModel(jobs, _OPSET)
         net = self._load(model.proto.SerializeToString())

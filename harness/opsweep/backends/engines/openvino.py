@@ -62,6 +62,11 @@ class OpenVINO(ModelBackend):
         else:
             check_native(case)
 
+    def script(self, case: Case, inputs: Sequence[Array]) -> str:
+        from opsweep.backends.engines.scripts.openvino import script
+
+        return script(case, inputs, self._target, self._config, onnx=bool(self._onnx))
+
     def run_model(self, jobs: Sequence[Job]) -> Sequence[Result]:
         lowered: Any = self._onnx.OnnxModel(jobs) if self._onnx else NativeModel(jobs)
         with self.building("an OpenVINO model"):

@@ -71,6 +71,11 @@ class Torch(ModelBackend):
         elif case.op == "prelu":
             _check_prelu(case)
 
+    def script(self, case: Case, inputs: Sequence[Array]) -> str:
+        from opsweep.backends.engines.scripts.torch import script
+
+        return script(case, _FUNCTIONS, self.device, compiles=self._compiles)
+
     def run_model(self, jobs: Sequence[Job]) -> Sequence[Result]:
         functions = [_function(case) for case, _ in jobs]
 
