@@ -122,6 +122,8 @@ def _warnings(comparison: Comparison) -> Iterator[str]:
             "The case lists differ from this opsweep's, so some passing cases cannot be named (the runs are "
             f"from opsweep {old['opsweep']} and {new['opsweep']}). Failures are still compared, by id."
         )
+    if comparison.untraced:
+        yield f"Not compared: {counted(comparison.untraced, 'case')} that passed and cannot be traced."
     for old_label, new_label in comparison.pairs:
         if old_label is None or new_label is None:
             yield f"Only the {'old' if old_label else 'new'} run has the backend {old_label or new_label}."
