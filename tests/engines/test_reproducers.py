@@ -1,0 +1,73 @@
+import sys
+
+import pytest
+from reproducers import (
+    AXES,
+    BFLOAT16_CASES,
+    CONSTANTS,
+    ENGINE_MODULES,
+    FLOAT32_CASES,
+    LAYOUTS,
+    RERUNS,
+    RUNTIME_BOUNDS,
+    TYPED_CASES,
+    check_script_fails,
+    check_scripts_pass,
+    script_of_finding,
+)
+from support import ROOT, need, run_command
+
+OLD_PYTHON = ROOT / ".venv-old/bin/python"
+
+EVERYWHERE = [*FLOAT32_CASES, *CONSTANTS, *RERUNS]
+TYPED = [*EVERYWHERE, *TYPED_CASES, *BFLOAT16_CASES, *RUNTIME_BOUNDS]
+QUANTIZED_PRELU = (
+    "quantized_prelu/uint8/4x3,3/x_scale=1/x_offset=100/slope_scale=1:2/slope_offset=128"
+    "/out_scale=32/out_offset=128"
+)
+PASSING = {
+    "onnxruntime": [*TYPED, *AXES, *LAYOUTS],
+    "onnxruntime,optimize=off": CONSTANTS,
+    "opencv": [*TYPED, *AXES, *LAYOUTS],
+    "openvino": TYPED,
+    "openvino,route=onnx": [*TYPED, *AXES],
+    "litert": [*TYPED, "add/int8/2x3,3"],
+    "litert,delegate=off": [*CONSTANTS, QUANTIZED_PRELU],
+    "ncnn": [*EVERYWHERE, *AXES, "prelu/float32/2x3,1/constants=0,1", "sub/float32/3,scalar/constants=0,1"],
+}
+FAULTS = [
+    ("onnxruntime", "strided_slice/float32/5/0:max32:-2", "wrong shape"),
+    ("opencv", "pow/float32/3,1x1", "wrong values"),
+    ("openvino", "add/int64/64,64/data=edges", "wrong values"),
+    ("openvino,route=onnx", "add/int64/64,64/data=edges", "wrong values"),
+    ("litert", "strided_slice/float32/4/1:2:1+ellipsis,1:-1:1", "wrong"),
+    ("ncnn", "max/float32/64,64/data=special", "wrong values"),
+]
+
+
+def need_engine(backend):
+    name = backend.partition(",")[0]
+    need(min(ENGINE_MODULES.get(name, {name})))
+
+
+@pytest.mark.parametrize("backend", PASSING)
+def test_the_scripts_of_passing_cases_pass(backend, tmp_path):
+    need_engine(backend)
+    check_scripts_pass(backend, PASSING[backend], tmp_path)
+
+
+@pytest.mark.parametrize(("backend", "case_id", "reason"), FAULTS)
+def test_the_script_of_a_finding_shows_the_fault(sweep, backend, case_id, reason):
+    need_engine(backend)
+    check_script_fails(script_of_finding(sweep, backend, case_id), reason)
+
+
+def test_a_script_fails_on_an_old_release_and_passes_on_the_current_one(sweep):
+    need("onnxruntime")
+    if not OLD_PYTHON.exists():
+        pytest.skip(f"{OLD_PYTHON} is missing; it holds onnxruntime 1.18.1")
+    # PRelu of an infinity was mended in 1.27.
+    path = script_of_finding(sweep, f"onnxruntime,python={OLD_PYTHON}", "prelu/float32/64,1/data=special")
+    check_script_fails(path, "wrong values", OLD_PYTHON)
+    current = run_command([sys.executable, path], path.parent)
+    assert current.status == 0, current.output
