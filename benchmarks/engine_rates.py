@@ -50,9 +50,8 @@ def main():
     parser.add_argument("engines", nargs="*", default=ENGINES)
     parser.add_argument("--folder", type=Path, default=Path("reports/standard"), help="where the reports go")
     options = parser.parse_args()
-    print(
-        "| Backend | Run | Cases judged | CPU s | Cases per CPU s | Of `numpy`'s rate |\n|---|---|--:|--:|--:|--:|"
-    )
+    print("| Backend | Run | Cases judged | CPU s | Cases per CPU s | Of `numpy`'s rate |")
+    print("|---|---|--:|--:|--:|--:|")
     baseline = None
     for backend in ("numpy", *options.engines):
         cases, seconds, status = rate_of(backend, options.folder / backend)

@@ -11,10 +11,10 @@ from opsweep.results.loading import load_results
 
 INTRODUCTION = """# Faults found
 
-What the sweep finds in the pinned engine releases, on an x86-64 CPU with AVX2. `benchmarks/faults_found.py` writes this
-page from the reports of `benchmarks/engine_rates.py`, and runs each finding's reproducer as it does so. A cause is the
-reason in [known-failures/](../known-failures); the rest comes from the results. Show a case with `opsweep show ID`, and get
-its reproducer with `opsweep run --backend=NAME --case=ID`.
+What the sweep finds in the pinned engine releases, on an x86-64 CPU with AVX2. `benchmarks/faults_found.py`
+writes this page from the reports of `benchmarks/engine_rates.py`, and runs each finding's reproducer as it
+does so. A cause is the reason in [known-failures/](../known-failures); the rest comes from the results.
+Show a case with `opsweep show ID`, and get its reproducer with `opsweep run --backend=NAME --case=ID`.
 """
 
 
@@ -40,7 +40,14 @@ def section(folder):
         for finding in findings:
             cause = cell(reasons.get(finding["rule"], "Not traced."))
             smallest = f"`{finding['smallest']['case']}`"
-            yield f"| {cause} | {cell(finding['trigger'])} | {smallest} | {finding['verdict']} | {reproduces(folder, finding)} |"
+            cells = [
+                cause,
+                cell(finding["trigger"]),
+                smallest,
+                finding["verdict"],
+                reproduces(folder, finding),
+            ]
+            yield f"| {' | '.join(cells)} |"
 
 
 if __name__ == "__main__":

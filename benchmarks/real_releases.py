@@ -16,6 +16,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from opsweep.results.loading import load_results
+from opsweep.results.verdict_runs import unpack_verdicts
 from opsweep_cases.conditions import parse_condition
 from opsweep_cases.groups import Selection, plan_groups
 from opsweep_cases.parse import parse_case
@@ -197,8 +198,7 @@ def verdicts_on(fault, requirements, options):
     for group in plan_groups(
         Selection(**{key: results["selection"][key] for key in ("ops", "dtypes", "families")})
     ):
-        runs = map(str.split, ran["groups"][group.name][1].split(",")) if group.name in ran["groups"] else ()
-        in_order = [verdict for count, verdict in runs for _ in range(int(count))]
+        in_order = unpack_verdicts(ran["groups"].get(group.name, ("", ""))[1])
         verdicts.update(zip((case.id for case in group.cases()), in_order, strict=False))
     return verdicts, ran["description"]["version"].split("-")[0]
 

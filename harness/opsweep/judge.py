@@ -9,6 +9,7 @@ import numpy as np
 from opsweep import protocol
 from opsweep.batch import Batch
 from opsweep.elements import spell_element, spell_index
+from opsweep.error_kinds import EVERY_KIND, kind_bits, kind_of
 from opsweep.verdicts import PASS, Outcome
 from opsweep.worker.errors import shortened
 from opsweep_cases.dtypes import Array, numpy_dtype
@@ -86,6 +87,7 @@ def _wrong_values(
 
     counts: dict[int, int] = defaultdict(int)
     positions: dict[int, list[Array]] = defaultdict(list)
+    kinds: dict[int, int] = {}
     first_expected: dict[int, Any] = {}
     expectations = [batch.expectations[number] for number in numbers]
     input_starts = [column_starts[numbers] for column_starts in batch.inputs.starts]
@@ -94,9 +96,15 @@ def _wrong_values(
         if not wrong.size:
             continue
         owners, firsts = np.unique(np.searchsorted(ends, wrong + start, side="right"), return_index=True)
-        expected = rule.result([values[wrong[firsts]] for values in operands])
-        for owner, value, own in zip(owners.tolist(), expected, np.split(wrong, firsts[1:]), strict=True):
+        operands = [values[wrong] for values in operands]
+        expected = rule.result(operands)
+        shared = np.bitwise_and.reduceat(kind_bits(operands, expected, actual[wrong + start]), firsts)
+        owned = zip(
+            owners.tolist(), expected[firsts], shared.tolist(), np.split(wrong, firsts[1:]), strict=True
+        )
+        for owner, value, bits, own in owned:
             first_expected.setdefault(owner, value)
+            kinds[owner] = kinds.get(owner, EVERY_KIND) & bits
             if counts[owner] < _MAX_POSITIONS_KEPT:
                 positions[owner].append(own + (start - starts[owner]))
             counts[owner] += len(own)
@@ -110,4 +118,5 @@ def _wrong_values(
         )
         note = outputs[owner][2]
         message += f"; {shortened(str(note))}" if note else ""
-        yield numbers[owner], Outcome("wrong-value", message, actual=output, wrong=wrong)
+        kind = kind_of(kinds[owner])
+        yield numbers[owner], Outcome("wrong-value", message, actual=output, wrong=wrong, error_kind=kind)

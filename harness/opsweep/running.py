@@ -117,6 +117,8 @@ def _failure(member: Member, case: Case, outcome: Outcome, group: Group, setting
         "message": outcome.message,
         "family": group.family,
     }
+    if outcome.error_kind:
+        failure["error_kind"] = outcome.error_kind
     if outcome.needs_other_cases:
         failure.update(
             needs_other_cases=True, rerun_options=settings.options_for(group.family, group.op, group.dtypes)

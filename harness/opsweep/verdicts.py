@@ -15,6 +15,7 @@ class Outcome:
     needs_other_cases: bool = False  # it passes when it runs alone
     actual: Array | None = None  # a wrong-value output, flat
     wrong: Array | None = None  # the positions in it that are wrong
+    error_kind: str = ""  # see error_kinds.py
 
     @property
     def fails(self) -> bool:

@@ -11,7 +11,7 @@ from opsweep import __version__
 from opsweep.driver.roster import Member, Roster
 from opsweep.findings import probe as limits
 from opsweep.findings import reproducer
-from opsweep.findings.causes import Cause, diagnose_some, find_causes, symptom_of
+from opsweep.findings.causes import Cause, diagnose_some, find_causes, symptom_in
 from opsweep.findings.diagnosis import diagnose
 from opsweep.findings.markdown import finding_markdown
 from opsweep.findings.neighbours import nearest_pass, shape_map
@@ -102,15 +102,14 @@ class _Investigation:
         self, cause: Cause, trigger: Trigger, failures: list[Record], belongs: Callable[[Case], bool]
     ) -> Record:
         population, rows = self._population, cause.rows
-        [(verdict, _)] = Counter(failure["verdict"] for failure in failures).most_common(1)
-        # Failures are sorted smallest first. One that shows alone makes the better example.
+        symptoms = list(map(symptom_in, failures))
+        [(symptom, _)] = Counter(symptoms).most_common(1)
+        verdict = symptom[0]
+        # Failures are sorted smallest first. A typical one that shows alone makes the best example.
+        order = population.failure[rows].tolist()
         at = min(
             range(len(rows)),
-            key=lambda at: (
-                failures[at]["verdict"] != verdict,
-                "needs_other_cases" in failures[at],
-                population.failure[rows[at]],
-            ),
+            key=lambda n: (symptoms[n] != symptom, "needs_other_cases" in failures[n], order[n]),
         )
         first, case = failures[at], population.case(rows[at])
         shrunk = Shrunk(case, repeats="not alone" if "needs_other_cases" in first else "untested")
@@ -119,14 +118,7 @@ class _Investigation:
             and shrunk.repeats == "untested"
             and population.elements[rows[at]] <= limits.MAX_ELEMENTS
         ):
-            shrunk = shrink(self._probe, case, symptom_of(verdict, first["message"]), belongs)
-        diagnosis = cause.diagnoses[0] if cause.diagnoses else None
-        if cause.rule and verdict == "wrong-value":
-            diagnosis = diagnose_some(population, rows, self._probe)
-        if verdict == "wrong-value" and (diagnosis is None or diagnosis.is_about_place):
-            # An index reads best in the case that the reader has before them.
-            with suppress(OutOfTime):
-                diagnosis = diagnose(self._probe, shrunk.case) or diagnosis
+            shrunk = shrink(self._probe, case, symptom, belongs)
         passing = shrunk.nearest_pass or nearest_pass(population, rows[at])
         finding = {
             "backend": first["backend"],
@@ -142,7 +134,7 @@ class _Investigation:
             "witness": first["case"],
             "smallest": self._smallest(shrunk, first),
             "nearest_pass": passing and passing.id,
-            "diagnosis": diagnosis and diagnosis.text,
+            "diagnosis": self._diagnosis(cause, shrunk.case) if verdict == "wrong-value" else None,
             "repeats": shrunk.repeats,
             "needs_other_cases": shrunk.repeats == "not alone",
             "shape_map": shape_map(population, rows),
@@ -150,6 +142,22 @@ class _Investigation:
         finding["script"] = self._script(finding, shrunk)
         finding["markdown"] = finding_markdown(finding, self._backend["description"], __version__)
         return finding
+
+    def _diagnosis(self, cause: Cause, smallest: Case) -> str | None:
+        """One that was proved for the smallest case's operator. It names that operator if others lack it."""
+        population, rows = self._population, cause.rows
+        found = next((each for each in cause.diagnoses if each.op == smallest.op), None)
+        if cause.rule:
+            found = diagnose_some(population, rows[population.among("op", [smallest.op], rows)], self._probe)
+        if found is None or found.about != "arithmetic":
+            # An index reads best in the case that the reader has before them.
+            with suppress(OutOfTime):
+                found = diagnose(self._probe, smallest) or found
+        if found is None:
+            return None
+        proved_for = {found.op, *(each.op for each in cause.diagnoses if each.kind == found.kind)}
+        is_general = found.is_about_place or proved_for >= set(population.values("op", rows))
+        return found.text if is_general else f"in {found.op}: {found.text}"
 
     def _smallest(self, shrunk: Shrunk, first: Record) -> Record:
         case = shrunk.case

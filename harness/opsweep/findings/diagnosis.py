@@ -42,7 +42,13 @@ _CONVENTIONS = {
 class Diagnosis(NamedTuple):
     kind: str  # equal for equal causes
     text: str
-    is_about_place: bool = False  # which elements were read or written, rather than the arithmetic
+    # "arithmetic" names the computation, "place" the elements read or written, "operands" only a trigger.
+    about: str
+    op: str = ""  # of the case that proved it
+
+    @property
+    def is_about_place(self) -> bool:
+        return self.about == "place"
 
 
 class _Evidence(NamedTuple):
@@ -74,8 +80,9 @@ def diagnose(probe: Probe, case: Case) -> Diagnosis | None:
         if len(evidence.inputs) > 1 and evidence.wrong.sum() >= _FEWEST_WRONG:
             # The explanations come simplest first, and any that fits gives these very outputs.
             for text in _arithmetic(evidence):
-                return Diagnosis(text, text)
-        return _misread(evidence) or _untouched(evidence) or _odd_operands(evidence)
+                return Diagnosis(text, text, "arithmetic", case.op)
+        found = _misread(evidence) or _untouched(evidence) or _odd_operands(evidence)
+    return found and found._replace(op=case.op)
 
 
 def _gather(probe: Probe, case: Case) -> _Evidence | None:
@@ -115,6 +122,15 @@ def _arithmetic(evidence: _Evidence) -> Iterator[str]:
                     "saturate": "saturated instead of wrapping",
                 }
                 yield overflows.get(choice, f"rounded {choice} instead of {rule.params[key]}")
+    if evidence.actual.dtype == bool and evidence.wrong.all():
+        # Without ties, this is also what swapped operands give, and nothing tells the two apart.
+        yield "every result is inverted" + ", as if the operands were swapped" * (case.op != "equal")
+    # Any computation at all would explain outputs that are all NaN, or all 1.
+    if (
+        evidence.actual.dtype != bool
+        and len({each.tobytes() for each in evidence.actual[evidence.wrong]}) < _FEWEST_WRONG
+    ):
+        return
     swapped = [*operands[:-2], operands[-1], operands[-2]]
     if len(set(case.dtypes[-2:])) == 1 and evidence.explained_by(rule, swapped):
         yield "operands swapped"
@@ -159,10 +175,13 @@ def _narrowed(evidence: _Evidence) -> Iterator[str]:
             evidence.actual.shape
         )
         nearest = exact.astype(numpy_dtype(own))
-        overshoots = np.abs(nearest.astype(np.float64)) > np.abs(exact)
-        toward_zero = ulp.from_ordinal(ulp.ordinal(nearest) - np.sign(ulp.ordinal(nearest)), nearest.dtype)
-        if evidence.equals(np.where(overshoots, toward_zero, nearest)):
+        steps, outward = ulp.ordinal(nearest), np.sign(ulp.ordinal(nearest))
+        inner, outer = (ulp.from_ordinal(steps + sign * outward, nearest.dtype) for sign in (-1, 1))
+        if evidence.equals(np.where(np.abs(nearest.astype(np.float64)) > np.abs(exact), inner, nearest)):
             yield "rounded toward zero instead of to nearest"
+        is_tie = nearest.astype(np.float64) + outer.astype(np.float64) == 2 * exact
+        if evidence.equals(np.where(is_tie & np.isfinite(exact), outer, nearest)):
+            yield "ties were rounded away from zero instead of to even"
 
 
 def _operand_names(case: Case) -> Sequence[str]:
@@ -195,7 +214,7 @@ def _misread(evidence: _Evidence) -> Diagnosis | None:
                 if used != due
             ]
             text = f"in {case.id}, output {spell_index(position, evidence.shape)} used {', and '.join(parts)}"
-            return Diagnosis("misread", text, is_about_place=True)
+            return Diagnosis("misread", text, "place")
         if found:
             break
     return None
@@ -230,7 +249,7 @@ def _untouched(evidence: _Evidence) -> Diagnosis | None:
     else:
         which = f"the last {tail} elements" if places[-tail:].all() else f"{tail} elements"
     text = f"in {evidence.case.id}, {which} are {spell_element(values[0, :1])} whatever the inputs"
-    return Diagnosis("constant", text, is_about_place=True)
+    return Diagnosis("constant", text, "place")
 
 
 _ODDITIES: dict[str, Callable[[Array], Array]] = {
@@ -249,5 +268,5 @@ def _odd_operands(evidence: _Evidence) -> Diagnosis | None:
         odd = np.logical_or.reduce([test(values) for values in floats])
         # Only if most elements are not like that could the claim have been false.
         if odd[evidence.wrong].all() and odd.mean() < 0.5:
-            return Diagnosis(name, f"wrong only where an operand is {name}")
+            return Diagnosis(name, f"wrong only where an operand is {name}", "operands")
     return None

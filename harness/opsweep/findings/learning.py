@@ -13,7 +13,10 @@ from opsweep_cases.traits import FLAGS, WORDS
 FIELDS = ("op", "dtype", "data")
 
 _MAX_CLAUSES = 24
-_MAX_TESTS = 7
+_MAX_TESTS = 6
+_FEW_CASES = 60
+# The share of the cases that meet a clause which one more test must rule out.
+_WORTHWHILE = 0.12
 # In nats. A test that leaves some failures behind must be this far from chance.
 _SIGNIFICANT = 7.0
 
@@ -57,15 +60,20 @@ def envelope(population: Population, failing: Array) -> Clause:
 
 def _grow(population: Population, failing: Array, passing: Array, *, keep_all: bool) -> list[Test]:
     clause: list[Test] = []
-    first_passing = len(passing)
+    is_large = len(passing) > _FEW_CASES
     while len(passing) and len(clause) < _MAX_TESTS:
         best, best_gain = None, 0.0
         for tests, kept_failing, kept_passing in _candidates(population, failing, passing):
             gains = _gain(kept_failing, kept_passing, len(failing), len(passing))
             loses_none = kept_failing == len(failing)
-            # Once a clause is nearly pure, a test that sheds a stray pass or two is a coincidence.
-            trivial = (first_passing > 100) & (len(passing) - kept_passing < 0.03 * len(failing))
-            gains[np.where(loses_none, trivial, keep_all | (gains < _SIGNIFICANT))] = 0
+            if is_large:
+                # Among many thresholds, one will fit by chance; and a test must be worth its words.
+                chance = 2.0 + (4.0 if isinstance(tests, _Thresholds) else 0.0)
+                worth = _WORTHWHILE * (len(failing) + len(passing))
+                is_field = bool(tests) and isinstance(tests[0], OneOf)
+                shed = len(passing) - kept_passing
+                gains[(gains < chance) | (shed < (worth / 4 if is_field else worth))] = 0
+            gains[~loses_none & (keep_all | (gains < _SIGNIFICANT))] = 0
             # Among equals the earlier wins, which puts plain flags before thresholds.
             if len(gains) and gains.max() > best_gain * 1.02:
                 best, best_gain = tests[int(gains.argmax())], float(gains.max())

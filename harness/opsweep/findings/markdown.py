@@ -4,16 +4,9 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from opsweep.report.wording import device_line, printable
+from opsweep.report.wording import REPEATS, device_line, printable
 
 MARK = "<!-- opsweep -->"
-
-_REPEATS = {
-    "always": "It failed each time that it ran alone.",
-    "sometimes": "It fails on some runs and not on others.",
-    "not alone": "It passes alone, and fails after or beside other cases.",
-    "untested": "It was not run again.",
-}
 
 
 def _fenced(text: str, language: str = "text") -> str:
@@ -24,7 +17,7 @@ def _fenced(text: str, language: str = "text") -> str:
 
 def finding_markdown(finding: Mapping[str, Any], description: Mapping[str, str], version: str) -> str:
     smallest = finding["smallest"]
-    facts = [f"- Smallest case: `{smallest['case']}`. {_REPEATS[finding['repeats']]}"]
+    facts = [f"- Smallest case: `{smallest['case']}`. {REPEATS[finding['repeats']]}"]
     facts += [f"- Nearest case that passes: `{finding['nearest_pass']}`"] * bool(finding["nearest_pass"])
     facts += [f"- Diagnosis: `{finding['diagnosis']}`"] * bool(finding["diagnosis"])
     sections = [

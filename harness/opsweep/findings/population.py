@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from opsweep.results.verdict_runs import unpack_verdicts
 from opsweep.verdicts import FAILING
 from opsweep_cases.case import Case
 from opsweep_cases.conditions import Condition
@@ -30,7 +31,7 @@ class Population:
         rows = []
         for group, runs in groups:
             prefix = f"{group.op}/{spell_dtypes(group.op, group.dtypes)}/"
-            for form, verdict in zip(group.forms, _unpacked(runs), strict=True):
+            for form, verdict in zip(group.forms, unpack_verdicts(runs), strict=True):
                 if verdict == "pass" or verdict in FAILING:
                     number = form_numbers.setdefault((group.op == "where", form.text), len(traits))
                     if number == len(traits):
@@ -95,7 +96,3 @@ class Population:
     def case(self, row: int) -> Case:
         group = self._groups[self._group[row]]
         return make_cases(group.op, group.dtypes, [self.forms[self.form[row]]])[0]
-
-
-def _unpacked(runs: str) -> list[str]:
-    return [verdict for count, verdict in map(str.split, runs.split(",")) for _ in range(int(count))]

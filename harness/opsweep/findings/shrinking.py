@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from opsweep.findings.causes import symptom_of
+from opsweep.findings.causes import Symptom, symptom_of
 from opsweep.findings.probe import OutOfTime, Probe, Probed
 from opsweep_cases.case import Case
 from opsweep_cases.simpler import simpler_cases
@@ -20,12 +20,12 @@ class Shrunk:
     repeats: str = "untested"
 
 
-def shrink(probe: Probe, case: Case, symptom: tuple[str, str], belongs: Callable[[Case], bool]) -> Shrunk:
+def shrink(probe: Probe, case: Case, symptom: Symptom, belongs: Callable[[Case], bool]) -> Shrunk:
     """`belongs` is false for a case that would fail for another finding's reason."""
     state = Shrunk(case)
 
     def fails_alike(run: Probed) -> bool:
-        return symptom_of(run.outcome.verdict, run.outcome.message) == symptom
+        return symptom_of(run.outcome.verdict, run.outcome.message, run.outcome.error_kind) == symptom
 
     try:
         # A crash costs a restart, and one more has already shown that it repeats.

@@ -83,7 +83,8 @@ def learn_trigger(population: Population, parts: Sequence[Array]) -> Trigger:
     ]
     split = _joined([envelope(population, part) for part in few], population, failing)
     whole_size, split_size = (len(failing) + each.rows(population, passing).sum() for each in (whole, split))
-    return split if split_size < 0.6 * whole_size else whole
+    is_short = all(len(conditions) <= _MAX_ALTERNATIVES + 1 for conditions in split.alternatives)
+    return split if is_short and split_size < min(0.6 * whole_size, 1.5 * len(failing)) else whole
 
 
 def _listed(words: Sequence[str], joiner: str = "and") -> str:
