@@ -4,13 +4,12 @@ import ast
 import pkgutil
 import sys
 
-from support import run_command
-
 from opsweep.backends import BUILT_IN
 from opsweep.batch import Batch
 from opsweep.driver.specs import split_specs
 from opsweep.findings import reproducer
 from opsweep_cases.parse import parse_case
+from support import run_command
 
 ENGINE_MODULES = {"opencv": {"cv2"}, "litert": {"ai_edge_litert", "tflite_runtime"}}
 

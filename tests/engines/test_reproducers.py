@@ -15,6 +15,7 @@ from reproducers import (
     check_scripts_pass,
     script_of_finding,
 )
+
 from support import ROOT, need, run_command
 
 OLD_PYTHON = ROOT / ".venv-old/bin/python"

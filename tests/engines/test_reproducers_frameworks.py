@@ -10,6 +10,7 @@ from reproducers import (
     check_scripts_pass,
     script_of_finding,
 )
+
 from support import need
 
 PLAIN = [*FLOAT32_CASES, *TYPED_CASES, *BFLOAT16_CASES]
