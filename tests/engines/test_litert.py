@@ -1,6 +1,7 @@
 from importlib.metadata import version
 
 import pytest
+
 from support import ROOT, need
 
 KNOWN = f"--known-failures={ROOT / 'known-failures' / 'litert.toml'}"

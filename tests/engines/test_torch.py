@@ -1,6 +1,7 @@
 from importlib.metadata import version
 
 import pytest
+
 from support import ROOT, need
 
 HUGE_STEP = "strided_slice/float32/5/0:5:max64"
