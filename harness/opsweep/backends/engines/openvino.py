@@ -1,14 +1,16 @@
 """OpenVINO, through its own operators or through its ONNX reader."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from opsweep.backend import Answer, Convention, Fallback, Result, Unavailable, choose
 from opsweep.backends.engines.base import Job, ModelBackend
 from opsweep.backends.engines.openvino_lowering import NativeModel, check_native
 from opsweep.backends.engines.openvino_runtime import array_of, ov, tensor_of
+from opsweep.backends.geometry import slices_of
 from opsweep_cases.case import Case
 from opsweep_cases.dtypes import Array
+from opsweep_cases.slices import positions_of
 
 _NATIVE_CONVENTIONS = (
     Convention(
@@ -67,6 +69,13 @@ class OpenVINO(ModelBackend):
 
         return script(case, inputs, self._target, self._config, onnx=bool(self._onnx))
 
+    def run_batch(self, cases: Sequence[Case], inputs: Sequence[Sequence[Array]]) -> Iterator[Result]:
+        alone = [not self._onnx and _may_spoil_a_model(case) for case in cases]
+        shared = [number for number, is_alone in enumerate(alone) if not is_alone]
+        packed = super().run_batch([cases[n] for n in shared], [inputs[n] for n in shared])
+        for case, arrays, is_alone in zip(cases, inputs, alone, strict=True):
+            yield next(super().run_batch([case], [arrays]) if is_alone else packed)
+
     def run_model(self, jobs: Sequence[Job]) -> Sequence[Result]:
         lowered: Any = self._onnx.OnnxModel(jobs) if self._onnx else NativeModel(jobs)
         with self.building("an OpenVINO model"):
@@ -81,6 +90,15 @@ class OpenVINO(ModelBackend):
             _infer(request, lowered.earlier_feeds)
         _infer(request, lowered.feeds)
         return [Answer(array_of(tensor), ran_on) for tensor in request.output_tensors]
+
+
+def _may_spoil_a_model(case: Case) -> bool:
+    """Compiling such a slice reads stray memory and only sometimes raises: a neighbour would be blamed."""
+    return any(
+        position.ellipsis_mask and (position.new_axis_mask or position.shrink_axis_mask)
+        for params in slices_of(case)
+        for position in positions_of(params)
+    )
 
 
 def _infer(request: Any, feeds: Mapping[str, Array]) -> None:

@@ -10,7 +10,7 @@ from opsweep.backends.engines.base import Job, earlier_inputs
 from opsweep.backends.engines.openvino_runtime import TYPES, ov, tensor_of
 from opsweep.backends.geometry import slices_of
 from opsweep_cases.case import Case
-from opsweep_cases.dtypes import Array
+from opsweep_cases.dtypes import FLOATS, Array
 from opsweep_cases.slices import MASKS
 
 _OPERATORS = {
@@ -34,6 +34,8 @@ _FACTORY = ov.utils.node_factory.NodeFactory("opset13")
 def check_native(case: Case) -> None:
     if case.op != "chain" and case.op not in _OPERATORS:
         raise Unsupported(f"OpenVINO has no {case.op}")
+    if case.op == "prelu" and (case.dtypes[0] not in FLOATS or not case.shapes[1]):
+        raise Unsupported("PReLU-1 is specified for floats, with a slope of rank 1 or more")
 
 
 class NativeModel:
