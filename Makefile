@@ -2,6 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL = -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 ENGINES := onnxruntime opencv openvino litert ncnn
+FRAMEWORK_TESTS := $(addprefix tests/engines/,test_torch.py test_jax.py test_reproducers_frameworks.py)
 # With an NVIDIA driver, take the CuPy build for its CUDA version.
 CUDA := $(shell nvidia-smi 2>/dev/null | sed -n 's/.*CUDA Version: *\(1[23]\)\..*/cuda\1/p')
 quick = $(BIN)/opsweep run -q --depth=quick --known-failures=known-failures/$(1).toml --report-dir=reports/$(1)
@@ -19,7 +20,7 @@ lint: .venv/dev
 	$(BIN)/mypy
 
 test-own: .venv/dev .venv-old/ready
-	$(BIN)/pytest tests -n 2 --dist=worksteal --ignore=tests/engines/test_torch.py --ignore=tests/engines/test_jax.py
+	$(BIN)/pytest tests -n 2 --dist=worksteal $(FRAMEWORK_TESTS:%=--ignore=%)
 
 test-sweep: .venv/dev
 	$(BIN)/pytest -m "not long"
@@ -32,7 +33,7 @@ $(ENGINES:%=quick-%): quick-%: .venv/dev
 
 # Apart from `test`, because these two are large.
 test-frameworks: .venv/frameworks
-	$(BIN)/pytest tests/engines/test_torch.py tests/engines/test_jax.py
+	$(BIN)/pytest $(FRAMEWORK_TESTS)
 	$(call quick,torch) --backend=torch
 	$(call quick,jax) --backend=jax -n 2
 

@@ -103,7 +103,7 @@ FAULTS = (
         "tensorflow-42923: a rank-5 mul aborts",
         "litert,delegate=off",
         "mul",
-        ("rank = 5", "merged_rank >= 4"),
+        ("rank = 5", "not same_shapes"),
         ("crash",),
         "broadcast",
         old=bare("tflite-runtime==2.14.0", *TFLITE),
@@ -170,7 +170,8 @@ def interpreter_for(requirements, options):
     folder = options.folder / requirements[0].replace("==", "-")
     python = folder / "bin" / "python"
     if not (folder / "ready").exists():
-        subprocess.run([options.python, "-m", "venv", folder], check=True)
+        base = options.python if OLD_NUMPY in requirements else sys.executable
+        subprocess.run([base, "-m", "venv", "--clear", folder], check=True)
         subprocess.run([python, "-m", "pip", "install", "--quiet", *requirements], check=True)
         (folder / "ready").touch()
     return python
@@ -226,7 +227,7 @@ def main():
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("names", nargs="*", help="only the faults whose names start like this")
-    parser.add_argument("--python", default="python3.10", help="the oldest releases have no later wheels")
+    parser.add_argument("--python", default="python3.10", help="for the releases that need NumPy 1")
     parser.add_argument("--folder", type=Path, default=Path("build/releases"), help="where to install them")
     options = parser.parse_args()
     options.folder = options.folder.resolve()

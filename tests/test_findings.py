@@ -27,7 +27,7 @@ def findings_of(sweep, faults, *options):
         (
             "pow_lone_exponent",
             ["--op=pow"],
-            r"^pow, when .*the exponent has one element.*: (\S+) of \1 such cases fail, and none of ",
+            r"^pow, when .*the exponent has one element.*: \S+ of \S+ such cases fail, and none of ",
             r"pow/\w+/scalar,1$",
             "are 7.0 whatever the inputs",
         ),

@@ -29,7 +29,7 @@ def known(tmp_path):
 def read(tmp_path, content):
     path = tmp_path / "known.toml"
     path.write_bytes(content if isinstance(content, bytes) else content.encode())
-    return read_known_failures(path, "known.toml")
+    return [vars(rule) for rule in read_known_failures(path, "known.toml")]
 
 
 def test_known_failures_are_xfail_and_stay_in_the_results(sweep, known):

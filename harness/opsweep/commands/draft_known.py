@@ -42,7 +42,7 @@ def _rule(finding: Mapping[str, Any], description: Mapping[str, str]) -> Iterato
         if comment:
             yield f"# {one_line(comment, 400)}"
     # Another interpreter is one machine's way to pick a version.
-    fields = {"backend": re.sub(",python=[^,]*", "", finding["backend"])}
+    fields: dict[str, Any] = {"backend": re.sub(",python=[^,]*", "", finding["backend"])}
     if version := re.match(r"\d+(\.\d+)*(?![\w.])", description.get("version", "")):
         fields["versions"] = f"=={version[0]}"
     fields |= {**finding["selectors"], "verdict": finding["verdicts"], "witness": finding["witness"]}

@@ -81,7 +81,7 @@ def find_causes(population: Population, failures: Sequence[Mapping[str, Any]], p
 
     wrong = {kind: np.array(rows) for (verdict, kind), rows in by_symptom.items() if verdict == "wrong-value"}
     causes = _wrong_value_causes(population, wrong, probe)
-    errors = []
+    errors: list[Cause] = []
     for (verdict, _), members in by_symptom.items():
         if verdict != "wrong-value":
             parts = split_by_clause(population, np.array(members))

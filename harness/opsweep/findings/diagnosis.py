@@ -265,7 +265,7 @@ def _odd_operands(evidence: _Evidence) -> Diagnosis | None:
         return None
     floats = [values.astype(np.float64) for values in evidence.operands if values.dtype != bool]
     for name, test in _ODDITIES.items():
-        odd = np.logical_or.reduce([test(values) for values in floats])
+        odd = np.asarray(np.logical_or.reduce([test(values) for values in floats]))
         # Only if most elements are not like that could the claim have been false.
         if odd[evidence.wrong].all() and odd.mean() < 0.5:
             return Diagnosis(name, f"wrong only where an operand is {name}", "operands")

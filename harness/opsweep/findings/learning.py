@@ -40,7 +40,7 @@ def meets(population: Population, clause: Sequence[Test], rows: Array) -> Array:
 def split_by_clause(population: Population, failing: Array) -> list[Array]:
     """Sequential covering: the failures that the best clause explains, then the same for the rest."""
     passing = np.flatnonzero(population.passes)
-    parts = []
+    parts: list[Array] = []
     while len(failing) and len(parts) < _MAX_CLAUSES:
         clause = _grow(population, failing, passing, keep_all=False)
         # Greedy growth keeps early tests that later ones make needless, and those would cut a cause in two.

@@ -27,8 +27,8 @@ def nearest_pass(population: Population, row: int) -> Case | None:
     if not len(rows):
         return None
     forms, own = population.form[rows], population.form[row]
-    differences = sum(column[forms] != column[own] for column in population.by_form.values())
-    return population.case(rows[np.lexsort((population.elements[rows], differences))[0]])
+    differences = np.sum([column[forms] != column[own] for column in population.by_form.values()], axis=0)
+    return population.case(int(rows[np.lexsort((population.elements[rows], differences))[0]]))
 
 
 def shape_map(population: Population, failing: Array) -> dict[str, Any] | None:

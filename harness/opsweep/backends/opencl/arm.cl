@@ -4,9 +4,10 @@ typedef WIDE(int) Ints;
 typedef WIDE(long) Longs;
 typedef WIDE(float) Floats;
 
-// Wrapping needs no code: a store keeps the low bits.
-#define OVERFLOW_uint8(value) (plan.option[0] ? clamp(value, 0, 255) : (value))
-#define OVERFLOW_int16(value) (plan.option[0] ? clamp(value, -32768, 32767) : (value))
+// Wrapping needs no code: a store keeps the low bits. The bounds are vectors because Oclgrind
+// gets an integer clamp with scalar bounds wrong in every lane but the first.
+#define OVERFLOW_uint8(value) (plan.option[0] ? clamp(value, (Ints)0, (Ints)255) : (value))
+#define OVERFLOW_int16(value) (plan.option[0] ? clamp(value, (Ints)-32768, (Ints)32767) : (value))
 
 // The scale is option[2] / 2^option[3], so the scaled product is exact in 64 bits.
 static inline Ints scaled_product(Ints a, Ints b, const Plan *plan) {
