@@ -3,6 +3,7 @@ from itertools import count
 
 import pytest
 from hypothesis import settings
+
 from support import OPSWEEP, ROOT, run_command
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=200)

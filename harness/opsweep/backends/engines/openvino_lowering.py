@@ -13,7 +13,7 @@ from opsweep_cases.case import Case
 from opsweep_cases.dtypes import FLOATS, Array
 from opsweep_cases.slices import MASKS
 
-_OPERATORS = {
+OPERATORS = {
     **{op: op.title() for op in ("add", "equal", "greater", "less")},
     **{f"bitwise_{word}": f"Bitwise{word.title()}" for word in ("and", "or", "xor")},
     "sub": "Subtract",
@@ -32,7 +32,7 @@ _FACTORY = ov.utils.node_factory.NodeFactory("opset13")
 
 
 def check_native(case: Case) -> None:
-    if case.op != "chain" and case.op not in _OPERATORS:
+    if case.op != "chain" and case.op not in OPERATORS:
         raise Unsupported(f"OpenVINO has no {case.op}")
     if case.op == "prelu" and (case.dtypes[0] not in FLOATS or not case.shapes[1]):
         raise Unsupported("PReLU-1 is specified for floats, with a slope of rank 1 or more")
@@ -62,9 +62,9 @@ class NativeModel:
             return node
         if case.op == "chain":
             for step, operand in zip(case.params["steps"], others, strict=True):
-                node = _FACTORY.create(_OPERATORS[step["op"]], [node, operand])
+                node = _FACTORY.create(OPERATORS[step["op"]], [node, operand])
             return node
-        return _FACTORY.create(_OPERATORS[case.op], [node, *others])
+        return _FACTORY.create(OPERATORS[case.op], [node, *others])
 
     def _operand(self, values: Array, *, is_constant: bool, earlier: Array | None = None) -> Any:
         if is_constant:

@@ -72,6 +72,7 @@ static inline Place locate(const Plan *plan, long item, int inputs) {
 // Each dtype is stored as one type and computed in another, of at least 32 bits. That keeps C's
 // promotion of narrow scalars, which vectors do not share, out of the operators.
 #define DEFINE_DTYPE(dtype, stored, computed, widened, narrowed)                             \
+    typedef computed lane_##dtype;                                                           \
     typedef WIDE(computed) value_##dtype;                                                    \
     static inline value_##dtype load_##dtype(global const uchar *tensor, Lanes at) {         \
         WIDE(stored) bits = read_##stored(tensor, at);                                       \

@@ -9,6 +9,14 @@ static inline Value times(Value a, Value b) { return a * b; }
 // fmin and fmax would drop a NaN.
 static inline Value least(Value a, Value b) { return ((a < b) | (a != a)) ? a : b; }
 static inline Value greatest(Value a, Value b) { return ((a > b) | (a != a)) ? a : b; }
+// Lane by lane: PoCL 5.0's vector pow of doubles gives wrong lanes on special values.
+static inline Value power(Value a, Value b) {
+    JOIN(lane_, DTYPE) bases[WIDTH], exponents[WIDTH];
+    STORE_LANES(a, bases);
+    STORE_LANES(b, exponents);
+    for (int i = 0; i < WIDTH; i++) bases[i] = pow(bases[i], exponents[i]);
+    return LOAD_LANES(bases);
+}
 #else
 // Signed overflow is undefined, so integers wrap by way of an unsigned type.
 #if IS_INT64
@@ -40,7 +48,7 @@ COMPARISON(greater, a > b)
 COMPARISON(less, a < b)
 
 #if IS_FLOAT
-ARITHMETIC(pow, pow(a, b))
+ARITHMETIC(pow, power(a, b))
 #else
 ARITHMETIC(bitwise_and, a & b)
 ARITHMETIC(bitwise_or, a | b)
@@ -71,7 +79,7 @@ static inline Value apply_step(long op, Value a, Value b) {
     case STEP_MUL: return times(a, b);
 #if IS_FLOAT
     case STEP_DIV: return a / b;
-    case STEP_POW: return pow(a, b);
+    case STEP_POW: return power(a, b);
 #endif
     case STEP_MIN: return least(a, b);
     default: return greatest(a, b);

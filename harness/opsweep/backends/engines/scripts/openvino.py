@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from opsweep.backends.engines.openvino_lowering import _OPERATORS
+from opsweep.backends.engines.openvino_lowering import OPERATORS
 from opsweep.backends.engines.openvino_runtime import TYPES
 from opsweep.backends.engines.scripts.source import (
     earlier_input,
@@ -112,5 +112,5 @@ def _native(case: Case) -> tuple[list[str], list[str], Runs]:
 
 
 def _call(op: str, arguments: Sequence[str]) -> str:
-    name = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", _OPERATORS[op]).lower()
+    name = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", OPERATORS[op]).lower()
     return f"ops.{name}({', '.join(arguments)})"
