@@ -65,7 +65,12 @@ class Backend:
 
     def run(self, case: Case, inputs: Sequence[Array]) -> Array | Answer:
         """Computes one case."""
-        raise NotImplementedError(f"{type(self).__name__} must define run(case, inputs)")
+        if type(self).run_batch is Backend.run_batch:
+            raise NotImplementedError(f"{type(self).__name__} must define run(case, inputs)")
+        [result] = self.run_batch([case], [inputs])
+        if isinstance(result, Exception):
+            raise result
+        return result
 
     def run_batch(self, cases: Sequence[Case], inputs: Sequence[Sequence[Array]]) -> Iterable[Result]:
         """Computes cases of one operator and dtypes. Gives an output, or an exception, for each."""

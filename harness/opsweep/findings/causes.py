@@ -114,12 +114,20 @@ def _wrong_value_causes(population: Population, by_kind: dict[str, Array], probe
     for kind, rows in by_kind.items():
         if len(rows):
             for cause in _by_values(population, kind, _diagnosed_cells(population, rows, probe)):
-                kinds = {each.kind for each in cause.diagnoses if each.about != "operands"}
-                if twin := next((c for c in causes if kinds & {each.kind for each in c.diagnoses}), None):
+                if twin := next((other for other in causes if _is_twin(population, other, cause)), None):
                     twin.absorb(cause)
                 else:
                     causes.append(cause)
     return causes
+
+
+def _is_twin(population: Population, earlier: Cause, cause: Cause) -> bool:
+    """One fault can give several kinds of wrong value."""
+    kinds = [{each.kind for each in one.diagnoses if each.about != "operands"} for one in (earlier, cause)]
+    if all(kinds):
+        return bool(kinds[0] & kinds[1])
+    scopes = [[population.values(field, one.rows) for field in ("op", "data")] for one in (earlier, cause)]
+    return scopes[0] == scopes[1] and "ordinary" not in scopes[0][1]
 
 
 def _by_values(population: Population, kind: str, cells: Sequence[Cause]) -> list[Cause]:

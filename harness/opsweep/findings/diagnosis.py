@@ -231,7 +231,7 @@ def _reads_that_fit(evidence: _Evidence, position: int, choices: Sequence[Sequen
 
 def _untouched(evidence: _Evidence) -> Diagnosis | None:
     """Elements that hold one value whatever the inputs are."""
-    places = evidence.wrong.any(axis=0)
+    places = np.asarray(evidence.wrong.any(axis=0))
     values = np.ascontiguousarray(evidence.actual[:, places])
     bits = values.view(f"u{values.itemsize}")
     if (

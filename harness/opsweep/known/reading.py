@@ -33,7 +33,7 @@ def read_known_failures(path: Path, name: str) -> list[KnownFailure]:
     """`name` is the path as the user wrote it."""
     try:
         document = _with_keys(tomllib.loads(_decoded(path.read_bytes())), ("format", "failure"))
-        if document.get("format", FORMAT) != FORMAT:
+        if str(document.get("format", FORMAT)) != str(FORMAT):
             raise ValueError(f"it has format {document['format']!r}, and this opsweep reads format {FORMAT}")
         tables = document.get("failure", [])
         if not isinstance(tables, list) or not all(isinstance(table, dict) for table in tables):

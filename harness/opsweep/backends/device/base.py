@@ -52,12 +52,6 @@ class DeviceBackend(Backend):
         """Waits for the launches, and copies back what was last uploaded."""
         raise NotImplementedError
 
-    def run(self, case: Case, inputs: Sequence[Array]) -> Array | Answer:
-        [result] = self.run_batch([case], [inputs])
-        if isinstance(result, Exception):
-            raise result
-        return result
-
     def run_batch(self, cases: Sequence[Case], inputs: Sequence[Sequence[Array]]) -> list[Result]:
         results = self._run_poisoned(cases, inputs, INPUT_POISON, OUTPUT_POISON)
         # Failures are confirmed alone, which is the time to ask what went wrong.

@@ -5,7 +5,7 @@ from math import prod
 
 import numpy as np
 
-from opsweep.backend import Answer, Backend, Result, Unsupported
+from opsweep.backend import Backend, Result, Unsupported
 from opsweep_cases.case import Case
 from opsweep_cases.dtypes import Array
 
@@ -23,12 +23,6 @@ class ModelBackend(Backend):
     def run_model(self, jobs: Sequence[Job]) -> Sequence[Result]:
         """Builds one model that holds these cases, runs it, and gives a result for each."""
         raise NotImplementedError
-
-    def run(self, case: Case, inputs: Sequence[Array]) -> Array | Answer:
-        [result] = self.run_batch([case], [inputs])
-        if isinstance(result, Exception):
-            raise result
-        return result
 
     def run_batch(self, cases: Sequence[Case], inputs: Sequence[Sequence[Array]]) -> Iterator[Result]:
         for start in range(0, len(cases), self.cases_per_model):
