@@ -74,6 +74,11 @@ def test_each_depth_contains_the_one_below():
     assert "1x3x1x3x1x3,3x3x3x1x1x1" in full
 
 
+def test_the_full_depth_lists_valid_cases_once():
+    for group in plan_groups(Selection("full", dtypes=("float32",))):
+        assert all(parse_case(case.id) == case for case in group.cases()[::200])
+
+
 def test_quick_touches_every_family_and_signature():
     assert {group.family for group in groups_at("quick")} == set(FAMILIES)
     assert {(case.op, case.dtypes) for case in cases_at("quick")} == {

@@ -14,7 +14,8 @@ from opsweep_cases.slices import EXTREMES, WHOLE, Position, slice_params
 def _ranges(extent: int, *, extreme_strides: bool) -> Iterator[Position]:
     near = (-extent - 2, -extent - 1, -extent, -2, -1, 0, 1, extent - 1, extent, extent + 1)
     bounds = [*dict.fromkeys((*near, *EXTREMES.values())), None]
-    strides = EXTREMES.values() if extreme_strides else (1, -1, 2, -2, 3, -3, extent + 3, -extent - 3)
+    beyond = max(extent, 1) + 3
+    strides = EXTREMES.values() if extreme_strides else (1, -1, 2, -2, 3, -3, beyond, -beyond)
     for stride, begin, end in product(strides, bounds, bounds):
         yield Position(begin or 0, end or 0, stride, begin_mask=int(begin is None), end_mask=int(end is None))
 
