@@ -15,6 +15,7 @@ What the sweep finds in the pinned engine releases, on an x86-64 CPU with AVX2. 
 writes this page from the reports of `benchmarks/engine_rates.py`, and runs each finding's reproducer as it
 does so. A cause is the reason in [known-failures/](../known-failures); the rest comes from the results.
 Show a case with `opsweep show ID`, and get its reproducer with `opsweep run --backend=NAME --case=ID`.
+A script that reads stray memory can pass by luck.
 """
 
 
