@@ -1,8 +1,12 @@
 """A worker that is not ours: written from docs/protocol.md alone, and then made to lie."""
 
+import subprocess
 import sys
 
 import pytest
+
+from opsweep.backends.programs import PROGRAMS
+from opsweep.driver.specs import split_specs
 
 WORKER = """#!{python}
 import json, struct, sys
@@ -30,7 +34,7 @@ def foreign(sweep, tmp_path):
         program = tmp_path / "worker"
         program.write_text(WORKER.format(python=sys.executable, lie=lie, version=version))
         program.chmod(0o755)
-        return sweep(f"--backend=numpy,python={program}", "--case=bitwise_xor/uint8/4,4", "--case-timeout=3")
+        return sweep(f"--backend=exec,command={program}", "--case=bitwise_xor/uint8/4,4", "--case-timeout=3")
 
     return run
 
@@ -64,3 +68,41 @@ def test_a_bad_reply_never_passes(foreign, lie, verdict):
     assert run.status == 1
     assert run.counts() == {verdict: 1}
     assert not run.results["notices"]
+
+
+def test_a_reproducer_needs_only_the_program(foreign, tmp_path):
+    run = foreign("payload = payload[::-1]")
+    script = run.folder / run.results["findings"][0]["reproducer"]
+    assert "import opsweep" not in script.read_text()
+    failed = subprocess.run([sys.executable, script], capture_output=True, text=True)
+    assert "wrong values" in failed.stderr
+    (tmp_path / "worker").write_text(WORKER.format(python=sys.executable, lie="", version=1))
+    assert subprocess.run([sys.executable, script], capture_output=True).returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("value", "words"),
+    [
+        ("exec,command=ssh board ./w --pair=1,2", ["ssh", "board", "./w", "--pair=1,2"]),
+        ('numpy,exec,command="qemu-aarch64 ./w"', ["qemu-aarch64", "./w"]),
+        ("exec,command=./w 'a b' $(c);d", ["./w", "a b", "$(c);d"]),
+    ],
+)
+def test_a_command_is_split_into_words_and_meets_no_shell(value, words):
+    assert PROGRAMS["exec"](split_specs(value)[-1].options) == words
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--backend=exec"], "name the program"),
+        (["--backend=exec,comand=x"], "command"),
+        (["--backend=exec,command=./w 'a"], "No closing quotation"),
+        (["--backend=exec,command=./missing"], "cannot run './missing'"),
+        (["--backend=exec,command=cat", "--in-process"], "cannot go with --in-process"),
+    ],
+)
+def test_a_bad_command_is_bad_usage(sweep, options, message):
+    run = sweep(*options)
+    assert run.status == 4
+    assert message in run.output

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from importlib.metadata import entry_points
 
 from opsweep.backend import BadOption
 from opsweep.backends import BUILT_IN, DEFAULT_BACKENDS
+from opsweep.backends.programs import ANY_PROGRAM, PROGRAMS
 from opsweep_cases.spelling import unknown
 
 
@@ -31,11 +31,14 @@ class Spec:
 
 
 def _registered() -> dict[str, str]:
+    # Imported late: it is slow, and a built-in name has no need of it.
+    from importlib.metadata import entry_points
+
     return {point.name: f"{point.module}:{point.attr}" for point in entry_points(group="opsweep.backends")}
 
 
 def every_name() -> list[str]:
-    return list(dict.fromkeys([*BUILT_IN, *_registered()]))
+    return list(dict.fromkeys([*BUILT_IN, *PROGRAMS, *_registered()]))
 
 
 def parse_specs(values: Iterable[str]) -> list[Spec]:
@@ -49,7 +52,12 @@ def parse_specs(values: Iterable[str]) -> list[Spec]:
 
 def split_specs(value: str) -> list[Spec]:
     specs: list[Spec] = []
-    for word in map(str.strip, value.split(",")):
+    words = value.split(",")
+    while words:
+        word = words.pop(0).strip()
+        if specs and specs[-1].name == ANY_PROGRAM and word.startswith("command="):
+            # A command may hold commas, so it takes all that is left.
+            word, words = ",".join([word, *words]), []
         key, is_option, text = word.partition("=")
         if not word:
             raise BadOption(f"--backend={value!r} has an empty name")
@@ -68,8 +76,8 @@ def _expand(spec: Spec) -> Iterator[Spec]:
     if spec.name == "all":
         if spec.options:
             raise BadOption("--backend=all takes no options")
-        yield from (Spec(name, named=False) for name in every_name())
-    elif spec.name in BUILT_IN or ":" in spec.name or spec.name in _registered():
+        yield from (Spec(name, named=False) for name in every_name() if name != ANY_PROGRAM)
+    elif spec.name in BUILT_IN or spec.name in PROGRAMS or ":" in spec.name or spec.name in _registered():
         yield spec
     elif spec.name.endswith(".py"):
         raise BadOption(f"name the class too, as in --backend={spec.name}:MyBackend")

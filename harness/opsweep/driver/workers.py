@@ -14,6 +14,7 @@ import numpy as np
 import opsweep_cases
 from opsweep import protocol
 from opsweep.backend import BadOption, Unavailable
+from opsweep.backends.programs import PROGRAMS
 from opsweep.driver.greeting import Greeting, read_greeting
 from opsweep.driver.pipe import Lost, Pipe
 from opsweep.driver.specs import Spec
@@ -46,6 +47,8 @@ def start_worker(spec: Spec, *, case_timeout: float, in_process: bool) -> Worker
 
 
 def _command(spec: Spec) -> list[str]:
+    if spec.name in PROGRAMS:
+        return PROGRAMS[spec.name](spec.options)
     python = os.path.expanduser(spec.options.get("python", sys.executable))
     boot = Path(__file__).parent.parent / "worker" / "boot.py"
     cases_folder = Path(opsweep_cases.__file__).parent
@@ -143,6 +146,8 @@ class InProcess:
     """For a debugger: nothing here survives a crash or ends a hang."""
 
     def __init__(self, spec: Spec) -> None:
+        if spec.name in PROGRAMS:
+            raise BadOption("it is a program of its own, so it cannot go with --in-process")
         if "python" in spec.options:
             raise BadOption("python= needs a worker, so it cannot go with --in-process")
         self._backend, greeting = start_backend(spec.location, spec.constructor_options)

@@ -194,5 +194,5 @@ class _Investigation:
             return reproducer.command_script(smallest["command"], about)
         batch = self._probe.batch(case)
         runner = self._member.greeting.scripts and self._member.link.script(batch)
-        runner = runner or reproducer.backend_runner(self._member.spec, case)
+        runner = runner or reproducer.backend_runner(self._member.spec, batch)
         return reproducer.script(batch, runner, verdict, about, self._settings.case_timeout)

@@ -9,9 +9,11 @@ from pathlib import Path
 import numpy as np
 
 from opsweep.backends import BUILT_IN
+from opsweep.backends.programs import PROGRAMS
 from opsweep.batch import Batch
 from opsweep.driver.specs import Spec
 from opsweep.elements import spell_elements
+from opsweep.findings.program_runner import program_runner
 from opsweep.report.wording import one_line
 from opsweep_cases.case import PLAIN, Case
 from opsweep_cases.dtypes import Array
@@ -70,8 +72,11 @@ def literal(values: Array) -> str:
     return f"np.array([{text}], {dtype})" + (f".reshape({values.shape})" if values.ndim != 1 else "")
 
 
-def backend_runner(spec: Spec, case: Case) -> str:
-    """Defines `run(inputs)` through the backend's own class."""
+def backend_runner(spec: Spec, batch: Batch) -> str:
+    """Defines `run(inputs)` through the backend's own class or program."""
+    if spec.name in PROGRAMS:
+        return program_runner(PROGRAMS[spec.name](spec.options), batch)
+    [case] = batch.cases
     source, _, name = (BUILT_IN[spec.name].location if spec.name in BUILT_IN else spec.location).rpartition(
         ":"
     )
