@@ -15,7 +15,7 @@ from opsweep.driver.specs import Spec
 from opsweep.elements import spell_elements
 from opsweep.findings.program_runner import program_runner
 from opsweep.report.wording import one_line
-from opsweep_cases.case import PLAIN, Case
+from opsweep_cases.case import PLAIN
 from opsweep_cases.dtypes import Array
 from opsweep_references.rules import Rule
 
