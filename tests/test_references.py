@@ -43,10 +43,10 @@ def assert_reads_like_numpy(shapes):
     reads = broadcast_reads(tuple(shapes))
     indices = np.broadcast_arrays(*(np.arange(math.prod(shape)).reshape(shape) for shape in shapes))
     assert reads.shape == indices[0].shape
-    chunks = list(reads.chunks())
-    assert all(len(maps[0]) <= CHUNK for maps in chunks)
+    assert all(len(chunk.maps[0]) <= CHUNK for chunk in reads.chunks)
     for operand, index in enumerate(indices):
-        assert np.array_equal(np.concatenate([[], *(maps[operand] for maps in chunks)]), index.ravel())
+        parts = [maps[operand] + starts[operand] for maps, starts in reads.chunks]
+        assert np.array_equal(np.concatenate([[], *parts]), index.ravel())
 
 
 @given(arrays.mutually_broadcastable_shapes(num_shapes=3, max_dims=7, min_side=0, max_side=3))

@@ -5,6 +5,7 @@ import pytest
 
 from opsweep.batch import Batch
 from opsweep.elements import spell_elements
+from opsweep.driver.reply import read_results
 from opsweep.judge import judge
 from opsweep.results.detail import detail_of
 from opsweep_cases.parse import parse_case
@@ -19,7 +20,7 @@ def detail_after(case_id, spoil):
     output = evaluate(case.op, inputs, case.params)
     spoil(output.reshape(-1))
     result = {"dtype": output.dtype.name, "shape": output.shape, "bytes": output.nbytes}
-    outcomes = judge(batch, [0], {"type": "results", "results": [result]}, output.reshape(-1).view(np.uint8))
+    outcomes = judge(batch, [0], read_results({"type": "results", "results": [result]}, 1), output.reshape(-1).view(np.uint8))
     return detail_of(batch, 0, outcomes[0]), inputs
 
 

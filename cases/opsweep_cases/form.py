@@ -5,7 +5,7 @@ from itertools import zip_longest
 from math import prod
 from typing import Any
 
-from opsweep_cases.case import NO_PARAMS, PLAIN, Case, Shape, Variant
+from opsweep_cases.case import NO_PARAMS, PLAIN, Case, Shape, Variant, new_case
 from opsweep_cases.ids import spell_dtypes, spell_form
 
 
@@ -24,13 +24,13 @@ class Form:
         self.data = data
         self.variant = variant
         self.text = spell_form(shapes, params, data, variant)
-        self.rank = _highest_rank(shapes, params)
+        self.rank = _highest_rank(shapes[0], params) if len(shapes) == 1 else max(map(len, shapes))
         # No input or output has more elements than this.
         self.elements = prod(map(max, zip_longest((), *map(reversed, shapes), fillvalue=1)))
 
 
-def _highest_rank(shapes: Sequence[Shape], params: Mapping[str, Any]) -> int:
-    rank = highest = max(map(len, shapes))
+def _highest_rank(sliced: Shape, params: Mapping[str, Any]) -> int:
+    rank = highest = len(sliced)
     for step in params.get("steps", (params,)):
         if "begin" in step:
             masks = zip(step["ellipsis_mask"], step["new_axis_mask"], step["shrink_axis_mask"], strict=True)
@@ -42,6 +42,6 @@ def _highest_rank(shapes: Sequence[Shape], params: Mapping[str, Any]) -> int:
 def make_cases(op: str, dtypes: tuple[str, ...], forms: Sequence[Form]) -> list[Case]:
     prefix = f"{op}/{spell_dtypes(op, dtypes)}/"
     return [
-        Case(prefix + form.text, op, form.shapes, dtypes, form.params, form.data, form.variant)
+        new_case(prefix + form.text, op, form.shapes, dtypes, form.params, form.data, form.variant)
         for form in forms
     ]

@@ -1,8 +1,11 @@
 """Sorts the selected cases into groups, each of which runs as one batch, without building the cases."""
 
+from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import accumulate
+from operator import attrgetter
 from typing import NamedTuple
 
 from opsweep_cases.case import PLAIN, Case
@@ -67,8 +70,8 @@ def plan_groups(selection: Selection) -> list[Group]:
             for block in list_blocks(selection.depth):
                 if selection.admits(block.op, block.dtypes):
                     blocks[block.op, block.dtypes].append((family, block))
-    names: Counter[str] = Counter()
-    return [group for (op, dtypes), alike in blocks.items() for group in _groups(op, dtypes, alike, names)]
+    planner = _Planner()
+    return [group for (op, dtypes), alike in blocks.items() for group in planner.groups(op, dtypes, alike)]
 
 
 def _named_groups(selection: Selection) -> list[Group]:
@@ -81,45 +84,69 @@ def _named_groups(selection: Selection) -> list[Group]:
     return list(groups.values())
 
 
-def _groups(
-    op: str, dtypes: tuple[str, ...], blocks: Iterable[tuple[str, Block]], names: Counter[str]
-) -> Iterator[Group]:
-    sorted_forms: dict[tuple[str, tuple[str, tuple[str, ...], bool, bool]], list[Form]] = defaultdict(list)
-    seen: set[str] = set()
-    for family, block in blocks:
-        # A case that two blocks list runs once, with the first.
-        for form in _distinct(block):
-            if form.text not in seen:
-                seen.add(form.text)
-                features = () if form.variant is PLAIN else form.variant.features
-                kind = (form.data, features, form.rank > HIGHEST_SHORT_RANK, block.large)
-                sorted_forms[family, kind].append(form)
-    for (family, kind), forms in sorted_forms.items():
-        stem = _name(family, op, dtypes, _Kind(*kind))
-        for part in _split(forms):
-            names[stem] += 1
-            yield Group(f"{stem}-{names[stem]}", family, op, dtypes, part, *kind[1:])
+class _SortedForms:
+    """A block's forms by kind."""
+
+    def __init__(self, block: Block, forms: Sequence[Form]) -> None:
+        self.forms = forms
+        self.texts = {form.text for form in forms}
+        if len(self.texts) != len(forms):
+            [(text, _)] = Counter(form.text for form in forms).most_common(1)
+            raise ValueError(f"a block of {block.op} lists {text} twice")
+        self.by_kind: dict[tuple[str, tuple[str, ...], bool], list[Form]] = defaultdict(list)
+        for form in forms:
+            features = () if form.variant is PLAIN else form.variant.features
+            self.by_kind[form.data, features, form.rank > HIGHEST_SHORT_RANK].append(form)
 
 
-def _distinct(block: Block) -> Sequence[Form]:
-    forms = block.forms()
-    if len({form.text for form in forms}) != len(forms):
-        [(text, _)] = Counter(form.text for form in forms).most_common(1)
-        raise ValueError(f"a block of {block.op} lists {text} twice")
-    return forms
+class _Planner:
+    """Most operators and dtypes take the same forms, so each list is sorted, split and held once."""
+
+    def __init__(self) -> None:
+        self._names: Counter[str] = Counter()
+        self._sorted: dict[int, _SortedForms] = {}  # by the identity of a list, which the value keeps alive
+        self._parts: dict[tuple[Form, ...], list[Sequence[Form]]] = {}
+
+    def groups(self, op: str, dtypes: tuple[str, ...], blocks: Iterable[tuple[str, Block]]) -> Iterator[Group]:
+        alike: dict[tuple[str, _Kind], list[Form]] = defaultdict(list)
+        earlier: list[set[str]] = []
+        for family, block in blocks:
+            own = self._sort(block)
+            # A case that two blocks list runs once, with the first.
+            repeated = set[str]().union(*map(own.texts.intersection, earlier))
+            earlier.append(own.texts)
+            if repeated:
+                own = _SortedForms(block, [form for form in own.forms if form.text not in repeated])
+            for kind, forms in own.by_kind.items():
+                alike[family, _Kind(*kind, block.large)] += forms
+        for (family, kind), forms in alike.items():
+            stem = _name(family, op, dtypes, kind)
+            for part in self._split(tuple(forms)):
+                self._names[stem] += 1
+                yield Group(f"{stem}-{self._names[stem]}", family, op, dtypes, part, *kind[1:])
+
+    def _sort(self, block: Block) -> _SortedForms:
+        forms = block.forms()
+        if not forms or forms is not block.pool():
+            return _SortedForms(block, forms)
+        if id(forms) not in self._sorted:
+            self._sorted[id(forms)] = _SortedForms(block, forms)
+        return self._sorted[id(forms)]
+
+    def _split(self, forms: tuple[Form, ...]) -> list[Sequence[Form]]:
+        parts = self._parts.setdefault(forms, [])
+        if not parts:
+            totals = list(accumulate(map(attrgetter("elements"), forms), initial=0))
+            start = 0
+            while start < len(forms):
+                fitting = bisect_right(totals, totals[start] + _MAX_ELEMENTS) - 1
+                stop = min(max(fitting, start + 1), start + _MAX_CASES)
+                parts.append(forms[start:stop])
+                start = stop
+        return parts
 
 
 def _name(family: str, op: str, dtypes: Sequence[str], kind: _Kind) -> str:
     words = [family, op, spell_dtypes(op, dtypes).replace(",", "_")]
     words += [kind.data] * (kind.data != "ordinary") + list(kind.features)
     return "-".join(words + ["rank5up"] * kind.high_rank + ["large"] * kind.large)
-
-
-def _split(forms: Sequence[Form]) -> Iterator[Sequence[Form]]:
-    start = elements = 0
-    for index, form in enumerate(forms):
-        if index > start and (index - start == _MAX_CASES or elements + form.elements > _MAX_ELEMENTS):
-            yield forms[start:index]
-            start, elements = index, 0
-        elements += form.elements
-    yield forms[start:]

@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import Any
 
 from opsweep_cases.case import PLAIN, Shape, Variant
-from opsweep_cases.slices import EXTREMES, MASKS, Position, positions_of
+from opsweep_cases.slices import EXTREMES, MASKS, rows_of
 
 MAX_SCALE_TERM = 2**15
 _EXTREME_NAMES = {value: name for name, value in EXTREMES.items()}
@@ -39,7 +39,7 @@ def spell_form(shapes: Sequence[Shape], params: Mapping[str, Any], data: str, va
 
 
 @lru_cache(maxsize=4096)
-def _spell_position(position: Position) -> str:
+def _spell_position(position: tuple[int, ...]) -> str:
     bounds = ":".join(_EXTREME_NAMES.get(number) or str(number) for number in position[:3])
     return "+".join([bounds, *(word for word, bit in zip(MASKS, position[3:], strict=True) if bit)])
 
@@ -48,7 +48,7 @@ def _spell_params(params: Mapping[str, Any]) -> list[str]:
     if "steps" in params:
         return [_spell_params(step)[0] if "begin" in step else step["op"] for step in params["steps"]]
     if "begin" in params:
-        return [",".join(map(_spell_position, positions_of(params)))]
+        return [",".join(map(_spell_position, rows_of(params)))]
     return [
         f"{key}={spell_scale(value) if key.endswith('scale') else value}" for key, value in params.items()
     ]

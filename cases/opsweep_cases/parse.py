@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import Any
 
-from opsweep_cases.case import AXIS_SPELLINGS, DATA_KINDS, LAYOUTS, Case, CaseError, Params, Shape, Variant
+from opsweep_cases.case import AXIS_SPELLINGS, DATA_KINDS, LAYOUTS, PLAIN, Case, CaseError, Params, Shape, Variant, new_case
 from opsweep_cases.dtypes import DTYPES
 from opsweep_cases.form import Form, make_cases
 from opsweep_cases.ids import MAX_SCALE_TERM, spell_scale
@@ -27,6 +28,16 @@ class _Misspelt(CaseError):
 
 def parse_case(text: str) -> Case:
     return make_cases(*parse_parts(text))[0]
+
+
+def parse_trusted(op: str, dtypes: tuple[str, ...], case_ids: Iterable[str]) -> list[Case]:
+    """Ids that opsweep wrote itself, and so need no validating."""
+    cases = []
+    for case_id in case_ids:
+        _, _, shapes, details = f"{case_id}/".split("/", 3)
+        params, data, variant = _details(op, details)
+        cases.append(new_case(case_id, op, _shapes(shapes), dtypes, params, data, variant))
+    return cases
 
 
 def parse_parts(text: str) -> tuple[str, tuple[str, ...], list[Form]]:
@@ -67,15 +78,22 @@ def _parse(text: str) -> tuple[str, tuple[str, ...], list[Form]]:
     shapes = _shapes(segments[2])
     if len(names) == 1:
         names = ("bool", *names * 2) if op == "where" else names * len(shapes)
-    named = _named([segment for segment in segments[3:] if "=" in segment], op)
-    form = Form(
-        *shapes,
-        params=_params(op, [segment for segment in segments[3:] if "=" not in segment], named),
-        data=_choose("kind of data", named.get("data", "ordinary"), DATA_KINDS),
-        variant=_variant(named),
-    )
+    params, data, variant = _details(op, "".join(f"{segment}/" for segment in segments[3:]))
+    form = Form(*shapes, params=params, data=data, variant=variant)
     validate(op, names, form)
     return op, names, [form]
+
+
+@lru_cache(maxsize=1024)
+def _details(op: str, text: str) -> tuple[Params, str, Variant]:
+    """`text` is what follows an id's shapes, with a slash after each segment."""
+    segments = text.split("/")[:-1]
+    if "=" not in text:
+        return _params(op, segments, {}), "ordinary", PLAIN
+    named = _named([segment for segment in segments if "=" in segment], op)
+    params = _params(op, [segment for segment in segments if "=" not in segment], named)
+    data, variant = _choose("kind of data", named.get("data", "ordinary"), DATA_KINDS), _variant(named)
+    return params, data, PLAIN if variant == PLAIN else variant
 
 
 def _choose(what: str, word: str, choices: Iterable[str]) -> str:
@@ -88,6 +106,7 @@ def _shapes(text: str) -> tuple[Shape, ...]:
     return tuple(map(_shape, text.split(",")))
 
 
+@lru_cache(maxsize=4096)
 def _shape(text: str) -> Shape:
     if text == "scalar":
         return ()
@@ -155,9 +174,10 @@ def _step(text: str) -> Params:
 
 
 def _slice(text: str) -> Params:
-    return slice_params([_position(item) for item in text.split(",")])
+    return slice_params(list(map(_position, text.split(","))))
 
 
+@lru_cache(maxsize=4096)
 def _position(text: str) -> Position:
     bounds, *words = text.split("+")
     if bounds.count(":") != 2:

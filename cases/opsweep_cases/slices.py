@@ -1,6 +1,7 @@
 """A strided slice seen one position at a time, rather than as eight parallel tuples."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 from opsweep_cases.case import Params
@@ -14,6 +15,7 @@ MASKS = {
     "shrink": "shrink_axis_mask",
 }
 _KEYS = ("begin", "end", "strides", *MASKS.values())
+_columns_of = itemgetter(*_KEYS)
 
 EXTREMES = {"min64": -(2**63), "min32": -(2**31), "max32": 2**31 - 1, "max64": 2**63 - 1}
 
@@ -45,8 +47,13 @@ def slice_params(positions: Sequence[Position]) -> Params:
     return Params(zip(_KEYS, zip(*positions, strict=True), strict=True))
 
 
+def rows_of(params: Mapping[str, Any]) -> Iterator[tuple[int, ...]]:
+    """Each position as a plain tuple, which is quicker to make."""
+    return zip(*_columns_of(params), strict=True)
+
+
 def positions_of(params: Mapping[str, Any]) -> list[Position]:
-    return list(map(Position._make, zip(*[params[key] for key in _KEYS], strict=True)))
+    return list(map(Position._make, rows_of(params)))
 
 
 def axes_of(roles: Sequence[str], rank: int) -> list[int | None]:
@@ -56,5 +63,5 @@ def axes_of(roles: Sequence[str], rank: int) -> list[int | None]:
     axis = 0
     for role in roles:
         axes.append(axis if role in ("range", "shrink") else None)
-        axis += {"ellipsis": covered, "new": 0}.get(role, 1)
+        axis += covered if role == "ellipsis" else role != "new"
     return axes

@@ -1,15 +1,17 @@
 """A group's cases with their inputs and expected outputs, as the parent holds them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from opsweep import protocol
+from opsweep.protocol import Request
 from opsweep_cases.case import Case
 from opsweep_cases.data import Inputs
-from opsweep_cases.dtypes import numpy_dtype
+from opsweep_cases.dtypes import Array, numpy_dtype
 from opsweep_references.conventions import InForce
-from opsweep_references.expectation import expect
+from opsweep_references.expectation import Piece, expect, pieces
+
+_MAX_NOMINAL_BYTES = 32 << 20
 
 
 class Batch:
@@ -22,29 +24,45 @@ class Batch:
         self.expectations = [
             expect(case.op, case.shapes, case.dtypes, case.params, conventions) for case in cases
         ]
-        self.output_bytes = [
-            expectation.reads.size * numpy_dtype(expectation.dtype).itemsize
-            for expectation in self.expectations
-        ]
+        self.output_bytes = [reads.size * numpy_dtype(dtype).itemsize for reads, dtype, _, _ in self.expectations]
+        self._nominal: Array | None = None
+        self._nominal_steps: Iterator[None] | None = None
 
-    def request(self, numbers: Sequence[int], serial: int) -> tuple[protocol.Message, list[memoryview]]:
+    def preparing(self) -> Iterator[None]:
+        """Works out the inputs and then the nominal outputs, in steps short enough to fit into a wait."""
+        if self._nominal_steps is None:
+            self._nominal_steps = self._work_out_nominal()
+        return self._nominal_steps
+
+    def _work_out_nominal(self) -> Iterator[None]:
+        for _ in self.inputs.steps:
+            yield
+        if (total := sum(self.output_bytes)) > _MAX_NOMINAL_BYTES:
+            return
+        nominal, done = np.empty(total, np.uint8), 0
+        for _, rule, operands in self.pieces(range(len(self.cases))):
+            result = rule.result(operands).view(np.uint8)
+            nominal[done : done + len(result)] = result
+            done += len(result)
+            yield
+        assert done == total
+        self._nominal = nominal
+
+    def nominal(self) -> Array | None:
+        """The bytes of every nominal output, end to end, unless they are too many to hold."""
+        for _ in self.preparing():
+            pass
+        return self._nominal
+
+    def pieces(self, numbers: Sequence[int]) -> Iterator[Piece]:
+        chosen = np.array(numbers)
+        starts = [column_starts[chosen] for column_starts in self.inputs.starts]
+        return pieces([self.expectations[n] for n in numbers], self.inputs.columns, starts, self.conventions)
+
+    def request(self, numbers: Sequence[int], serial: int) -> Request:
         """`numbers` ascend."""
-        if len(numbers) == len(self.cases):
-            columns = self.inputs.columns
-        else:
-            parts = [
-                [self.inputs.flat(n, operand) for n in numbers] for operand in range(len(self.inputs.columns))
-            ]
-            columns = [np.concatenate(part) for part in parts]
-        payload = [column.view(np.uint8).data for column in columns]
-        first = self.cases[0]
-        message = {
-            "type": "batch",
-            "batch": serial,
-            "op": first.op,
-            "dtypes": first.dtypes,
-            "data": first.data,
-            "cases": [protocol.describe_case(self.cases[n], self.output_bytes[n]) for n in numbers],
-            "bytes": sum(map(len, payload)),
-        }
-        return message, payload
+        cases, limits, columns = self.cases, self.output_bytes, self.inputs.columns
+        if len(numbers) != len(cases):
+            cases, limits = [cases[n] for n in numbers], [limits[n] for n in numbers]
+            columns = [np.concatenate([self.inputs.flat(n, k) for n in numbers]) for k in range(len(columns))]
+        return Request("batch", serial, cases, limits, [column.view(np.uint8).data for column in columns])

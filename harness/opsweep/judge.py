@@ -1,4 +1,4 @@
-"""Turns a worker's reply into an outcome for each case."""
+"""Turns what a worker sent into an outcome for each case."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -6,70 +6,63 @@ from typing import Any
 
 import numpy as np
 
-from opsweep import protocol
 from opsweep.batch import Batch
+from opsweep.driver.reply import MalformedReply
 from opsweep.elements import spell_element, spell_index
 from opsweep.error_kinds import EVERY_KIND, kind_bits, kind_of
-from opsweep.verdicts import PASS, Outcome
-from opsweep.worker.errors import shortened
+from opsweep.verdicts import PASS, Outcome, Output
 from opsweep_cases.dtypes import Array, numpy_dtype
-from opsweep_references.expectation import pieces
 
-_STATUSES = ("unsupported", "error", "memory", "fallback")
 _MAX_POSITIONS_KEPT = 1 << 20
 
 
-class MalformedReply(Exception):
-    """A reply that gives no sound result for every case."""
-
-
-def judge(batch: Batch, numbers: Sequence[int], reply: protocol.Message, data: Array) -> dict[int, Outcome]:
+def judge(
+    batch: Batch, numbers: Sequence[int], results: Sequence[Output | Outcome], data: Array
+) -> dict[int, Outcome]:
+    """`data` holds the outputs end to end. Raises MalformedReply."""
     outcomes: dict[int, Outcome] = {}
-    # Outputs of the right shape and dtype, by dtype: arithmetic_add has two in one batch.
-    comparable: dict[str, list[tuple[int, int, str]]] = defaultdict(list)
+    comparable: list[tuple[int, int, str]] = []  # of the right shape and dtype: number, start and note
+    expectations, output_bytes = batch.expectations, batch.output_bytes
     start = 0
-    try:
-        if reply["type"] != "results":
-            raise MalformedReply(f"it sent {reply['type']!r:.40} in place of results")
-        for number, result in zip(numbers, reply["results"], strict=True):
-            if "status" in result:
-                outcomes[number] = stated_outcome(result)
-                continue
-            reads, dtype, _, _ = batch.expectations[number]
-            size = result["bytes"]
-            if result["dtype"] != dtype or tuple(result["shape"]) != reads.shape:
-                outcomes[number] = _mismatch(result, dtype, reads.shape)
-            elif size == batch.output_bytes[number]:
-                outcomes[number] = PASS
-                comparable[dtype].append((number, start, result.get("note", "")))
-            else:
-                raise MalformedReply(
-                    f"it sent {size!r:.30} bytes for an output of {batch.output_bytes[number]}"
-                )
-            if type(size) is not int or size < 0:
-                raise MalformedReply(f"{size!r:.30} is not a number of bytes")
-            start += size
-    except (KeyError, TypeError, ValueError) as error:
-        raise MalformedReply(f"its results are malformed ({error!r:.200})") from None
+    for number, result in zip(numbers, results, strict=True):
+        if isinstance(result, Outcome):
+            outcomes[number] = result
+            continue
+        reads, dtype, _, _ = expectations[number]
+        if result.shape != reads.shape:
+            outcomes[number] = Outcome("wrong-shape", f"expected shape {reads.shape}, got {result.shape!s:.300}")
+        elif result.dtype != dtype:
+            outcomes[number] = Outcome("wrong-dtype", f"expected {dtype}, got {result.dtype:.100}")
+        elif result.bytes != output_bytes[number]:
+            raise MalformedReply(f"it sent {result.bytes!r:.30} bytes for an output of {output_bytes[number]}")
+        else:
+            outcomes[number] = PASS
+            comparable.append((number, start, result.note))
+        start += result.bytes
     if start != len(data):
-        raise MalformedReply(f"its results add up to {start} bytes, and it sent {len(data)}")
-    for dtype, outputs in comparable.items():
+        raise MalformedReply(f"its results add up to {start!r:.30} bytes, and it sent {len(data)}")
+    if len(comparable) == len(batch.cases):
+        comparable = [comparable[number] for number in _unlike_nominal(batch, data)]
+    # arithmetic_add has two dtypes in one batch.
+    by_dtype: dict[str, list[tuple[int, int, str]]] = defaultdict(list)
+    for output in comparable:
+        by_dtype[expectations[output[0]].dtype].append(output)
+    for dtype, outputs in by_dtype.items():
         outcomes.update(_wrong_values(batch, outputs, data, numpy_dtype(dtype)))
     return outcomes
 
 
-def stated_outcome(result: protocol.Message) -> Outcome:
-    """A worker may own up to a failure, but may never award itself a pass."""
-    status, message = result.get("status"), result.get("message")
-    if status not in _STATUSES or not isinstance(message, str) or not message:
-        raise MalformedReply(f"the status {status!r:.40} is unknown, or has no message")
-    return Outcome(status, shortened(message))
-
-
-def _mismatch(result: protocol.Message, dtype: str, shape: tuple[int, ...]) -> Outcome:
-    if tuple(result["shape"]) != shape:
-        return Outcome("wrong-shape", f"expected shape {shape}, got {tuple(result['shape'])!s:.300}")
-    return Outcome("wrong-dtype", f"expected {dtype}, got {result['dtype']!s:.100}")
+def _unlike_nominal(batch: Batch, data: Array) -> Sequence[int]:
+    """The cases that need a closer look, given the outputs of a whole batch."""
+    if (nominal := batch.nominal()) is None:
+        return range(len(batch.cases))
+    differs = nominal != data
+    if not differs.any():
+        return ()
+    sizes = np.array(batch.output_bytes)
+    filled = np.flatnonzero(sizes)
+    suspects: list[int] = filled[np.logical_or.reduceat(differs, (sizes.cumsum() - sizes)[filled])].tolist()
+    return suspects
 
 
 def _wrong_values(
@@ -90,8 +83,7 @@ def _wrong_values(
     kinds: dict[int, int] = {}
     first_expected: dict[int, Any] = {}
     expectations = [batch.expectations[number] for number in numbers]
-    input_starts = [column_starts[numbers] for column_starts in batch.inputs.starts]
-    for start, rule, operands in pieces(expectations, batch.inputs.columns, input_starts, batch.conventions):
+    for start, rule, operands in batch.pieces(numbers):
         wrong = rule.wrong(operands, actual[start : start + len(operands[0])])
         if not wrong.size:
             continue
@@ -117,6 +109,6 @@ def _wrong_values(
             f"expected {spell_element(first_expected[owner])}, got {spell_element(output[wrong[0] :][:1])}"
         )
         note = outputs[owner][2]
-        message += f"; {shortened(str(note))}" if note else ""
+        message += f"; {note}" if note else ""
         kind = kind_of(kinds[owner])
         yield numbers[owner], Outcome("wrong-value", message, actual=output, wrong=wrong, error_kind=kind)

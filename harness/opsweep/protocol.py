@@ -1,12 +1,12 @@
 """What both ends of a worker's pipe share. docs/protocol.md describes the messages."""
 
-import gc
 import json
 import struct
+from collections.abc import Sequence
 from dataclasses import fields
-from typing import Any
+from typing import Any, NamedTuple
 
-from opsweep_cases.case import NO_PARAMS, PLAIN, Case, Params, Variant
+from opsweep_cases.case import PLAIN, Case, Variant
 
 VERSION = 1
 
@@ -14,14 +14,12 @@ LENGTH = struct.Struct("<I")
 # A message of no length: the worker is starting its next case.
 TICK = LENGTH.pack(0)
 
+# Our own worker's reply: each distinct result once, and in "order" the number of each case's.
+COMPACT_RESULTS = "compact-results"
+
 Message = dict[str, Any]
 
 _encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
-
-
-def collect_garbage_seldom() -> None:
-    """Both ends make millions of small lists and no cycles, which Python would keep searching."""
-    gc.set_threshold(200_000, 10, 10)
 
 
 def frame(message: Message) -> bytes:
@@ -29,32 +27,31 @@ def frame(message: Message) -> bytes:
     return LENGTH.pack(len(text)) + text
 
 
-def describe_case(case: Case, max_bytes: int) -> Message:
+class Request(NamedTuple):
+    """Cases of one operator, dtypes and kind of data, on their way to a worker."""
+
+    type: str
+    serial: int
+    cases: Sequence[Case]
+    max_bytes: Sequence[int]  # of each output
+    payload: Sequence[memoryview]
+
+    def message(self, *, compact: bool) -> Message:
+        """Our own worker takes the compact wording: it can read a case from its id."""
+        first = self.cases[0]
+        cases = (
+            {"ids": [case.id for case in self.cases], "max_bytes": self.max_bytes}
+            if compact
+            else {"cases": list(map(_describe_case, self.cases, self.max_bytes))}
+        )
+        shared = {"op": first.op, "dtypes": first.dtypes, "data": first.data}
+        return {"type": self.type, "batch": self.serial, **shared, **cases, "bytes": sum(map(len, self.payload))}
+
+
+def _describe_case(case: Case, max_bytes: int) -> Message:
     described = {"id": case.id, "shapes": case.shapes, "max_bytes": max_bytes}
     if case.params:
         described["params"] = case.params
     if case.variant is not PLAIN:
         described["variant"] = {field.name: getattr(case.variant, field.name) for field in fields(Variant)}
     return described
-
-
-def _frozen(value: Any) -> Any:
-    if type(value) is list:
-        return tuple(map(_frozen, value) if value and type(value[0]) is not int else value)
-    return Params(zip(value, map(_frozen, value.values()), strict=True)) if type(value) is dict else value
-
-
-def cases_in(batch: Message) -> list[Case]:
-    op, dtypes, data = batch["op"], tuple(batch["dtypes"]), batch["data"]
-    return [
-        Case(
-            case["id"],
-            op,
-            tuple(map(tuple, case["shapes"])),
-            dtypes,
-            _frozen(case["params"]) if "params" in case else NO_PARAMS,
-            data,
-            Variant(**_frozen(case["variant"])) if "variant" in case else PLAIN,
-        )
-        for case in batch["cases"]
-    ]

@@ -1,11 +1,23 @@
-"""The verdicts that a case can get."""
+"""The verdicts that a case can get, and the output that it gets them for."""
 
 from dataclasses import dataclass
 
+from opsweep_cases.case import Shape
 from opsweep_cases.dtypes import Array
 
 FAILING = ("wrong-value", "wrong-shape", "wrong-dtype", "memory", "error", "crash", "timeout", "fallback")
 VERDICTS = ("pass", *FAILING, "unsupported", "skipped")
+
+
+@dataclass(frozen=True, slots=True)
+class Output:
+    """What a worker says of a tensor that it sends."""
+
+    dtype: str
+    shape: Shape
+    bytes: int
+    ran_on: str = ""
+    note: str = ""
 
 
 @dataclass(frozen=True, slots=True)

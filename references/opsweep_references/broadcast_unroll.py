@@ -6,15 +6,17 @@ computes one element. `unroll` below has the same levels, loop and base case. It
 that is read instead of computing with it, so that one walk serves every operator and dtype.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import lru_cache, partial
 from math import prod
 
 import numpy as np
 
-from opsweep_references.reads import CHUNK, Array, Maps, Reads, Shape
+from opsweep_references.reads import CHUNK, Array, Chunk, Maps, OnDemand, Reads, Shape
 
-_CACHE_BYTES = 64 << 20
+_CACHE_BYTES = 32 << 20
+# A map is no longer than a chunk, and reaches no farther.
+_INDEX = np.int32
 
 
 class _MapCache(dict[tuple[Shape, Shape], Array]):
@@ -34,25 +36,27 @@ class _MapCache(dict[tuple[Shape, Shape], Array]):
 _maps = _MapCache()
 
 
-def broadcast_shape(shapes: tuple[Shape, ...]) -> Shape:
-    output = []
-    for extents in zip(*_aligned(shapes), strict=True):
-        stretched = set(extents) - {1}
-        if len(stretched) > 1:
-            raise ValueError(f"shapes {shapes} do not broadcast")
-        output.append(stretched.pop() if stretched else 1)
-    return tuple(output)
+def broadcast_shape(aligned: Sequence[Shape]) -> Shape:
+    """For shapes of one rank."""
+    output = aligned[0]
+    for shape in aligned[1:]:
+        if shape != output:
+            output = tuple(map(_stretched, output, shape))
+    return output
 
 
-def _aligned(shapes: tuple[Shape, ...]) -> list[Shape]:
-    rank = max(map(len, shapes))
-    return [(1,) * (rank - len(shape)) + shape for shape in shapes]
+def _stretched(left: int, right: int) -> int:
+    if left == right or right == 1:
+        return left
+    if left != 1:
+        raise ValueError(f"the extents {left} and {right} do not broadcast")
+    return right
 
 
 def unroll(operand: Shape, output: Shape) -> Array:
     """The flat index into `operand` that each element of `output` reads. Their ranks are equal."""
     if not output:
-        return np.zeros(1, np.intp)  # depth 0: one element
+        return np.zeros(1, _INDEX)  # depth 0: one element
     if (index_map := _maps.get((operand, output))) is not None:
         return index_map
 
@@ -66,7 +70,7 @@ def unroll(operand: Shape, output: Shape) -> Array:
         if not is_broadcast:
             start += stride
 
-    index_map = _inner_at_each(np.array(starts, np.intp), inner)
+    index_map = _inner_at_each(np.array(starts, _INDEX), inner)
     _maps.keep((operand, output), index_map)
     return index_map
 
@@ -76,33 +80,44 @@ def _inner_at_each(starts: Array, inner: Array) -> Array:
     return index_map
 
 
-def _unroll_to_runs(operands: list[Shape], output: Shape, starts: list[int]) -> Iterator[Maps]:
+def _unroll_to_runs(operands: list[Shape], output: Shape) -> Iterator[Chunk]:
     """The same recursion for a big output. It stops at the axis whose inner block fits a chunk.
 
     Along that axis each operand is a run (start, step, length) of such blocks.
     """
-    steps = [0 if operand[0] != output[0] else prod(operand[1:]) for operand in operands]
-    inner_operands = [operand[1:] for operand in operands]
-    block = prod(output[1:])
-    if block > CHUNK:
-        for _ in range(output[0]):
-            yield from _unroll_to_runs(inner_operands, output[1:], starts)
-            starts = [start + step for start, step in zip(starts, steps, strict=True)]
-        return
-    for first in range(0, output[0], CHUNK // block):
-        run = np.arange(first, min(first + CHUNK // block, output[0]))
-        yield tuple(
-            _inner_at_each(start + step * run, unroll(inner, output[1:]))
-            for start, step, inner in zip(starts, steps, inner_operands, strict=True)
-        )
+    last = next(axis for axis in range(len(output)) if prod(output[axis + 1 :]) <= CHUNK)
+    steps = [
+        [0 if operand[axis] != output[axis] else prod(operand[axis + 1 :]) for operand in operands]
+        for axis in range(last + 1)
+    ]
+    block = prod(output[last + 1 :])
+    length = CHUNK // block
+    run: Maps = tuple(
+        _inner_at_each(step * np.arange(length), unroll(operand[last + 1 :], output[last + 1 :]))
+        for step, operand in zip(steps[last], operands, strict=True)
+    )
+
+    def level(axis: int, starts: tuple[int, ...]) -> Iterator[Chunk]:
+        stride = length if axis == last else 1
+        for done in range(0, output[axis], stride):
+            if axis == last:
+                yield Chunk(tuple(own[: (output[axis] - done) * block] for own in run), starts)
+            else:
+                yield from level(axis + 1, starts)
+            starts = tuple(start + step * stride for start, step in zip(starts, steps[axis], strict=True))
+
+    return level(0, (0,) * len(operands))
 
 
-@lru_cache(maxsize=1 << 15)
+# Room for all the pairs of one operator at the full depth, which the next operator meets again.
+@lru_cache(maxsize=3 << 14)
 def broadcast_reads(shapes: tuple[Shape, ...]) -> Reads:
-    output = broadcast_shape(shapes)
+    rank = max(map(len, shapes))
+    operands = [(1,) * (rank - len(shape)) + shape for shape in shapes]
+    output = broadcast_shape(operands)
     size = prod(output)
-    operands = _aligned(shapes)
     if size > CHUNK:
-        return Reads(output, size, partial(_unroll_to_runs, operands, output, [0] * len(shapes)))
-    chunks = [tuple(unroll(operand, output) for operand in operands)] if size else []
-    return Reads(output, size, chunks.__iter__)
+        return Reads(output, size, OnDemand(partial(_unroll_to_runs, operands, output)))
+    if not size:
+        return Reads(output, 0, ())
+    return Reads(output, size, (Chunk(tuple([unroll(own, output) for own in operands]), (0,) * len(shapes)),))

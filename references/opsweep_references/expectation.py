@@ -8,7 +8,7 @@ import numpy as np
 from opsweep_references.arm import pyramid_reads
 from opsweep_references.broadcast_unroll import broadcast_reads
 from opsweep_references.conventions import CLAMPED_BACKWARD_START, InForce
-from opsweep_references.reads import CHUNK, Array, Maps, Reads, Shape
+from opsweep_references.reads import CHUNK, Array, Chunk, Reads, Shape
 from opsweep_references.rules import Rule
 from opsweep_references.slicing import slice_reads
 
@@ -56,31 +56,38 @@ def pieces(
     """
     position = 0
     for owners, chunks in _bundles(expectations):
-        lengths = [len(maps[0]) for maps in chunks]
-        operands = [
-            column[np.concatenate(maps) + column_starts[owners].repeat(lengths)]
-            for column, column_starts, maps in zip(columns, starts, zip(*chunks, strict=True), strict=True)
-        ]
+        maps_by_case, starts_by_case = zip(*chunks, strict=True)
+        lengths = [len(maps[0]) for maps in maps_by_case]
+        operands = []
+        for operand, column in enumerate(columns):
+            origins = starts[operand][owners] + [own[operand] for own in starts_by_case]
+            if len(chunks) == 1:
+                index = maps_by_case[0][operand] + origins
+            else:
+                index = origins.repeat(lengths)
+                index += np.concatenate([maps[operand] for maps in maps_by_case])
+            operands.append(column.take(index))
         first = expectations[owners[0]]
         yield Piece(position, Rule(first.rule_op, first.rule_params, conventions), operands)
         position += len(operands[0])
 
 
-def _bundles(expectations: Iterable[Expectation]) -> Iterator[tuple[list[int], list[Maps]]]:
-    """Chunks that share a rule, about CHUNK elements at a time, each with its case's number."""
+def _bundles(expectations: Iterable[Expectation]) -> Iterator[tuple[list[int], list[Chunk]]]:
+    """Chunks that share a rule, up to CHUNK elements at a time, each with its case's number."""
     owners: list[int] = []
-    chunks: list[Maps] = []
+    chunks: list[Chunk] = []
     elements = 0
     params = None
     for number, (reads, _, _, rule_params) in enumerate(expectations):
-        for maps in reads.chunks():
-            if chunks and (elements >= CHUNK or rule_params != params):
+        for chunk in reads.chunks:
+            size = len(chunk[0][0])
+            elements += size
+            if chunks and (elements > CHUNK or (rule_params is not params and rule_params != params)):
                 yield owners, chunks
-                owners, chunks, elements = [], [], 0
+                owners, chunks, elements = [], [], size
             params = rule_params
             owners.append(number)
-            chunks.append(maps)
-            elements += len(maps[0])
+            chunks.append(chunk)
     if chunks:
         yield owners, chunks
 

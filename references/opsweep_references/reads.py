@@ -12,21 +12,40 @@ Shape = tuple[int, ...]
 # For each input, the flat index that each of some consecutive output elements reads.
 Maps = tuple[Array, ...]
 
-CHUNK = 1 << 16
+# Few enough elements for a chunk's maps and operands to stay in the processor's cache.
+CHUNK = 1 << 15
+
+
+class Chunk(NamedTuple):
+    """Consecutive output elements. Of input k they read the flat indices `starts[k] + maps[k]`."""
+
+    maps: Maps
+    starts: tuple[int, ...]
+
+
+class OnDemand:
+    """Chunks that are worked out afresh each time, because there are too many to keep."""
+
+    def __init__(self, walk: Callable[[], Iterator[Chunk]]) -> None:
+        self._walk = walk
+
+    def __iter__(self) -> Iterator[Chunk]:
+        return self._walk()
 
 
 class Reads(NamedTuple):
     shape: Shape  # of the output
     size: int
-    chunks: Callable[[], Iterable[Maps]]  # covers the output in order
+    chunks: Iterable[Chunk]  # covers the output in order
 
     def between(self, start: int, stop: int) -> Maps:
-        """The maps for output positions `start` to `stop`, of which there must be some."""
+        """The flat indices that output positions `start` to `stop` read. There must be some."""
         parts = []
         position = 0
-        for maps in self.chunks():
+        for maps, starts in self.chunks:
             if position + len(maps[0]) > start:
-                parts.append([index_map[max(start - position, 0) : stop - position] for index_map in maps])
+                wanted = slice(max(start - position, 0), stop - position)
+                parts.append([own[wanted].astype(np.intp) + at for own, at in zip(maps, starts, strict=True)])
             position += len(maps[0])
             if position >= stop:
                 break
@@ -37,8 +56,9 @@ def reads_by_position(shape: Shape, maps_at: Callable[[Array], Maps]) -> Reads:
     """Reads from a function of flat output positions."""
     size = prod(shape)
 
-    def chunks() -> Iterator[Maps]:
+    def chunks() -> Iterator[Chunk]:
         for start in range(0, size, CHUNK):
-            yield maps_at(np.arange(start, min(start + CHUNK, size)))
+            maps = maps_at(np.arange(start, min(start + CHUNK, size)))
+            yield Chunk(maps, (0,) * len(maps))
 
-    return Reads(shape, size, chunks)
+    return Reads(shape, size, OnDemand(chunks))

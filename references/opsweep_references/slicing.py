@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from opsweep_references.reads import Array, Reads, Shape, reads_by_position
+from opsweep_references.reads import Array, Chunk, Reads, Shape, reads_by_position
 
-_CACHED_ELEMENTS = 1024
+# Of the input. Slices of one so small share their maps.
+_CACHED_ELEMENTS = 4096
 
 
 class Walk(NamedTuple):
@@ -27,6 +28,7 @@ class Walk(NamedTuple):
         return index
 
 
+@lru_cache(maxsize=4096)
 def axis_range(
     extent: int, begin: int | None, end: int | None, stride: int, *, clamp_backward_start: bool = False
 ) -> tuple[int, int]:
@@ -48,7 +50,6 @@ def axis_range(
 
 def walk(shape: Shape, params: Mapping[str, Any], *, clamp_backward_start: bool = False) -> Walk:
     ellipsis, new_axis = params["ellipsis_mask"], params["new_axis_mask"]
-    consumed = sum(not (dots or new) for dots, new in zip(ellipsis, new_axis, strict=True))
     # The input's axes as (extent, step), the next one to be consumed last.
     remaining = []
     step = 1
@@ -61,6 +62,7 @@ def walk(shape: Shape, params: Mapping[str, Any], *, clamp_backward_start: bool 
         zip(params["begin"], params["end"], params["strides"], strict=True)
     ):
         if ellipsis[at]:
+            consumed = sum([not (dots or new) for dots, new in zip(ellipsis, new_axis, strict=True)])
             axes += [remaining.pop() for _ in range(len(shape) - consumed)]
         elif new_axis[at]:
             axes.append((1, 0))
@@ -83,12 +85,12 @@ def walk(shape: Shape, params: Mapping[str, Any], *, clamp_backward_start: bool 
     return Walk(start, tuple([extent for extent, _ in axes]), tuple([step for _, step in axes]))
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=1 << 14)
 def _offsets(shape: Shape, steps: tuple[int, ...]) -> Array:
     if not shape:
-        return np.zeros(1, np.intp)
-    offsets: Array = np.add.outer(np.arange(shape[0]) * steps[0], _offsets(shape[1:], steps[1:])).ravel()
-    return offsets
+        return np.zeros(1, np.int16)
+    offsets: Array = np.add.outer(np.arange(shape[0]) * steps[0], _offsets(shape[1:], steps[1:]))
+    return offsets.astype(np.int16).ravel()
 
 
 def slice_reads(
@@ -96,13 +98,16 @@ def slice_reads(
 ) -> Reads:
     """The reads of one slice, or of several in a row."""
     walks = []
+    is_small = prod(shape) <= _CACHED_ELEMENTS
     for params in slices:
         walks.append(walk(shape, params, clamp_backward_start=clamp_backward_start))
         shape = walks[-1].shape
     size = prod(shape)
-    if len(walks) == 1 and 0 < size <= _CACHED_ELEMENTS:
+    if not size:
+        return Reads(shape, 0, ())
+    if len(walks) == 1 and is_small:
         start, _, steps = walks[0]
-        return Reads(shape, size, lambda: [(_offsets(shape, steps) + start,)])
+        return Reads(shape, size, (Chunk((_offsets(shape, steps),), (start,)),))
 
     def maps_at(positions: Array) -> tuple[Array]:
         for earlier in reversed(walks):

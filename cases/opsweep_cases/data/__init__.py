@@ -11,6 +11,7 @@ from opsweep_cases.dtypes import Array, numpy_dtype
 
 # Small enough for every temporary to stay in the processor's cache.
 _CHUNK = 1 << 15
+_POSITIONS = np.arange(_CHUNK, dtype=np.uint32)
 
 _KINDS: dict[str, Callable[[Draw], Array]] = {
     "ordinary": ordinary.for_operator,
@@ -21,6 +22,19 @@ _KINDS: dict[str, Callable[[Draw], Array]] = {
 }
 
 
+def _draws(source: Source, operand: int, starts: Array) -> Iterator[tuple[int, Draw]]:
+    total = int(starts[-1])
+    for start in range(0, total, _CHUNK):
+        stop = min(start + _CHUNK, total)
+        first, last = starts.searchsorted((start, stop - 1), side="right") - 1
+        bounds = starts[first : last + 2] - start
+        origins = bounds[:-1].astype(np.uint32)
+        bounds[0], bounds[-1] = 0, stop - start
+        counts = bounds[1:] - bounds[:-1]
+        index = _POSITIONS[: stop - start] - origins.repeat(counts)
+        yield start, Draw(source, operand, slice(first, last + 1), counts, index)
+
+
 class Inputs:
     """The inputs of cases that share an operator, dtypes and kind of data.
 
@@ -29,24 +43,28 @@ class Inputs:
 
     def __init__(self, cases: Sequence[Case], seed: int) -> None:
         self.cases = cases
-        source = Source(cases, seed)
+        self._source = source = Source(cases, seed)
         self.starts = [np.concatenate(([0], np.cumsum(sizes))) for sizes in source.sizes]
-        self.columns = [self._column(source, operand) for operand in range(len(self.starts))]
+        self._columns: list[Array] = []
+        # Each step draws one chunk. `columns` takes the steps that nobody else has.
+        self.steps = self._fill()
 
-    def _column(self, source: Source, operand: int) -> Array:
+    @property
+    def columns(self) -> list[Array]:
+        for _ in self.steps:
+            pass
+        assert self._columns, "an earlier step raised"
+        return self._columns
+
+    def _fill(self) -> Iterator[None]:
         first = self.cases[0]
-        column = np.empty(self.starts[operand][-1], numpy_dtype(first.dtypes[operand]))
-        for start, draw in self._draws(source, operand):
-            column[start : start + len(draw.index)] = _KINDS[first.data](draw)
-        return column
-
-    def _draws(self, source: Source, operand: int) -> Iterator[tuple[int, Draw]]:
-        starts = self.starts[operand]
-        for start in range(0, starts[-1], _CHUNK):
-            stop = min(start + _CHUNK, starts[-1])
-            owner = np.repeat(np.arange(len(self.cases)), np.diff(starts.clip(start, stop)))
-            index = (np.arange(start, stop) - starts[owner]).astype(np.uint32)
-            yield start, Draw(source, operand, owner, index)
+        columns = []
+        for operand, starts in enumerate(self.starts):
+            columns.append(np.empty(starts[-1], numpy_dtype(first.dtypes[operand])))
+            for start, draw in _draws(self._source, operand, starts):
+                columns[-1][start : start + len(draw.index)] = _KINDS[first.data](draw)
+                yield
+        self._columns = columns
 
     def flat(self, number: int, operand: int) -> Array:
         starts = self.starts[operand]

@@ -18,8 +18,8 @@ _GOLDEN = 0x9E3779B9
 
 
 def mix(words: Array) -> Array:
-    """Scrambles uint32 words. The constants are those of Chris Wellons's lowbias32."""
-    words = words ^ (words >> 16)
+    """Scrambles uint32 words, in place. The constants are those of Chris Wellons's lowbias32."""
+    words ^= words >> 16
     words *= np.uint32(0x7FEB352D)
     words ^= words >> 15
     words *= np.uint32(0x846CA68B)
@@ -45,62 +45,82 @@ class Source:
         self.operand_keys = [_salted(self.keys, operand + 1) for operand in operands]
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Draw:
-    """Some elements of one input, from any of a batch's cases."""
+    """Some elements of one input, from a run of a batch's cases."""
 
     source: Source
     operand: int
-    owner: Array  # each element's case, by its number in the batch
+    owners: slice  # of the batch's cases
+    counts: Array  # how many of the elements each of those has
     index: Array  # each element's flat index in its own tensor
 
     @property
     def dtype(self) -> str:
         return self.source.dtypes[self.operand]
 
+    def spread(self, by_case: Array) -> Array:
+        """From a value for each of the batch's cases to one for each element."""
+        return by_case[self.owners].repeat(self.counts)
+
     def sizes(self, operand: int) -> Array:
-        sizes: Array = self.source.sizes[operand][self.owner]
-        return sizes
+        return self.spread(self.source.sizes[operand])
 
     def at(self, operand: int, index: Array) -> "Draw":
         """Other elements of the same cases."""
-        return replace(self, operand=operand, index=index.astype(np.uint32))
+        return Draw(self.source, operand, self.owners, self.counts, index.astype(np.uint32, copy=False))
 
     def only(self, chosen: Array) -> "Draw":
-        return replace(self, owner=self.owner[chosen], index=self.index[chosen])
+        """The elements at some ascending positions."""
+        counts = np.bincount(self._owners_at(chosen), minlength=len(self.counts))
+        return replace(self, counts=counts, index=self.index[chosen])
+
+    def _owners_at(self, positions: Array) -> Array:
+        return np.asarray(self.counts.cumsum().searchsorted(positions, side="right"))
+
+    def lasts(self) -> Array:
+        """The positions of the elements that end their tensor."""
+        last_index = (self.source.sizes[self.operand][self.owners] - 1).astype(np.uint32)
+        return np.flatnonzero(self.index == last_index.repeat(self.counts))
 
     def by_case(self, value_of: Callable[[Case], int]) -> Array:
-        """A number worked out from each element's case."""
-        first, last = self.owner[0], self.owner[-1]
-        values: Array = np.array([value_of(case) for case in self.source.cases[first : last + 1]])
-        spread: Array = values[self.owner - first]
-        return spread
+        """A small number worked out from each element's case."""
+        values = np.array([value_of(case) for case in self.source.cases[self.owners]], np.int8)
+        return values.repeat(self.counts)
 
     def case_noise(self, salt: int) -> Array:
         """32 random bits that all of a case's inputs share."""
-        noise: Array = _salted(self.source.keys, salt + 16)[self.owner]
-        return noise
+        return _salted(self.source.keys[self.owners], salt + 16).repeat(self.counts)
 
     def noise(self, salt: int) -> Array:
         """32 random bits for each element."""
-        keys = _salted(self.source.operand_keys[self.operand], salt)
-        return mix(keys[self.owner] + self.index * np.uint32(_GOLDEN))
+        keys = _salted(self.source.operand_keys[self.operand][self.owners], salt).repeat(self.counts)
+        keys += self.index * np.uint32(_GOLDEN)
+        return mix(keys)
 
     def shuffled(self, bits: int) -> tuple[Array, Array]:
         """A code of `bits` bits and a side, 0 or 1, for each element.
 
         No code repeats within an aligned run of 2^bits elements, and no pair within twice that.
         """
-        mask = np.uint32(2**bits - 1)
-        keys = self.source.operand_keys[self.operand][self.owner]
-        slot, lap = self.index & mask, self.index >> bits
-        if lap.any():
-            keys ^= mix(lap >> 1)
-        code = (slot * np.uint32(_GOLDEN) + keys) & mask
-        code ^= code >> (bits + 1) // 2
-        code = (code * np.uint32(0x2C1B3C6D) + (keys >> 7)) & mask
-        code ^= code >> (bits + 1) // 2
-        side = (mix(keys + slot * np.uint32(_GOLDEN)) >> 31) ^ (lap & 1)
+        mask, half = np.uint32(2**bits - 1), (bits + 1) // 2
+        keys = self.spread(self.source.operand_keys[self.operand])
+        has_laps = self.index.max() > mask
+        if has_laps:
+            keys ^= mix(self.index >> (bits + 1))
+        side = (self.index & mask) * np.uint32(_GOLDEN)
+        side += keys
+        code = side & mask
+        code ^= code >> half
+        code *= np.uint32(0x2C1B3C6D)
+        keys >>= 7
+        code += keys
+        code &= mask
+        code ^= code >> half
+        mix(side)
+        side >>= 31
+        if has_laps:
+            side ^= (self.index >> bits) & 1
         return code, side
 
     def with_opposed_ends(self, side: Array) -> Array:
@@ -108,9 +128,8 @@ class Draw:
 
         The first and last outputs read just these elements, so a comparison takes both outcomes.
         """
-        first_side = (self.source.keys & 1) ^ np.uint32(self.operand & 1)
-        last = np.flatnonzero(self.index == (self.source.sizes[self.operand] - 1)[self.owner])
-        side[last] = first_side[self.owner[last]] ^ 1
-        first = np.flatnonzero(self.index == 0)
-        side[first] = first_side[self.owner[first]]
+        first_side = (self.source.keys[self.owners] & 1) ^ np.uint32(self.operand & 1)
+        last, first = self.lasts(), np.flatnonzero(self.index == 0)
+        side[last] = first_side[self._owners_at(last)] ^ 1
+        side[first] = first_side[self._owners_at(first)]
         return side

@@ -28,12 +28,12 @@ def floats(draw: Draw, lowest: float = 0.5) -> Array:
     dtype, pattern = numpy_dtype(draw.dtype), unsigned_dtype(draw.dtype)
     bits = MANTISSA_BITS[draw.dtype] + 2
     code, side = draw.shuffled(min(bits, 25))
-    offset = code.astype(pattern)
+    offset = code.astype(pattern, copy=False)
     if bits > 25:
         offset = (offset << pattern.type(bits - 25)) | (draw.noise(1) >> (57 - bits))
-    sign = draw.with_opposed_ends(side).astype(pattern) << pattern.type(8 * dtype.itemsize - 1)
-    values: Array = ((offset + np.array([lowest], dtype).view(pattern)) | sign).view(dtype)
-    return values
+    offset += np.array([lowest], dtype).view(pattern)
+    offset |= draw.with_opposed_ends(side).astype(pattern, copy=False) << pattern.type(8 * dtype.itemsize - 1)
+    return offset.view(dtype)
 
 
 def integers(draw: Draw, bits: int) -> Array:
@@ -41,9 +41,11 @@ def integers(draw: Draw, bits: int) -> Array:
     dtype = numpy_dtype(draw.dtype)
     width = 8 * dtype.itemsize - 1
     bits = min(bits, width)
-    code, side = draw.shuffled(bits)
-    magnitude = (code | ((draw.index >> (bits + 1)) << bits)) & np.uint32(2 ** min(width, 31) - 1)
-    signed = (magnitude ^ -draw.with_opposed_ends(side)).view(np.int32)
+    magnitude, side = draw.shuffled(bits)
+    if bits < width:
+        magnitude |= ((draw.index >> (bits + 1)) << bits) & np.uint32(2 ** min(width, 31) - 1)
+    magnitude ^= -draw.with_opposed_ends(side)
+    signed = magnitude.view(np.int32)
     values: Array = (signed + 2**width if dtype.kind == "u" else signed).astype(dtype)
     return values
 
@@ -52,7 +54,8 @@ def _ordered(draw: Draw) -> Array:
     """A lone element lies between the other input's ends, where it wins and loses."""
     values = plain(draw)
     other = 1 - draw.operand
-    lone = np.flatnonzero((draw.sizes(draw.operand) == 1) & (draw.sizes(other) > 1))
+    sizes = draw.source.sizes
+    lone = np.flatnonzero(draw.spread((sizes[draw.operand] == 1) & (sizes[other] > 1)))
     if lone.size:
         few = draw.only(lone)
         first, last = (plain(few.at(other, index)) for index in (few.index, few.sizes(other) - 1))
@@ -63,15 +66,15 @@ def _ordered(draw: Draw) -> Array:
 def _matching(draw: Draw) -> Array:
     """Two values a case, so that half of the outputs are true; a third makes the last one false."""
     choice = draw.noise(0) >> 31
-    sizes = draw.sizes(draw.operand)
-    is_last = draw.index == sizes - 1
+    is_lone = [sizes == 1 for sizes in draw.source.sizes]
+    last = draw.lasts()
     if draw.dtype == "bool":
-        choice[is_last] = 1 if draw.operand == 0 else (draw.sizes(0) == 1)[is_last]
+        choice[last] = 1 if draw.operand == 0 else draw.spread(is_lone[0])[last]
     else:
-        choice[is_last] = 1 + draw.operand
-    is_lone_pair = (draw.sizes(0) == 1) & (draw.sizes(1) == 1)
-    choice[(draw.index == 0) & ~is_lone_pair] = 0
-    choice[is_lone_pair] = (draw.case_noise(0) & draw.operand)[is_lone_pair]
+        choice[last] = 1 + draw.operand
+    choice[draw.index == 0] = 0
+    lone_pairs = np.flatnonzero(draw.spread(is_lone[0] & is_lone[1]))
+    choice[lone_pairs] = draw.only(lone_pairs).case_noise(0) & draw.operand
     if draw.dtype == "bool":
         return np.asarray(choice ^ (draw.case_noise(1) & 1), bool)
     return plain(draw.at(0, choice))

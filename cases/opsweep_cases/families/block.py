@@ -20,15 +20,15 @@ class Pool(Sequence[Form], Generic[T]):
     def __init__(self, recipes: Sequence[T], make: Callable[[T], Form]) -> None:
         self._recipes = recipes
         self._make = make
-        self._made: dict[int, Form] = {}
+        self._made: list[Form | None] = [None] * len(recipes)
 
     def __len__(self) -> int:
         return len(self._recipes)
 
     def __getitem__(self, index: int) -> Form:  # type: ignore[override]
-        if index not in self._made:
-            self._made[index] = self._make(self._recipes[index])
-        return self._made[index]
+        if (form := self._made[index]) is None:
+            form = self._made[index] = self._make(self._recipes[index])
+        return form
 
 
 @dataclass(frozen=True)
@@ -40,6 +40,7 @@ class Block:
     large: bool = False
 
     def forms(self) -> Sequence[Form]:
+        """The pool itself, if all of it is taken."""
         return spread(self.pool(), self.count, f"{self.op}/{self.dtypes}") if self.count else ()
 
 
@@ -55,7 +56,7 @@ def spread(items: Sequence[T], count: int, salt: str) -> Sequence[T]:
     """
     size = len(items)
     if count >= size:
-        return list(items)
+        return items
     # Golden-ratio steps are the least likely to fall in with the period of a product.
     step = round(size * 0.618)
     while gcd(step, size) != 1:

@@ -40,19 +40,21 @@ def _bounded(masks: Position, extent: int, direction: int, turn: int) -> Positio
     )
 
 
-def _form(directions: str, recipe: tuple[int, tuple[Position, ...], list[str], int]) -> Form:
-    number, masks, roles, rank = recipe
-    shape = _EXTENTS[-rank:]
-    positions = [
-        _bounded(
-            masks[at],
-            0 if axis is None else shape[axis],
-            _DIRECTIONS[directions][roles[:at].count("range") % 2],
-            (number + rank + at) % 60,
-        )
+@cache
+def _extents_and_directions(roles: tuple[str, ...], rank: int, directions: str) -> list[tuple[int, int]]:
+    return [
+        (0 if axis is None else _EXTENTS[axis - rank], _DIRECTIONS[directions][roles[:at].count("range") % 2])
         for at, axis in enumerate(axes_of(roles, rank))
     ]
-    return Form(shape, params=slice_params(positions))
+
+
+def _form(directions: str, recipe: tuple[int, tuple[Position, ...], tuple[str, ...], int]) -> Form:
+    number, masks, roles, rank = recipe
+    positions = [
+        _bounded(masks[at], extent, direction, (number + rank + at) % 60)
+        for at, (extent, direction) in enumerate(_extents_and_directions(roles, rank, directions))
+    ]
+    return Form(_EXTENTS[-rank:], params=slice_params(positions))
 
 
 def _forms(combinations: Sequence[tuple[Position, ...]], directions: str) -> Sequence[Form]:
@@ -60,7 +62,7 @@ def _forms(combinations: Sequence[tuple[Position, ...]], directions: str) -> Seq
     fewest_ranges = list(_DIRECTIONS).index(directions)
     recipes = []
     for number, masks in enumerate(combinations):
-        roles = [position.role for position in masks]
+        roles = tuple([position.role for position in masks])
         if roles.count("ellipsis") <= 1 and roles.count("range") >= fewest_ranges:
             lowest_rank = max(1, roles.count("range") + roles.count("shrink"))
             recipes += [(number, masks, roles, rank) for rank in range(lowest_rank, 7)]

@@ -31,9 +31,9 @@ class Operators:
         self.xp = xp
 
     def compute(self, case: Case, inputs: Sequence[Any]) -> Any:
-        if slices := slices_of(case):
+        if len(inputs) == 1:
             output = inputs[0]
-            for params in slices:
+            for params in slices_of(case):
                 output = output[python_index(params)]
             return output
         if case.variant.alias is None:
@@ -121,10 +121,11 @@ class NumPy(Backend):
 
     def __init__(self) -> None:
         self._operators = Operators(np)
+        # Once, because a context for each case costs more than most cases do.
+        np.seterr(all="ignore")
 
     def describe(self) -> Mapping[str, str]:
         return {"device": f"{platform.machine()} CPU", "version": np.__version__}
 
     def run(self, case: Case, inputs: Sequence[Array]) -> Array:
-        with np.errstate(all="ignore"):
-            return np.asarray(self._operators.compute(case, inputs))
+        return np.asarray(self._operators.compute(case, inputs))

@@ -7,7 +7,7 @@ from types import EllipsisType
 from typing import Any, NamedTuple
 
 from opsweep_cases.case import Case, Shape
-from opsweep_cases.slices import positions_of
+from opsweep_cases.slices import rows_of
 
 IndexItem = slice | int | EllipsisType | None
 COMPARISONS = ("equal", "greater", "less")
@@ -24,7 +24,7 @@ class View(NamedTuple):
 def python_index(params: Mapping[str, Any]) -> tuple[IndexItem, ...]:
     """The slice as it would stand between square brackets."""
     items: list[IndexItem] = []
-    for begin, end, stride, begin_mask, end_mask, ellipsis, new_axis, shrink in positions_of(params):
+    for begin, end, stride, begin_mask, end_mask, ellipsis, new_axis, shrink in rows_of(params):
         if ellipsis or new_axis:
             items.append(... if ellipsis else None)
         else:

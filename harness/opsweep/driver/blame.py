@@ -8,7 +8,7 @@ from dataclasses import replace
 from opsweep.batch import Batch
 from opsweep.driver.link import BatchFailed, Link
 from opsweep.driver.pipe import Lost
-from opsweep.verdicts import Outcome
+from opsweep.verdicts import PASS, Outcome
 from opsweep_cases.case import Case
 
 # In one group. A sticky device error counts as a crash.
@@ -115,7 +115,7 @@ class _Trial:
     def confirm_failures(self) -> None:
         """Where a neighbour may have done the harm, runs each failing case again by itself."""
         failing = {
-            n: outcome for n, outcome in self.outcomes.items() if outcome.fails and n not in self._settled
+            n: outcome for n, outcome in self.outcomes.items() if outcome is not PASS and outcome.fails and n not in self._settled
         }
         # A known failure is spared the cost, unless it may have harmed another case.
         failing = {

@@ -1,15 +1,17 @@
 """One backend for the length of a run: its worker is started on demand, and again whenever it is lost."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import count
 
 from opsweep.backend import BadOption, Unavailable
 from opsweep.batch import Batch
 from opsweep.driver.pipe import Lost
+from opsweep.driver.reply import MalformedReply, read_results, stated_outcome
 from opsweep.driver.workers import Worker
-from opsweep.judge import MalformedReply, judge, stated_outcome
-from opsweep.verdicts import Outcome
+from opsweep.judge import judge
+from opsweep.verdicts import Outcome, Output
+from opsweep_cases.case import Case
 
 _NO_OUTPUT = ("error", "unsupported")
 # For a backend that has never given an output, and may never give one.
@@ -29,6 +31,7 @@ class Link:
         self._blind_restarts = _MAX_BLIND_RESTARTS
         self.is_fresh = True  # the worker has run no case yet
         self.ran_on: dict[str, str] = {}  # by case id, where the backend says
+        self.meanwhile: Iterator[None] = iter(())  # work to do, a step at a time, while the worker is busy
 
     def attempt(self, batch: Batch, numbers: Sequence[int]) -> dict[int, Outcome]:
         """Runs and judges some of a batch's cases. Raises Lost, or Unavailable if a restart fails."""
@@ -56,14 +59,13 @@ class Link:
         self._worker = self._worker or self._start()
         self.is_fresh = False
         try:
-            reply, data = self._worker.run(*batch.request(numbers, next(self._serials)))
+            reply, data = self._worker.run(batch.request(numbers, next(self._serials)), self.meanwhile)
             if reply.get("type") != "failed":
-                outcomes = judge(batch, numbers, reply, data)
-                results = zip(numbers, reply["results"], strict=True)
-                self.ran_on.update(
-                    (batch.cases[n].id, str(each["ran_on"])) for n, each in results if "ran_on" in each
-                )
-                return outcomes
+                results = read_results(reply, len(numbers))
+                for number, result in zip(numbers, results, strict=True):
+                    if type(result) is Output and result.ran_on:
+                        self.ran_on[batch.cases[number].id] = result.ran_on
+                return judge(batch, numbers, results, data)
             outcome = stated_outcome(reply)
         except MalformedReply as error:
             self.close()
@@ -119,18 +121,18 @@ class Link:
 
     def script(self, batch: Batch) -> str | None:
         """The backend's own source for a batch of one case, if it can give one."""
-        request, payload = batch.request([0], next(self._serials))
+        request = batch.request([0], next(self._serials))._replace(type="script")
         try:
             self._worker = self._worker or self._start()
-            source = self._worker.run({**request, "type": "script"}, payload)[0].get("source")
+            source = self._worker.run(request, iter(()))[0].get("source")
         except (BadOption, Lost, Unavailable):
             self.close()
             return None
         return source if isinstance(source, str) else None
 
-    def take_targets(self, case_ids: Sequence[str]) -> Counter[str]:
+    def take_targets(self, cases: Sequence[Case]) -> Counter[str]:
         """How many of these cases each target ran."""
-        targets = Counter(filter(None, map(self.ran_on.get, case_ids))) if self.ran_on else Counter()
+        targets = Counter(self.ran_on[case.id] for case in cases if case.id in self.ran_on) if self.ran_on else Counter()
         self.ran_on.clear()
         return targets
 

@@ -8,13 +8,14 @@ import signal
 import subprocess
 import time
 from collections import deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 _READ_BYTES = 1 << 16
 _LOG_BYTES = 3000
 _PIPE_BYTES = 1 << 20
 # A child's own children can hold its pipe open after it dies, so the process is looked at too.
 _LIVENESS_SECONDS = 0.25
+_NAP_SECONDS = 0.001
 
 
 class Lost(Exception):
@@ -48,6 +49,7 @@ class Pipe:
         self._poll.register(self._out, select.POLLIN)
         self._poll.register(self._err, select.POLLIN)
         self._unsent: deque[memoryview] = deque()
+        self._meanwhile: Iterator[None] | None = None
         self._log = b""
         self._limit = self._deadline = 0.0
         self._activity = ""
@@ -58,8 +60,9 @@ class Pipe:
         self._limit, self._activity = seconds, activity
         self._deadline = time.monotonic() + seconds
 
-    def send(self, buffers: Iterable[bytes | memoryview]) -> None:
-        """Queues data, which goes out while we wait for the reply. Starts a fresh log."""
+    def send(self, buffers: Iterable[bytes | memoryview], meanwhile: Iterator[None]) -> None:
+        """Queues data, and work in short steps, for while we wait for the reply. Starts a fresh log."""
+        self._meanwhile = meanwhile
         self._log = b""
         self._unsent.extend(memoryview(data) for data in buffers if len(data))
         self._poll.register(self._in, select.POLLOUT)
@@ -88,9 +91,21 @@ class Pipe:
             done += os.readv(self._out, [target[done:]]) or len(self._died())
             self.allow(self._limit, self._activity)
 
+    def nap(self) -> None:
+        """Leaves the pipe alone for a moment."""
+        until = time.monotonic() + _NAP_SECONDS
+        while self._meanwhile and time.monotonic() < until:
+            self._take_step()
+        time.sleep(max(until - time.monotonic(), 0))
+
+    def _take_step(self) -> None:
+        if self._meanwhile and next(self._meanwhile, True):
+            self._meanwhile = None
+
     def _wait_for_data(self) -> None:
         while True:
-            remaining = self._deadline - time.monotonic()
+            now = time.monotonic()
+            remaining = 0 if self._meanwhile else self._deadline - now
             events = dict(self._poll.poll(1000 * min(max(remaining, 0), _LIVENESS_SECONDS)))
             if self._err in events:
                 self._read_log()
@@ -100,8 +115,11 @@ class Pipe:
                 return
             if self._process.poll() is not None and not select.select([self._out], [], [], 0)[0]:
                 self._died()
-            if time.monotonic() > self._deadline:
+            # The time is from before the poll, so that a slow step of ours is never the worker's hang.
+            if now > self._deadline:
                 raise self.lost("timeout", f"no answer within {self._limit:g} s while {self._activity}")
+            if self._in not in events:
+                self._take_step()
 
     def _write(self) -> None:
         try:

@@ -4,8 +4,7 @@ import io
 import json
 import os
 import sys
-import time
-from collections.abc import Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Protocol
 
@@ -28,15 +27,14 @@ BUILD_SECONDS = 300
 _MAX_MESSAGE_BYTES = 64 << 20
 _MAX_BUILDS_PER_CASE = 8
 # Ticks come microseconds apart, and waking for each would cost more than the cases do.
-_NAP_SECONDS = 0.001
 _NAP_IF_CASES_LEFT = 50
 
 
 class Worker(Protocol):
     greeting: Greeting
 
-    def run(self, batch: protocol.Message, payload: Sequence[memoryview]) -> tuple[protocol.Message, Array]:
-        """The reply and its bytes. Raises Lost."""
+    def run(self, request: protocol.Request, meanwhile: Iterator[None]) -> tuple[protocol.Message, Array]:
+        """The reply and its bytes. Takes steps of `meanwhile` in place of waiting. Raises Lost."""
 
     def close(self) -> None: ...
 
@@ -66,22 +64,24 @@ class Subprocess:
             raise BadOption(f"cannot run {command[0]!r}: {error.strerror}") from None
         try:
             self._pipe.allow(max(START_SECONDS, case_timeout), "starting")
-            self.greeting = read_greeting(self._next_message(cases=0))
+            hello = self._next_message(cases=0)
+            self.greeting = read_greeting(hello)
+            self._is_compact = hello.get("opsweep_compact") is True
         except BaseException as error:
             self._pipe.close(patience=0)
             if isinstance(error, Lost):
                 raise Unavailable(error.message) from None
             raise
 
-    def run(self, batch: protocol.Message, payload: Sequence[memoryview]) -> tuple[protocol.Message, Array]:
+    def run(self, request: protocol.Request, meanwhile: Iterator[None]) -> tuple[protocol.Message, Array]:
         self._ticks = 0
-        self._pipe.send([protocol.frame(batch), *payload])
+        self._pipe.send([protocol.frame(request.message(compact=self._is_compact)), *request.payload], meanwhile)
         try:
-            reply = self._await_reply(len(batch["cases"]))
+            reply = self._await_reply(len(request.cases))
             size = reply.get("bytes", 0)
-            if self._pipe.has_unsent or reply.get("batch") != batch["batch"]:
+            if self._pipe.has_unsent or reply.get("batch") != request.serial:
                 raise self._broken("it answered another batch, or before it had read this one")
-            if type(size) is not int or not 0 <= size <= sum(case["max_bytes"] for case in batch["cases"]):
+            if type(size) is not int or not 0 <= size <= sum(request.max_bytes):
                 raise self._broken(
                     f"it announced {size!r:.30} bytes of output, which is past the batch's limit"
                 )
@@ -122,7 +122,7 @@ class Subprocess:
                 raise self._broken("it started more cases than it was given")
             pipe.allow(self._case_timeout, "running the case")
             if not pipe.received and cases - self._ticks > _NAP_IF_CASES_LEFT:
-                time.sleep(_NAP_SECONDS)
+                pipe.nap()
         opening = bytes(pipe.received[:60])
         [length] = protocol.LENGTH.unpack(pipe.take(width))
         if length <= _MAX_MESSAGE_BYTES:
@@ -153,15 +153,12 @@ class InProcess:
         self._backend, greeting = start_backend(spec.location, spec.constructor_options)
         self.greeting = read_greeting(greeting)
 
-    def run(self, batch: protocol.Message, payload: Sequence[memoryview]) -> tuple[protocol.Message, Array]:
+    def run(self, request: protocol.Request, meanwhile: Iterator[None]) -> tuple[protocol.Message, Array]:
         assert self._backend is not None
-        source = io.BytesIO(b"".join(payload))
-
-        def read_into(target: memoryview) -> None:
-            source.readinto(target)
-
+        source = io.BytesIO(b"".join(request.payload))
         # Through JSON, so that the backend sees just what it would in a worker.
-        reply, outputs = execute(self._backend, json.loads(json.dumps(batch)), read_into, lambda: None)
+        batch = json.loads(json.dumps(request.message(compact=True)))
+        reply, outputs = execute(self._backend, batch, source.readinto, lambda: None)
         return json.loads(json.dumps(reply)), np.frombuffer(b"".join(outputs), np.uint8)
 
     def close(self) -> None:

@@ -4,7 +4,6 @@ import json
 import os
 from collections.abc import Sequence
 
-from opsweep import protocol
 from opsweep.batch import Batch
 
 _RUN = """
@@ -37,7 +36,7 @@ def run(inputs):
 
 def program_runner(command: Sequence[str], batch: Batch) -> str:
     """Defines `run(inputs)` for a batch of one case."""
-    request = json.loads(protocol.frame(batch.request([0], 0)[0])[protocol.LENGTH.size :])
+    request = json.loads(json.dumps(batch.request([0], 0).message(compact=False)))
     # The script may be run from any folder.
     words = [os.path.abspath(word) if "/" in word and os.path.exists(word) else word for word in command]
     return (

@@ -6,7 +6,7 @@ import pytest
 
 from opsweep.plugin.options import add_options, read_settings, read_specs
 from opsweep.plugin.sweep import SWEEP, Sweep
-from opsweep.protocol import collect_garbage_seldom
+from opsweep.tuning import tune_process
 
 SUITE = Path(__file__).resolve().parent.parent / "test_sweep.py"
 
@@ -26,7 +26,7 @@ def pytest_sessionstart(session: pytest.Session) -> None:
     paths = [(config.invocation_params.dir / argument.split("::")[0]).resolve() for argument in config.args]
     if not any(SUITE.is_relative_to(path) for path in paths):
         return
-    collect_garbage_seldom()
+    tune_process()
     config.stash[SWEEP] = sweep = Sweep(config, read_settings(config))
     config.add_cleanup(sweep.roster.close)
     sweep.enlist(read_specs(config))

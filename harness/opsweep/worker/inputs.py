@@ -1,15 +1,16 @@
 """A batch's inputs in the worker's memory, between guard bands."""
 
 from collections.abc import Callable, Sequence
+from itertools import repeat
 from math import prod
 
 import numpy as np
 
-from opsweep.arena import Arena
-from opsweep_cases.case import Case, Shape
+from opsweep.arena import INPUT_POISON, Arena
+from opsweep_cases.case import PLAIN, Case
 from opsweep_cases.dtypes import Array, numpy_dtype
 
-ReadInto = Callable[[memoryview], None]
+ReadInto = Callable[[memoryview], int]
 
 
 class GuardedInputs:
@@ -17,29 +18,29 @@ class GuardedInputs:
 
     def __init__(self, cases: Sequence[Case], read_into: ReadInto) -> None:
         self._cases = cases
-        dtypes = [numpy_dtype(name) for name in cases[0].dtypes]
-        tensors = [
-            (case.shapes[operand], dtype, case.variant.layouts[operand] if case.variant.layouts else "c")
-            for operand, dtype in enumerate(dtypes)
-            for case in cases
-        ]
-        sizes = [
-            prod(shape) * dtype.itemsize * (1 + (layout == "strided")) for shape, dtype, layout in tensors
-        ]
-        self._arena = Arena(sizes)
-        memory = self._arena.bytes.data
-        arrays: list[Array] = []
-        for (shape, dtype, layout), start, size in zip(tensors, self._arena.offsets, sizes, strict=True):
-            if layout == "c":
-                read_into(memory[start : start + size])
-                arrays.append(np.ndarray(shape, dtype, memory, start))
-            else:
-                arrays.append(_laid_out(self._arena.bytes[start : start + size].view(dtype), shape, layout))
-                plain = np.empty(prod(shape), dtype)
-                read_into(plain.view(np.uint8).data)
-                arrays[-1][...] = plain.reshape(shape)
-        aliases = [(number, case.variant.alias) for number, case in enumerate(cases)]
-        self._arena.seal({alias * len(cases) + number for number, alias in aliases if alias is not None})
+        shapes = [case.shapes[operand] for operand in range(len(cases[0].dtypes)) for case in cases]
+        dtypes = [dtype for dtype in map(numpy_dtype, cases[0].dtypes) for _ in cases]
+        sizes = [prod(shape) * dtype.itemsize for shape, dtype in zip(shapes, dtypes, strict=True)]
+        variants = {number: case.variant for number, case in enumerate(cases) if case.variant is not PLAIN}
+        layouts = {
+            operand * len(cases) + number: layout
+            for number, variant in variants.items()
+            for operand, layout in enumerate(variant.layouts)
+            if layout != "c"
+        }
+        spans = sizes.copy()
+        for tensor, layout in layouts.items():
+            spans[tensor] *= 2 if layout == "strided" else 1
+        self._arena = arena = Arena(spans)
+        memory = arena.bytes.data
+        targets = [memory[start : start + size] for start, size in zip(arena.offsets, sizes, strict=True)]
+        if sum(map(read_into, targets)) != sum(sizes):
+            raise SystemExit("the pipe closed in the middle of a batch")
+        arrays: list[Array] = list(map(np.ndarray, shapes, dtypes, repeat(arena.bytes), arena.offsets))
+        for tensor, layout in layouts.items():
+            arrays[tensor] = _laid_out(arrays[tensor].copy(), arena.tensor(tensor), layout)
+        aliases = [(number, variant.alias) for number, variant in variants.items()]
+        arena.seal({alias * len(cases) + number for number, alias in aliases if alias is not None})
         self.by_case = [arrays[number :: len(cases)] for number in range(len(cases))]
 
     def damage(self) -> dict[int, str]:
@@ -51,6 +52,10 @@ class GuardedInputs:
         return found
 
 
-def _laid_out(memory: Array, shape: Shape, layout: str) -> Array:
+def _laid_out(values: Array, memory: Array, layout: str) -> Array:
     """A strided view takes every other element, and leaves poison between them."""
-    return memory.reshape(shape, order="F") if layout == "fortran" else memory[::2].reshape(shape)
+    memory[:] = INPUT_POISON
+    flat = memory.view(values.dtype)
+    view = flat.reshape(values.shape, order="F") if layout == "fortran" else flat[::2].reshape(values.shape)
+    view[...] = values
+    return view

@@ -100,6 +100,7 @@ def _greeting(backend: Backend, options: Mapping[str, str]) -> protocol.Message:
     return {
         "type": "hello",
         "protocol": protocol.VERSION,
+        "opsweep_compact": True,
         "device": backend.device,
         "description": {str(key): str(value) for key, value in backend.describe().items()},
         "conventions": [asdict(convention) for convention in backend.conventions],

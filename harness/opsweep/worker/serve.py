@@ -8,23 +8,22 @@ from functools import partial
 
 from opsweep import protocol
 from opsweep.backend import Backend
+from opsweep.tuning import tune_process
 from opsweep.worker.execute import Buffer, execute
 from opsweep.worker.loading import start_backend
+
+_BUFFER_BYTES = 1 << 16
 
 
 def serve(request_fd: int, reply_fd: int, name: str, options_json: str) -> None:
     faulthandler.enable()
-    protocol.collect_garbage_seldom()
-    with open(request_fd, "rb") as requests, open(reply_fd, "wb") as replies:
+    tune_process()
+    with open(request_fd, "rb", _BUFFER_BYTES) as requests, open(reply_fd, "wb", _BUFFER_BYTES) as replies:
 
         def send(message: protocol.Message, payload: Sequence[Buffer] = ()) -> None:
             replies.write(protocol.frame(message))
             replies.writelines(payload)
             replies.flush()
-
-        def read_into(target: memoryview) -> None:
-            if requests.readinto(target) != len(target):
-                raise SystemExit("the pipe closed in the middle of a batch")
 
         backend, greeting = start_backend(name, json.loads(options_json))
         send(greeting)
@@ -34,4 +33,4 @@ def serve(request_fd: int, reply_fd: int, name: str, options_json: str) -> None:
         tick = partial(os.write, reply_fd, protocol.TICK)
         while prefix := requests.read(protocol.LENGTH.size):
             batch = json.loads(requests.read(*protocol.LENGTH.unpack(prefix)))
-            send(*execute(backend, batch, read_into, tick))
+            send(*execute(backend, batch, requests.readinto, tick))
