@@ -60,6 +60,8 @@ class Backend:
     conventions: Sequence[Convention] = ()
     # If no target was named, the sweep runs on each of these in a worker of its own.
     targets: Sequence[str] = ()
+    # Like devices. If no target was named, pytest's workers take these in turn, under one label.
+    shared_targets: Sequence[str] = ()
 
     _send: ClassVar[Callable[[dict[str, Any]], None] | None] = None
 

@@ -106,6 +106,17 @@ def _greeting(backend: Backend, options: Mapping[str, str]) -> protocol.Message:
         "options": options,
         "features": sorted(backend.features),
         "targets": list(backend.targets),
+        "shared_targets": _shared_targets(backend, options),
         "scripts": type(backend).script is not Backend.script,
         "batched": type(backend).run_batch is not Backend.run_batch,
     }
+
+
+def _shared_targets(backend: Backend, options: Mapping[str, str]) -> list[str]:
+    """A subclass inherits them, though its constructor may take no `target`, or mean another thing by it."""
+    targets = list(backend.shared_targets)
+    try:
+        inspect.signature(type(backend)).bind_partial(target="")
+    except TypeError:
+        return []
+    return targets if "target" not in options or options["target"] in targets else []
