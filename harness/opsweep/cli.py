@@ -13,6 +13,7 @@ _COMMANDS = {
     "run": "run the sweep; takes pytest's options too",
     "backends": "list what is available here, and what the rest needs",
     "draft-known": "print known-failure rules for a run's new findings",
+    "merge": "join the shards of a run into one report",
     "diff": "compare two runs, and fail on a regression",
     "show": "print a case's inputs and expected output",
     "selfcheck": "score the sweep on backends that are broken on purpose",

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from opsweep.known.rule import KnownFailure
+from opsweep.shards import Shard
 from opsweep_cases.groups import Selection
 
 TAGS = ("long", "large")
@@ -21,6 +22,9 @@ class Settings:
     report_dir: Path = Path("reports")
     known_failures: tuple[KnownFailure, ...] = ()
     launcher: str = "opsweep run"  # or "pytest", in a checkout
+    shard: Shard | None = None
+    # What `known_failures` were read from: each file's content and name.
+    known_files: tuple[tuple[bytes, str], ...] = ()
 
     def command(self, backend: str) -> str:
         """The start of a command that runs cases as this run did."""

@@ -22,6 +22,7 @@ class Greeting:
     batched: bool
     scripts: bool
     options: dict[str, str]  # with the defaults filled in
+    shared_targets: tuple[str, ...] = ()
 
     def in_force(self, op: str, dtype: str) -> InForce:
         return {
@@ -29,6 +30,14 @@ class Greeting:
             for convention in self.conventions
             if op in (convention.ops or OPS) and dtype in (convention.dtypes or DTYPES)
         }
+
+    def difference_from(self, other: "Greeting") -> str:
+        """What keeps the verdicts of two workers from standing under one label, if anything does."""
+        versions = [each.description.get("version", "none") for each in (self, other)]
+        if versions[0] != versions[1]:
+            return f"version ({versions[0]} and {versions[1]})"
+        names = ("device", "conventions", "features")
+        return next((name for name in names if getattr(self, name) != getattr(other, name)), "")
 
 
 def read_greeting(message: protocol.Message) -> Greeting:
@@ -53,6 +62,7 @@ def read_facts(facts: protocol.Message) -> Greeting:
         batched=bool(facts.get("batched")),
         scripts=bool(facts.get("scripts")),
         options={key: str(value) for key, value in facts.get("options", {}).items()},
+        shared_targets=tuple(map(str, facts.get("shared_targets", ()))),
     )
 
 

@@ -1,5 +1,6 @@
 """Works out which backends a run has, by starting each one."""
 
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass, field, replace
 from functools import partial
@@ -27,7 +28,10 @@ class Roster:
     absent: list[tuple[Spec, str]] = field(default_factory=list)  # each with the reason
 
     def __post_init__(self) -> None:
-        self._start = partial(start_worker, case_timeout=self.case_timeout, in_process=self.in_process)
+        # Under xdist, and in a merge, another function takes its place.
+        self.start: Callable[[Spec], Worker] = partial(
+            start_worker, case_timeout=self.case_timeout, in_process=self.in_process
+        )
         # Linux ends a worker with the thread that started it, so these threads last as long as the run.
         self._threads = ThreadPoolExecutor()
 
@@ -53,15 +57,15 @@ class Roster:
 
     def _try(self, spec: Spec) -> Worker | Exception:
         try:
-            return self._start(spec)
+            return self.start(spec)
         except (BadOption, Unavailable) as error:
             return error
 
     def _add(self, spec: Spec, greeting: Greeting, worker: Worker | None) -> None:
-        self.members[spec.label] = Member(spec, greeting, Link(partial(self._start, spec), worker))
+        self.members[spec.label] = Member(spec, greeting, Link(lambda: self.start(spec), worker))
 
     def to_wire(self) -> dict[str, Any]:
-        """For xdist, whose workers must all collect the same items."""
+        """For xdist, whose workers must all collect the same items, and for a merge."""
         return {
             "members": [(asdict(member.spec), asdict(member.greeting)) for member in self.members.values()],
             "absent": [(asdict(spec), reason) for spec, reason in self.absent],
@@ -71,6 +75,14 @@ class Roster:
         for spec, greeting in wire["members"]:
             self._add(Spec(**spec), read_facts(greeting), None)
         self.absent = [(Spec(**spec), reason) for spec, reason in wire["absent"]]
+
+    def forbid_workers(self) -> None:
+        """From now on each backend is unavailable, for it is not on this machine."""
+
+        def refuse(spec: Spec) -> Worker:
+            raise Unavailable(f"{spec.label} ran on another machine")
+
+        self.start = refuse
 
     def close(self) -> None:
         """Ends the workers. A link starts its own again if it is used later."""

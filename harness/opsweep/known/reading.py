@@ -31,15 +31,24 @@ class KnownFailuresError(Exception):
 
 def read_known_failures(path: Path, name: str) -> list[KnownFailure]:
     """`name` is the path as the user wrote it."""
+    return parse_known_failures(read_content(path, name), name)
+
+
+def read_content(path: Path, name: str) -> bytes:
     try:
-        document = _with_keys(tomllib.loads(_decoded(path.read_bytes())), ("format", "failure"))
+        return path.read_bytes()
+    except OSError as error:
+        raise KnownFailuresError(f"cannot read {name}: {error.strerror}") from None
+
+
+def parse_known_failures(content: bytes, name: str) -> list[KnownFailure]:
+    try:
+        document = _with_keys(tomllib.loads(_decoded(content)), ("format", "failure"))
         if str(document.get("format", FORMAT)) != str(FORMAT):
             raise ValueError(f"it has format {document['format']!r}, and this opsweep reads format {FORMAT}")
         tables = document.get("failure", [])
         if not isinstance(tables, list) or not all(isinstance(table, dict) for table in tables):
             raise ValueError("each rule starts with [[failure]], in double brackets")
-    except OSError as error:
-        raise KnownFailuresError(f"cannot read {name}: {error.strerror}") from None
     except ValueError as error:
         raise KnownFailuresError(f"{name}: {error}") from None
     rules = []

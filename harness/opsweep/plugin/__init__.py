@@ -1,14 +1,14 @@
 """The pytest plugin. It does nothing unless the sweep is among the things to collect."""
 
-from pathlib import Path
+from collections.abc import Generator
 
 import pytest
 
+from opsweep.plugin.briefing import settings_from
+from opsweep.plugin.isolation import SUITE
 from opsweep.plugin.options import add_options, read_settings, read_specs
 from opsweep.plugin.sweep import SWEEP, Sweep
 from opsweep.protocol import collect_garbage_seldom
-
-SUITE = Path(__file__).resolve().parent.parent / "test_sweep.py"
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -18,21 +18,52 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "long: rank above 4 on a CUDA device")
     config.addinivalue_line("markers", "large: hundreds of megabytes")
+    # Without a --dist, xdist would pass over --tx in silence, and the sweep would run here.
+    is_controller = getattr(config.option, "tx", None) and not hasattr(config, "workerinput")
+    if is_controller and config.option.dist == "no" and _collects_the_sweep(config):
+        config.option.dist = "load"
 
 
-@pytest.hookimpl(tryfirst=True)
-def pytest_sessionstart(session: pytest.Session) -> None:
+@pytest.hookimpl(wrapper=True)
+def pytest_sessionstart(session: pytest.Session) -> Generator[None, None, None]:
     config = session.config
+    if briefing := getattr(config, "workerinput", {}).get("opsweep"):
+        _register(Sweep(config, settings_from(briefing)), config).follow(briefing)
+    elif _collects_the_sweep(config):
+        _control(config)
+    try:
+        yield
+    except Exception as error:
+        # By name, since only a run with xdist's workers should pay for importing execnet.
+        if SWEEP in config.stash and type(error).__name__ == "HostNotFound":
+            raise pytest.UsageError(f"--tx cannot reach its machine: {error}") from None
+        raise
+
+
+def _collects_the_sweep(config: pytest.Config) -> bool:
     paths = [(config.invocation_params.dir / argument.split("::")[0]).resolve() for argument in config.args]
-    if not any(SUITE.is_relative_to(path) for path in paths):
-        return
+    return any(SUITE.is_relative_to(path) for path in paths)
+
+
+def _register(sweep: Sweep, config: pytest.Config) -> Sweep:
     collect_garbage_seldom()
-    config.stash[SWEEP] = sweep = Sweep(config, read_settings(config))
-    config.add_cleanup(sweep.roster.close)
-    sweep.enlist(read_specs(config))
+    config.stash[SWEEP] = sweep
+    config.add_cleanup(sweep.close)
     config.pluginmanager.register(sweep)
-    if not hasattr(config, "workerinput") and not config.option.collectonly:
-        # Only the controller reports, and xdist's workers are spared the imports.
+    return sweep
+
+
+def _control(config: pytest.Config) -> None:
+    """Each import here is one that xdist's workers, or a run without them, are spared."""
+    sweep = _register(Sweep(config, read_settings(config)), config)
+    nodes = None
+    if config.pluginmanager.has_plugin("dsession"):
+        from opsweep.plugin.nodes import Nodes
+
+        config.pluginmanager.register(nodes := Nodes(config, sweep, read_specs(config)))
+    else:
+        sweep.enlist(read_specs(config))
+    if not config.option.collectonly:
         from opsweep.plugin.reporter import Reporter
 
-        config.pluginmanager.register(Reporter(config, sweep))
+        config.pluginmanager.register(Reporter(config, sweep, nodes))

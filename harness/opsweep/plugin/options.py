@@ -9,10 +9,11 @@ import pytest
 
 from opsweep.backend import BadOption
 from opsweep.driver.specs import Spec, parse_specs
-from opsweep.known.reading import KnownFailuresError, read_known_failures
+from opsweep.known.reading import KnownFailuresError, parse_known_failures, read_content
 from opsweep.known.rule import KnownFailure
 from opsweep.report.wording import one_line
 from opsweep.settings import DEFAULT_CASE_TIMEOUT, TAGS, Settings
+from opsweep.shards import Shard, parse_shard
 from opsweep_cases.case import CaseError
 from opsweep_cases.dtypes import DTYPES
 from opsweep_cases.families import FAMILIES
@@ -48,6 +49,7 @@ def add_options(parser: pytest.Parser) -> None:
         metavar="SECONDS",
         help="The limit for one case.",
     )
+    add("--shard", metavar="I/N", help="Only part I of N, from 1. `opsweep merge` joins the parts.")
     add("--report-dir", default="reports", metavar="DIR", help="Where index.html and results.json go.")
     add("--in-process", action="store_true", help="Run backends without a worker, for a debugger.")
     parser.addini("opsweep_launcher", "The command with which reruns start.", default="pytest")
@@ -78,6 +80,7 @@ def read_settings(config: pytest.Config) -> Settings:
         case_ids=case_ids,
     )
     enabled = {*_names("tag", option.enable_tag, TAGS), *_tags_asked_for(option.markexpr)}
+    known_files, known_failures = _known_failures(config)
     return Settings(
         selection,
         seed=_seed(option.seed),
@@ -85,16 +88,19 @@ def read_settings(config: pytest.Config) -> Settings:
         case_timeout=_seconds(option.case_timeout),
         in_process=option.in_process,
         report_dir=config.invocation_params.dir / Path(option.report_dir).expanduser(),
-        known_failures=_known_failures(config),
+        known_failures=known_failures,
+        known_files=known_files,
+        shard=_shard(option.shard),
         launcher=config.getini("opsweep_launcher"),
     )
 
 
-def _known_failures(config: pytest.Config) -> tuple[KnownFailure, ...]:
+def _known_failures(config: pytest.Config) -> tuple[tuple[tuple[bytes, str], ...], tuple[KnownFailure, ...]]:
     names = dict.fromkeys(config.option.known_failures)
     try:
         paths = {name: config.invocation_params.dir / Path(name).expanduser() for name in names}
-        return tuple(rule for name, path in paths.items() for rule in read_known_failures(path, name))
+        files = tuple((read_content(path, name), name) for name, path in paths.items())
+        return files, tuple(rule for file in files for rule in parse_known_failures(*file))
     except KnownFailuresError as error:
         raise pytest.UsageError(one_line(str(error), 1000)) from None
 
@@ -112,6 +118,13 @@ def _seed(text: str) -> int:
         return int(text)
     except ValueError:
         raise pytest.UsageError(f"--seed takes a whole number, not {text!r}") from None
+
+
+def _shard(text: str | None) -> Shard | None:
+    try:
+        return None if text is None else parse_shard(text)
+    except ValueError as error:
+        raise pytest.UsageError(str(error)) from None
 
 
 def _seconds(text: str) -> float:

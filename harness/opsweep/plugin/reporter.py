@@ -3,23 +3,24 @@
 import json
 import signal
 import time
-import traceback
-from collections.abc import Generator, Iterator
-from contextlib import contextmanager
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pytest
 
 from opsweep import __version__
-from opsweep.findings.saving import save_findings
 from opsweep.plugin.sweep import Sweep
-from opsweep.report.html import render_report
-from opsweep.report.job_summary import job_summary
+from opsweep.publishing import explain_failures, publish
 from opsweep.report.terminal import summary_lines
-from opsweep.report.wording import device_line, one_line
-from opsweep.results.files import ReportFolderError, claim_folder, replace_file, save_results
+from opsweep.report.wording import counted
+from opsweep.results.files import ReportFolderError, claim_folder
+from opsweep.results.parts import describe_part
 from opsweep.results.tally import Results, Tally
+
+if TYPE_CHECKING:
+    from opsweep.plugin.nodes import Nodes
 
 _PROGRESS_SECONDS = 10
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
@@ -37,7 +38,7 @@ def _uninterrupted() -> Iterator[None]:
 
 
 class Reporter:
-    def __init__(self, config: pytest.Config, sweep: Sweep) -> None:
+    def __init__(self, config: pytest.Config, sweep: Sweep, nodes: "Nodes | None") -> None:
         try:
             claim_folder(sweep.settings.report_dir)
         except ReportFolderError as error:
@@ -45,7 +46,11 @@ class Reporter:
         self._config = config
         self._sweep = sweep
         self._tally = Tally(sweep.settings, sweep.roster)
+        self._nodes = nodes
         self._planned_cases = 0
+        self._collected: Sequence[str] = ()
+        self._recorded: set[str] = set()
+        self._deaths: list[str] = []
         self._last_progress = time.monotonic()
         self._results: Results | None = None
         self._report: Path | None = None
@@ -62,24 +67,37 @@ class Reporter:
         signal.signal(signal.SIGTERM, self._on_terminate)
 
     def pytest_report_header(self) -> list[str]:
-        settings, roster = self._sweep.settings, self._sweep.roster
-        lines = [f"opsweep {__version__}: depth {settings.selection.depth}, seed {settings.seed}"]
-        lines += [
-            f"{label}: {device_line(member.greeting.description)}" for label, member in roster.members.items()
-        ]
-        lines += [f"{spec.label}: not available: {reason}" for spec, reason in roster.absent]
-        return list(map(one_line, lines))
+        settings = self._sweep.settings
+        shard = f", shard {settings.shard}" if settings.shard else ""
+        title = f"opsweep {__version__}: depth {settings.selection.depth}, seed {settings.seed}{shard}"
+        return [title, *self._sweep.backend_lines()]
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_xdist_node_collection_finished(self, ids: Sequence[str]) -> None:
+        self._collected = ids
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_testnodedown(self, node: Any, error: object) -> None:
+        if error not in (None, "keyboard-interrupt"):
+            self._deaths.append(f"pytest's worker {node.gateway.id} died: {str(error)[-1500:]}")
 
     @pytest.hookimpl(trylast=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if hasattr(report, "opsweep"):
             record = json.loads(report.opsweep)
             self._planned_cases = record["planned_cases"]
+            self._recorded.add(report.nodeid)
             self._tally.add(record)
             self._show_progress()
         elif report.failed and "::test_backend_starts[" not in report.nodeid:
             # A fault of ours, or a pytest worker that died.
-            self._tally.problems.append(f"{report.nodeid} gave no verdicts: {report.longreprtext[-1500:]}")
+            self._tally.problems.append(f"{self._loss(report.nodeid)}: {report.longreprtext[-1500:]}")
+
+    def _loss(self, node_id: str) -> str:
+        if node_id in self._recorded or not (item := self._sweep.item_named(node_id)):
+            return f"{node_id} failed"
+        label, group = item
+        return f"no verdict on {label} for the {counted(len(group.forms), 'case')} of group {group.name}"
 
     def _show_progress(self) -> None:
         terminal: Any = self._config.pluginmanager.get_plugin("terminalreporter")
@@ -90,51 +108,42 @@ class Reporter:
                 f"\n{tally.cases:,} of {self._planned_cases:,} cases, {tally.new_failures:,} failed\n"
             )
 
-    @pytest.hookimpl(trylast=True)
+    # First, while xdist still has its gateways to other machines.
+    @pytest.hookimpl(tryfirst=True)
     def pytest_sessionfinish(self, session: pytest.Session, exitstatus: int) -> None:
         if exitstatus == pytest.ExitCode.USAGE_ERROR:
             return
-        option, folder = self._config.option, self._sweep.settings.report_dir
+        sweep = self._sweep
         was_stopped = exitstatus in (pytest.ExitCode.INTERRUPTED, pytest.ExitCode.INTERNAL_ERROR)
         with _uninterrupted():
-            self._results = results = self._tally.results(
-                planned_cases=self._sweep.planned_cases or self._planned_cases,
-                filters={"marks": option.markexpr, "keywords": option.keyword},
-                interrupted=was_stopped,
-            )
+            self._results = results = self._add_up(was_stopped)
         if results["failures"]:
-            self._add_findings(results, rerun=not was_stopped)
+            with self._nodes.backends_at_hand() if self._nodes else nullcontext():
+                explain_failures(results, sweep.groups, sweep.roster, sweep.settings, rerun=not was_stopped)
         with _uninterrupted():
-            try:
-                folder.mkdir(parents=True, exist_ok=True)
-                save_findings(folder, results)
-                save_results(folder, results)
-                replace_file(folder / "index.html", render_report(results))
-                replace_file(folder / "summary.md", job_summary(results))
-                self._report = folder / "index.html"
-            except OSError as error:
-                results["problems"].append(f"the report could not be written: {error}")
-                results["status"] = "failed"
-        if results["status"] != "passed" and exitstatus in (
-            pytest.ExitCode.OK,
-            pytest.ExitCode.NO_TESTS_COLLECTED,
-        ):
-            session.exitstatus = pytest.ExitCode.TESTS_FAILED
+            self._report = publish(sweep.settings.report_dir, results)
+        if exitstatus in (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED):
+            passed = results["status"] == "passed"
+            session.exitstatus = pytest.ExitCode.OK if passed else pytest.ExitCode.TESTS_FAILED
 
-    def _add_findings(self, results: Results, *, rerun: bool) -> None:
-        """Whatever stops this, the verdicts still reach the report."""
-        # A clean run does not pay even for the import.
-        from opsweep.findings.assembly import add_findings
-
-        sweep = self._sweep
-        try:
-            add_findings(results, sweep.groups, sweep.roster, sweep.settings, rerun=rerun)
-        except KeyboardInterrupt:
-            results["notices"].append("The run was stopped before its failures were grouped into findings.")
-        except Exception:
-            results["notices"].append(
-                f"A fault in opsweep kept it from making findings: {traceback.format_exc(-3)}"
-            )
+    def _add_up(self, was_stopped: bool) -> Results:
+        sweep, option = self._sweep, self._config.option
+        items = filter(None, map(sweep.item_named, self._collected))
+        planned = sweep.planned_cases or self._planned_cases or sum(len(group.forms) for _, group in items)
+        # A death that cost a group is a problem already, and one that cost nothing is worth only a note.
+        is_lifeless = bool(self._deaths) and not self._collected
+        self._tally.problems += self._deaths * is_lifeless
+        results = self._tally.results(
+            planned_cases=planned,
+            filters={"marks": option.markexpr, "keywords": option.keyword},
+            interrupted=was_stopped or is_lifeless,
+            spared=sweep.spared,
+        )
+        results["notices"] += self._deaths * (not is_lifeless)
+        if sweep.settings.shard:
+            origins = self._nodes.origins if self._nodes else {}
+            results["part"] = describe_part(sweep.groups, sweep.roster, sweep.settings, planned, origins)
+        return results
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_terminal_summary(self, terminalreporter: Any) -> Generator[None, None, None]:

@@ -10,9 +10,11 @@ import pytest
 from opsweep.backend import BadOption
 from opsweep.driver.roster import Member, Roster
 from opsweep.driver.specs import Spec
-from opsweep.report.wording import counts_line, one_line
+from opsweep.plugin.briefing import Briefing, Starter
+from opsweep.report.wording import counts_line, device_line, one_line
 from opsweep.running import Record, run_group, tags_of
 from opsweep.settings import Settings
+from opsweep.shards import Shard, deal, plan_digest
 from opsweep_cases.groups import Group, plan_groups
 
 SWEEP = pytest.StashKey["Sweep"]()
@@ -23,27 +25,54 @@ _CASES_NAMED = 20
 class Sweep:
     def __init__(self, config: pytest.Config, settings: Settings) -> None:
         self._config = config
+        self._starter: Starter | None = None
+        self._controllers_plan: str | None = None
         self.settings = settings
         self.roster = Roster(settings.case_timeout, settings.in_process)
         self.planned_cases = 0
+        self.spared: list[str] = []  # the backends whose cases all fell to other shards
 
     @cached_property
     def groups(self) -> list[Group]:
+        """Those of every shard."""
         return plan_groups(self.settings.selection)
 
-    def enlist(self, specs: list[Spec]) -> None:
-        if hasattr(self._config, "workerinput"):
-            self.roster.adopt(json.loads(self._config.workerinput["opsweep"]))
-            return
+    def enlist(self, specs: list[Spec], where: str = "") -> None:
         try:
             self.roster.enlist(specs)
         except BadOption as error:
-            raise pytest.UsageError(one_line(str(error), 1000)) from None
+            raise pytest.UsageError(one_line(str(error), 1000) + where) from None
 
-    @pytest.hookimpl(optionalhook=True)
-    def pytest_configure_node(self, node: Any) -> None:
-        node.workerinput["opsweep"] = json.dumps(self.roster.to_wire())
+    def follow(self, briefing: Briefing) -> None:
+        """On one of xdist's workers, in place of `enlist`."""
+        self.roster.adopt(json.loads(briefing["roster"]))
+        self._starter = Starter(briefing, self.roster)
+        self.roster.start = self._starter.start
+        self._controllers_plan = briefing.get("plan")
+
+    def close(self) -> None:
         self.roster.close()
+        if self._starter:
+            self._starter.close()
+
+    def backend_lines(self) -> list[str]:
+        members = self.roster.members.items()
+        lines = [f"{label}: {device_line(member.greeting.description)}" for label, member in members]
+        lines += [f"{spec.label}: not available: {reason}" for spec, reason in self.roster.absent]
+        return list(map(one_line, lines))
+
+    def item_named(self, node_id: str) -> tuple[str, Group] | None:
+        """Its backend's label and its group. xdist's controller has only the ids of items."""
+        return self._items_by_id.get(node_id.partition("::test_group[")[2][:-1])
+
+    @cached_property
+    def _items_by_id(self) -> dict[str, tuple[str, Group]]:
+        return {
+            # As pytest escapes it.
+            _item_id(label, group).encode("unicode_escape").decode(): (label, group)
+            for label in self.roster.members
+            for group in self.groups
+        }
 
     def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
         if metafunc.definition.name == "test_group":
@@ -61,7 +90,7 @@ class Sweep:
                 # A variant is the plain case again to a backend that cannot tell them apart.
                 if is_named or set(group.features) <= set(member.greeting.features):
                     marks = [getattr(pytest.mark, tag) for tag in tags_of(group, member)]
-                    yield pytest.param(group, member, id=f"{label}-{group.name}", marks=marks)
+                    yield pytest.param(group, member, id=_item_id(label, group), marks=marks)
 
     @pytest.hookimpl(wrapper=True)
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> Generator[None, None, None]:
@@ -71,14 +100,40 @@ class Sweep:
         unstarted = [item for item in items if "reason" in _parameters(item)]
         items[:] = [item for item in items if item not in unstarted]
         yield
+        if self._controllers_plan and self._controllers_plan != plan_digest(self.groups):
+            raise pytest.UsageError(
+                "another machine's opsweep lists other cases; install the same one on all"
+            )
+        if self.settings.shard:
+            self._keep_shard(items, self.settings.shard)
         items[:0] = unstarted
         self.planned_cases = sum(
             len(group.forms) for item in items if (group := _parameters(item).get("group"))
         )
 
+    def _keep_shard(self, items: list[pytest.Item], shard: Shard) -> None:
+        """After -m and -k, so that an empty shard can be told from an empty selection."""
+        numbers = deal(self.groups, shard.total)
+        kept: list[pytest.Item] = []
+        others: list[pytest.Item] = []
+        busy: dict[str, bool] = {}  # for each backend with something to run, whether any of it is here
+        for item in items:
+            group, member = (_parameters(item).get(name) for name in ("group", "member"))
+            is_here = group is None or numbers[group.name] == shard.number
+            (kept if is_here else others).append(item)
+            if group and member and set(tags_of(group, member)) <= set(self.settings.enabled_tags):
+                busy[member.spec.label] = is_here or busy.get(member.spec.label, False)
+        items[:] = kept
+        self._config.hook.pytest_deselected(items=others)
+        self.spared = [label for label, is_here in busy.items() if not is_here]
+        getattr(self._config, "workeroutput", {})["opsweep_spared"] = self.spared
+
     def run(self, item: pytest.Item, group: Group, member: Member) -> None:
         item.stash[_RECORD] = record = run_group(group, member, self.settings)
         record["planned_cases"] = self.planned_cases
+        if self._starter and (target := self._starter.targets.get(member.spec.label)):
+            for each in (record, *record["failures"]):
+                each["target"] = target
         known = sum(failure["known"] for failure in record["failures"])
         summary = counts_line({"counts": record["counts"], "known": known})
         new = [failure for failure in record["failures"] if not failure["known"]]
@@ -100,6 +155,10 @@ class Sweep:
             report.opsweep = json.dumps(item.stash[_RECORD])  # type: ignore[attr-defined]
             del item.stash[_RECORD]
         return report
+
+
+def _item_id(label: str, group: Group) -> str:
+    return f"{label}-{group.name}"
 
 
 def _parameters(item: pytest.Item) -> dict[str, Any]:

@@ -1,1 +1,1 @@
-"""results.json: gathering it during a run, and writing it safely."""
+"""results.json: gathering it during a run or from shards, writing it safely, and reading it back."""

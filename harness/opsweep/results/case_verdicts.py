@@ -1,12 +1,19 @@
 """Recovers each case's verdict from saved results, which name only the failing cases."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import fields
 from functools import cached_property
+from typing import Any
 
 from opsweep.results.tally import Results
 from opsweep.results.verdict_runs import digest_of, unpack_verdicts
 from opsweep_cases.groups import Group, Selection, plan_groups
+
+
+def selection_from(saved: Mapping[str, Any]) -> Selection:
+    values: dict[str, Any] = {field.name: saved[field.name] for field in fields(Selection)}
+    values |= {name: tuple(value) for name, value in values.items() if isinstance(value, list)}
+    return Selection(**values)
 
 
 class CaseList:
@@ -18,11 +25,7 @@ class CaseList:
     @cached_property
     def _groups(self) -> dict[str, Group]:
         try:
-            saved = {field.name: self._saved[field.name] for field in fields(Selection)}
-            values = {
-                name: tuple(value) if isinstance(value, list) else value for name, value in saved.items()
-            }
-            return {group.name: group for group in plan_groups(Selection(**values))}  # type: ignore[arg-type]
+            return {group.name: group for group in plan_groups(selection_from(self._saved))}
         except (LookupError, TypeError, ValueError):
             return {}
 

@@ -17,6 +17,10 @@ def _dotted(version: int) -> str:
     return f"{version // 1000}.{version % 1000 // 10}"
 
 
+def _model(gpu: int) -> str:
+    return str(cupy.cuda.runtime.getDeviceProperties(gpu)["name"].decode())
+
+
 class CudaBackend(DeviceBackend):
     """Define `launch`, and launch on the default stream. `target` is a GPU's number."""
 
@@ -35,12 +39,13 @@ class CudaBackend(DeviceBackend):
         self._gpu.use()
         self._gpu.synchronize()
         self._arena: Any = None
+        # Only those of one model, so that what the report says of the device holds for all.
+        self.shared_targets = [str(n) for n in range(count) if _model(n) == _model(self._gpu.id)]
 
     def describe(self) -> Mapping[str, str]:
-        runtime = cupy.cuda.runtime
         return {
-            "device": runtime.getDeviceProperties(self._gpu.id)["name"].decode(),
-            "driver": f"CUDA {_dotted(runtime.driverGetVersion())}",
+            "device": _model(self._gpu.id),
+            "driver": f"CUDA {_dotted(cupy.cuda.runtime.driverGetVersion())}",
             "version": cupy.__version__,
         }
 

@@ -1,0 +1,68 @@
+"""`opsweep merge DIR...`: one report from the shards of a run."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from opsweep.commands import Parser, UsageError
+from opsweep.protocol import collect_garbage_seldom
+from opsweep.publishing import explain_failures, publish
+from opsweep.report.terminal import summary_lines
+from opsweep.report.wording import counted, one_line
+from opsweep.results.examples import carry_examples
+from opsweep.results.files import ReportFolderError, claim_folder
+from opsweep.results.fitting import check_case_lists, read_parts
+from opsweep.results.loading import ResultsError
+from opsweep.results.merging import merge
+from opsweep.results.tally import Results
+from opsweep_cases.groups import plan_groups
+
+
+def main(arguments: list[str]) -> int:
+    parser = Parser(
+        prog="opsweep merge",
+        description="Join the shards of a run into one report. No backend is needed.",
+        epilog="Exit status: 0 passed, 1 failed or a shard is incomplete, 4 the shards do not make up a run.",
+    )
+    parser.add_argument(
+        "shards", nargs="+", type=Path, metavar="DIR", help="a shard's report folder, or its results.json"
+    )
+    parser.add_argument("--report-dir", type=Path, default="reports", metavar="DIR", help="default: reports")
+    options = parser.parse_intermixed_args(arguments)
+    folder = options.report_dir.expanduser().resolve()
+    collect_garbage_seldom()
+    try:
+        _protect(options.shards, folder)
+        results = _merged(options.shards)
+        claim_folder(folder)
+    except (ResultsError, ReportFolderError) as error:
+        raise UsageError(one_line(str(error), 2000)) from None
+    page = publish(folder, results)
+    print(f"opsweep: {results['status']}, from {counted(len(options.shards), 'shard')}")
+    print(*summary_lines(results, page), sep="\n")
+    return 0 if results["status"] == "passed" else 1
+
+
+def _protect(shards: Sequence[Path], folder: Path) -> None:
+    written = {os.path.realpath(folder / name) for name in ("results.json", "findings")}
+    for shard in shards:
+        own = [shard / "results.json", shard / "findings"] if os.path.isdir(shard) else [shard]
+        if written & set(map(os.path.realpath, own)):
+            raise UsageError(f"the report would replace that of {shard}; choose another --report-dir")
+
+
+def _merged(shards: Sequence[Path]) -> Results:
+    try:
+        parts = read_parts(shards)
+        settings = parts[0].settings()
+        groups = plan_groups(settings.selection)
+        check_case_lists(parts, groups)
+        results = merge(parts)
+        if results["failures"]:
+            explain_failures(results, groups, parts[0].roster, settings, rerun=False)
+            carry_examples(results, [part.results for part in parts])
+    except (AttributeError, LookupError, TypeError, ValueError) as error:
+        raise ResultsError(
+            f"the results of one of {', '.join(map(str, shards))} are damaged: {error!r}"
+        ) from None
+    return results

@@ -1,0 +1,22 @@
+"""The arguments with which pytest runs the sweep and nothing of the project in its folder."""
+
+import os
+from pathlib import Path
+
+PACKAGE = Path(__file__).resolve().parent.parent
+SUITE = PACKAGE / "test_sweep.py"
+
+
+def isolate() -> list[str]:
+    """Clears this process's environment of pytest's settings, and gives the options that do the rest."""
+    for variable in ("PYTEST_ADDOPTS", "PYTEST_PLUGINS"):
+        os.environ.pop(variable, None)
+    os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
+    return [
+        f"--config-file={PACKAGE / 'pytest.ini'}",
+        f"--rootdir={PACKAGE}",
+        f"--confcutdir={PACKAGE}",
+        "--import-mode=importlib",
+        "--assert=plain",
+        *("-popsweep.plugin", "-pxdist", "-pno:cacheprovider"),
+    ]

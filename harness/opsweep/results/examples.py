@@ -1,0 +1,35 @@
+"""Gives a merged finding the example that a shard worked out, since only a shard could run the backend."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from opsweep.results.tally import Results
+from opsweep.running import Record
+
+# What comes of running cases again, or of the backend's own machine.
+_EXAMPLE = ("witness", "smallest", "nearest_pass", "diagnosis", "repeats", "needs_other_cases", "script")
+
+
+def carry_examples(merged: Results, shards: Sequence[Results]) -> None:
+    """A shard's finding can stand for the merged one that holds the failure from which it was shrunk."""
+    places = {(each["backend"], each["case"]): at for at, each in enumerate(merged["failures"])}
+    offers: dict[int, list[tuple[int, Record]]] = defaultdict(list)
+    for finding in (finding for shard in shards for finding in shard["findings"]):
+        place = places[finding["backend"], finding["witness"]]
+        offers[merged["failures"][place].get("finding")].append((place, finding))
+    for number, finding in enumerate(merged["findings"]):
+        alike = [offer for offer in offers[number] if offer[1]["verdict"] == finding["verdict"]]
+        if alike:
+            # Failures are sorted smallest first.
+            _, best = min(
+                alike, key=lambda offer: (offer[1]["repeats"] in ("untested", "not alone"), offer[0])
+            )
+            finding.update({key: best[key] for key in _EXAMPLE})
+            finding["markdown"] = best["markdown"].replace(best["trigger"], finding["trigger"], 1)
+            diagnosed = {op for _, each in alike if each["diagnosis"] for op in each["ops"]}
+            if (
+                best["diagnosis"]
+                and not best["diagnosis"].startswith("in ")
+                and {*finding["ops"]} - diagnosed
+            ):
+                finding["diagnosis"] = f"in {best['smallest']['op']}: {best['diagnosis']}"
