@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from opsweep.batch import Batch
-from opsweep.elements import spell_elements
 from opsweep.driver.reply import read_results
+from opsweep.elements import spell_elements
 from opsweep.judge import judge
 from opsweep.results.detail import detail_of
 from opsweep_cases.parse import parse_case
@@ -19,8 +19,13 @@ def detail_after(case_id, spoil):
     inputs = batch.inputs.of(0)
     output = evaluate(case.op, inputs, case.params)
     spoil(output.reshape(-1))
-    result = {"dtype": output.dtype.name, "shape": output.shape, "bytes": output.nbytes}
-    outcomes = judge(batch, [0], read_results({"type": "results", "results": [result]}, 1), output.reshape(-1).view(np.uint8))
+    result = {"dtype": output.dtype.name, "shape": list(output.shape), "bytes": output.nbytes}
+    outcomes = judge(
+        batch,
+        [0],
+        read_results({"type": "results", "results": [result]}, 1),
+        output.reshape(-1).view(np.uint8),
+    )
     return detail_of(batch, 0, outcomes[0]), inputs
 
 

@@ -107,7 +107,9 @@ class _Planner:
         self._sorted: dict[int, _SortedForms] = {}  # by the identity of a list, which the value keeps alive
         self._parts: dict[tuple[Form, ...], list[Sequence[Form]]] = {}
 
-    def groups(self, op: str, dtypes: tuple[str, ...], blocks: Iterable[tuple[str, Block]]) -> Iterator[Group]:
+    def groups(
+        self, op: str, dtypes: tuple[str, ...], blocks: Iterable[tuple[str, Block]]
+    ) -> Iterator[Group]:
         alike: dict[tuple[str, _Kind], list[Form]] = defaultdict(list)
         earlier: list[set[str]] = []
         for family, block in blocks:

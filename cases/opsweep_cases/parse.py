@@ -5,7 +5,18 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import Any
 
-from opsweep_cases.case import AXIS_SPELLINGS, DATA_KINDS, LAYOUTS, PLAIN, Case, CaseError, Params, Shape, Variant, new_case
+from opsweep_cases.case import (
+    AXIS_SPELLINGS,
+    DATA_KINDS,
+    LAYOUTS,
+    PLAIN,
+    Case,
+    CaseError,
+    Params,
+    Shape,
+    Variant,
+    new_case,
+)
 from opsweep_cases.dtypes import DTYPES
 from opsweep_cases.form import Form, make_cases
 from opsweep_cases.ids import MAX_SCALE_TERM, spell_scale

@@ -36,7 +36,7 @@ class Arena:
 
     def seal(self, writable: Collection[int] = ()) -> None:
         """Remembers what the arena holds, except in the tensors that may be written."""
-        self._writable = writable
+        self._writable = set(writable)
         if len(self.bytes) <= _COPIED_UP_TO:
             self._copy = self.bytes.copy()
         else:

@@ -24,7 +24,9 @@ class Batch:
         self.expectations = [
             expect(case.op, case.shapes, case.dtypes, case.params, conventions) for case in cases
         ]
-        self.output_bytes = [reads.size * numpy_dtype(dtype).itemsize for reads, dtype, _, _ in self.expectations]
+        self.output_bytes = [
+            reads.size * numpy_dtype(dtype).itemsize for reads, dtype, _, _ in self.expectations
+        ]
         self._nominal: Array | None = None
         self._nominal_steps: Iterator[None] | None = None
 

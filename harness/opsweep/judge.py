@@ -30,15 +30,19 @@ def judge(
             continue
         reads, dtype, _, _ = expectations[number]
         if result.shape != reads.shape:
-            outcomes[number] = Outcome("wrong-shape", f"expected shape {reads.shape}, got {result.shape!s:.300}")
+            outcomes[number] = Outcome(
+                "wrong-shape", f"expected shape {reads.shape}, got {result.shape!s:.300}"
+            )
         elif result.dtype != dtype:
             outcomes[number] = Outcome("wrong-dtype", f"expected {dtype}, got {result.dtype:.100}")
-        elif result.bytes != output_bytes[number]:
-            raise MalformedReply(f"it sent {result.bytes!r:.30} bytes for an output of {output_bytes[number]}")
+        elif result.nbytes != output_bytes[number]:
+            raise MalformedReply(
+                f"it sent {result.nbytes!r:.30} bytes for an output of {output_bytes[number]}"
+            )
         else:
             outcomes[number] = PASS
             comparable.append((number, start, result.note))
-        start += result.bytes
+        start += result.nbytes
     if start != len(data):
         raise MalformedReply(f"its results add up to {start!r:.30} bytes, and it sent {len(data)}")
     if len(comparable) == len(batch.cases):

@@ -7,6 +7,7 @@ from dataclasses import fields
 from typing import Any, NamedTuple
 
 from opsweep_cases.case import PLAIN, Case, Variant
+from opsweep_cases.parse import parse_trusted
 
 VERSION = 1
 
@@ -36,6 +37,11 @@ class Request(NamedTuple):
     max_bytes: Sequence[int]  # of each output
     payload: Sequence[memoryview]
 
+    @classmethod
+    def from_compact(cls, message: Message, payload: Sequence[memoryview] = ()) -> "Request":
+        cases = parse_trusted(message["op"], tuple(message["dtypes"]), message["ids"])
+        return cls(message["type"], message["batch"], cases, message["max_bytes"], payload)
+
     def message(self, *, compact: bool) -> Message:
         """Our own worker takes the compact wording: it can read a case from its id."""
         first = self.cases[0]
@@ -45,7 +51,13 @@ class Request(NamedTuple):
             else {"cases": list(map(_describe_case, self.cases, self.max_bytes))}
         )
         shared = {"op": first.op, "dtypes": first.dtypes, "data": first.data}
-        return {"type": self.type, "batch": self.serial, **shared, **cases, "bytes": sum(map(len, self.payload))}
+        return {
+            "type": self.type,
+            "batch": self.serial,
+            **shared,
+            **cases,
+            "bytes": sum(map(len, self.payload)),
+        }
 
 
 def _describe_case(case: Case, max_bytes: int) -> Message:

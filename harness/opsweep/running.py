@@ -1,7 +1,8 @@
 """Runs one group on one backend, and records what happened in a form that can cross xdist's channel."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import Any
 
 from opsweep.backend import BadOption, Unavailable
@@ -15,33 +16,37 @@ from opsweep.settings import Settings
 from opsweep.verdicts import PASS, Outcome
 from opsweep_cases.case import Case
 from opsweep_cases.groups import Group
-from opsweep_references.conventions import InForce
 
 Record = dict[str, Any]
+Turn = tuple[Group, Member]
 
 _DETAILS_PER_GROUP = 12
 
-_last_batch: dict[object, Batch] = {}
+# The batch that is running and the one after it. A group runs on one backend after another, and they share it.
+_recent_batches: dict[object, Batch] = {}
 
 
 def tags_of(group: Group, member: Member) -> tuple[str, ...]:
     return ("long",) * (group.high_rank and member.greeting.device == "cuda") + ("large",) * group.large
 
 
-def run_group(group: Group, member: Member, settings: Settings) -> Record:
+def _excuse(group: Group, member: Member, settings: Settings) -> Outcome | None:
     if waiting := [tag for tag in tags_of(group, member) if tag not in settings.enabled_tags]:
         options = " ".join(f"--enable-tag={tag}" for tag in waiting)
         why = "rank above 4 on a CUDA device" if waiting == ["long"] else "hundreds of megabytes"
-        return _without_running(
-            group, member, Outcome("skipped", f"{waiting[-1]} ({why}): run with {options}")
-        )
+        return Outcome("skipped", f"{waiting[-1]} ({why}): run with {options}")
     if missing := [feature for feature in group.features if feature not in member.greeting.features]:
-        return _without_running(
-            group, member, Outcome("unsupported", f"{missing[0]} is not among its features")
-        )
+        return Outcome("unsupported", f"{missing[0]} is not among its features")
+    return None
 
-    batch = _batch_for(group, settings.seed, member.greeting.in_force(group.op, group.dtypes[-1]))
+
+def run_group(group: Group, member: Member, settings: Settings, following: Turn | None = None) -> Record:
+    """While the worker is busy, this prepares for the turn that follows."""
+    if excuse := _excuse(group, member, settings):
+        return _without_running(group, member, excuse)
+    batch = _batch_for(group, member, settings.seed)
     cases = batch.cases
+    member.link.meanwhile = chain(batch.preparing(), _preparing(following, settings))
     rules = GroupRules(settings.known_failures, member, cases[0])
     try:
         outcomes = run_batch(
@@ -54,8 +59,10 @@ def run_group(group: Group, member: Member, settings: Settings) -> Record:
     except (BadOption, Unavailable) as error:
         record = _without_running(group, member, Outcome("skipped", "the worker could not be started"))
         return {**record, "problems": [f"{member.spec.label} could not be started during the run: {error}"]}
+    finally:
+        member.link.meanwhile = iter(())
     record = _record(group, member, outcomes) | rules.review(cases, outcomes)
-    record["ran_on"] = dict(member.link.take_targets([case.id for case in cases]))
+    record["ran_on"] = dict(member.link.take_targets(cases))
     failing = [number for number, outcome in enumerate(outcomes) if outcome is not PASS and outcome.fails]
     failures = {n: _failure(member, cases[n], outcomes[n], group, settings) for n in failing}
     for number, failure in failures.items():
@@ -70,13 +77,21 @@ def run_group(group: Group, member: Member, settings: Settings) -> Record:
     return record
 
 
-def _batch_for(group: Group, seed: int, conventions: InForce) -> Batch:
-    """A group runs on one backend after another, and they can share its inputs and reads."""
+def _preparing(turn: Turn | None, settings: Settings) -> Iterator[None]:
+    if turn and not turn[0].large and not _excuse(*turn, settings):
+        # Not `yield from`: that would close the batch's own steps when this is dropped half-way.
+        for _ in _batch_for(*turn, settings.seed).preparing():
+            yield
+
+
+def _batch_for(group: Group, member: Member, seed: int) -> Batch:
+    conventions = member.greeting.in_force(group.op, group.dtypes[-1])
     key = (group.name, seed, tuple(conventions.items()))
-    if key not in _last_batch:
-        _last_batch.clear()
-        _last_batch[key] = Batch(group.cases(), seed, conventions)
-    return _last_batch[key]
+    batch = _recent_batches.pop(key, None)
+    for old in list(_recent_batches)[: None if batch or group.large else -1]:
+        del _recent_batches[old]
+    _recent_batches[key] = batch = batch or Batch(group.cases(), seed, conventions)
+    return batch
 
 
 def _without_running(group: Group, member: Member, outcome: Outcome) -> Record:

@@ -1,6 +1,7 @@
 """The verdicts that a case can get, and the output that it gets them for."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from opsweep_cases.case import Shape
 from opsweep_cases.dtypes import Array
@@ -9,13 +10,12 @@ FAILING = ("wrong-value", "wrong-shape", "wrong-dtype", "memory", "error", "cras
 VERDICTS = ("pass", *FAILING, "unsupported", "skipped")
 
 
-@dataclass(frozen=True, slots=True)
-class Output:
+class Output(NamedTuple):
     """What a worker says of a tensor that it sends."""
 
     dtype: str
     shape: Shape
-    bytes: int
+    nbytes: int
     ran_on: str = ""
     note: str = ""
 

@@ -115,7 +115,9 @@ class _Trial:
     def confirm_failures(self) -> None:
         """Where a neighbour may have done the harm, runs each failing case again by itself."""
         failing = {
-            n: outcome for n, outcome in self.outcomes.items() if outcome is not PASS and outcome.fails and n not in self._settled
+            n: outcome
+            for n, outcome in self.outcomes.items()
+            if outcome is not PASS and outcome.fails and n not in self._settled
         }
         # A known failure is spared the cost, unless it may have harmed another case.
         failing = {

@@ -132,7 +132,11 @@ class Link:
 
     def take_targets(self, cases: Sequence[Case]) -> Counter[str]:
         """How many of these cases each target ran."""
-        targets = Counter(self.ran_on[case.id] for case in cases if case.id in self.ran_on) if self.ran_on else Counter()
+        targets = (
+            Counter(self.ran_on[case.id] for case in cases if case.id in self.ran_on)
+            if self.ran_on
+            else Counter()
+        )
         self.ran_on.clear()
         return targets
 

@@ -75,7 +75,9 @@ class Subprocess:
 
     def run(self, request: protocol.Request, meanwhile: Iterator[None]) -> tuple[protocol.Message, Array]:
         self._ticks = 0
-        self._pipe.send([protocol.frame(request.message(compact=self._is_compact)), *request.payload], meanwhile)
+        self._pipe.send(
+            [protocol.frame(request.message(compact=self._is_compact)), *request.payload], meanwhile
+        )
         try:
             reply = self._await_reply(len(request.cases))
             size = reply.get("bytes", 0)

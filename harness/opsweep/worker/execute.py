@@ -13,7 +13,6 @@ from opsweep.worker.errors import describe_error, shortened
 from opsweep.worker.inputs import GuardedInputs, ReadInto
 from opsweep_cases.case import Case
 from opsweep_cases.dtypes import Array, numpy_dtype
-from opsweep_cases.parse import parse_trusted
 
 Buffer = bytes | memoryview
 # A failure's status and message, or an output's dtype, shape, size, target and note.
@@ -26,7 +25,7 @@ _SKIPPED_AT_ONCE = 1 << 20
 def execute(
     backend: Backend, batch: protocol.Message, read_into: ReadInto, tick: Callable[[], object]
 ) -> tuple[protocol.Message, Sequence[Buffer]]:
-    cases = parse_trusted(batch["op"], tuple(batch["dtypes"]), batch["ids"])
+    cases = protocol.Request.from_compact(batch).cases
     try:
         for name in cases[0].dtypes:
             numpy_dtype(name)

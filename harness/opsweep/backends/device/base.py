@@ -1,6 +1,8 @@
 """Runs a batch on a device: one upload, one launch a case, one download, and a check of the guards."""
 
 from collections.abc import Sequence
+from functools import partial
+from itertools import repeat
 from math import prod
 from typing import Any, NamedTuple
 
@@ -15,6 +17,8 @@ from opsweep_cases.dtypes import Array, numpy_dtype
 # Unlike the inputs' poison, or a kernel that copies from one guard band to the next would leave no mark.
 OUTPUT_POISON = 0xA5
 _SECOND_POISONS = (0x11, 0x5A)
+# Through bytes is the quicker way to copy a small array.
+_COPIED_AS_BYTES_UP_TO = 1 << 13
 
 
 class Tensor(NamedTuple):
@@ -34,6 +38,10 @@ class Tensor(NamedTuple):
         """Its stride along each axis of a shape that it broadcasts to: 0 where it is broadcast."""
         own = [0 if extent == 1 else stride for extent, stride in zip(self.shape, self.strides, strict=True)]
         return (0,) * (len(shape) - len(own)) + tuple(own)
+
+
+# Twice as quick as calling the class.
+_new_tensor = partial(tuple.__new__, Tensor)
 
 
 class DeviceBackend(Backend):
@@ -63,41 +71,44 @@ class DeviceBackend(Backend):
     def _run_poisoned(
         self, cases: Sequence[Case], inputs: Sequence[Sequence[Array]], input_poison: int, output_poison: int
     ) -> list[Result]:
+        # Tensors are numbered: the inputs of the first case, of the next and so on, and then the outputs.
         arrays = [array for case_inputs in inputs for array in case_inputs]
-        outputs = [(output_shape(case), output_dtype(case)) for case in cases]
-        output_sizes = [prod(shape) * numpy_dtype(dtype).itemsize for shape, dtype in outputs]
-        arena = Arena([*map(_span, arrays), *output_sizes], input_poison)
-        arena.bytes[arena.offsets[len(arrays)] - GUARD_BYTES // 2 :] = output_poison
-        memory = arena.bytes.data
-        for array, offset in zip(arrays, arena.offsets, strict=False):
-            np.ndarray(array.shape, array.dtype, memory, offset, array.strides)[...] = array
-
-        arity = len(cases[0].shapes)
-        arena.seal(
-            {
-                len(arrays) + number if case.variant.alias is None else number * arity + case.variant.alias
-                for number, case in enumerate(cases)
-            }
-        )
+        arity, input_count = len(cases[0].shapes), len(arrays)
+        shapes, dtypes = list(map(output_shape, cases)), list(map(output_dtype, cases))
+        sizes = [prod(shape) * numpy_dtype(name).itemsize for shape, name in zip(shapes, dtypes, strict=True)]
+        arena = Arena([*map(_span, arrays), *sizes], input_poison)
+        arena.bytes[arena.offsets[input_count] - GUARD_BYTES // 2 :] = output_poison
+        strides = _place(arrays, arena) + [contiguous(shape).strides for shape in shapes]
+        outputs = [
+            input_count + number if case.variant.alias is None else number * arity + case.variant.alias
+            for number, case in enumerate(cases)
+        ]
+        arena.seal(outputs)
         buffer = self._upload(arena.bytes)
-        launched: list[Tensor | Result] = []
-        for number, (case, (shape, dtype)) in enumerate(zip(cases, outputs, strict=True)):
-            tensors = [
-                Tensor(buffer, arena.offsets[number * arity + operand], array.shape, _strides(array), name)
-                for operand, (array, name) in enumerate(zip(inputs[number], case.dtypes, strict=True))
-            ]
-            output = Tensor(
-                buffer, arena.offsets[len(arrays) + number], shape, contiguous(shape).strides, dtype
-            )
-            if case.variant.alias is not None:
-                output = tensors[case.variant.alias]
+        every_shape = [array.shape for array in arrays] + shapes
+        every_dtype = [*cases[0].dtypes] * len(cases) + dtypes
+        tensors = list(
+            map(_new_tensor, zip(repeat(buffer), arena.offsets, every_shape, strides, every_dtype))
+        )
+
+        results: list[Result] = []
+        for number, case in enumerate(cases):
+            output = tensors[outputs[number]]
             try:
-                returned = self.launch(case, tensors, output)
-                launched.append(returned if isinstance(returned, np.ndarray) else output)
+                result = self.launch(case, tensors[number * arity : (number + 1) * arity], output)
+                if not isinstance(result, np.ndarray):
+                    # A view, which the download fills.
+                    result = np.ndarray(output.shape, numpy_dtype(output.dtype), arena.bytes, output.offset)
+                results.append(result)
             except Exception as error:
-                launched.append(error)
+                results.append(error)
         self._download(arena.bytes)
-        return _collect(arena, launched, arity)
+        for tensor, message in arena.damage().items():
+            number, operand = divmod(tensor, arity) if tensor < input_count else (tensor - input_count, None)
+            results[number] = MemoryFault(
+                message.format("the output" if operand is None else f"input {operand}")
+            )
+        return results
 
 
 def _span(array: Array) -> int:
@@ -109,25 +120,20 @@ def _span(array: Array) -> int:
     )
 
 
-def _strides(array: Array) -> tuple[int, ...]:
-    if array.flags.c_contiguous:
-        return contiguous(array.shape).strides
-    return tuple(stride // array.itemsize for stride in array.strides)
-
-
-def _collect(arena: Arena, launched: Sequence[Tensor | Result], arity: int) -> list[Result]:
+def _place(arrays: Sequence[Array], arena: Arena) -> list[tuple[int, ...]]:
+    """Copies each array to its place in the arena, and gives its strides in elements."""
     memory = arena.bytes.data
-    results: list[Result] = [
-        np.ndarray(each.shape, numpy_dtype(each.dtype), memory, each.offset)
-        if isinstance(each, Tensor)
-        else each
-        for each in launched
-    ]
-    input_count = arity * len(launched)
-    for tensor, message in arena.damage().items():
-        number, operand = divmod(tensor, arity) if tensor < input_count else (tensor - input_count, None)
-        results[number] = MemoryFault(message.format("the output" if operand is None else f"input {operand}"))
-    return results
+    strides = []
+    for array, offset in zip(arrays, arena.offsets, strict=False):
+        is_dense = array.flags.c_contiguous
+        if is_dense and (size := array.nbytes) <= _COPIED_AS_BYTES_UP_TO:
+            memory[offset : offset + size] = array.tobytes()
+        else:
+            np.ndarray(array.shape, array.dtype, memory, offset, array.strides)[...] = array
+        strides.append(
+            contiguous(array.shape).strides if is_dense else tuple(s // array.itemsize for s in array.strides)
+        )
+    return strides
 
 
 def _with_note(first: Array, second: Array) -> Array | Answer:
