@@ -45,39 +45,42 @@ def judge(
         start += result.nbytes
     if start != len(data):
         raise MalformedReply(f"its results add up to {start!r:.30} bytes, and it sent {len(data)}")
-    if len(comparable) == len(batch.cases):
-        comparable = [comparable[number] for number in _unlike_nominal(batch, data)]
+    nominal = batch.nominal() if len(comparable) == len(batch.cases) else None
+    if nominal is not None:
+        comparable = [comparable[number] for number in _differing(batch.output_bytes, nominal, data)]
     # arithmetic_add has two dtypes in one batch.
     by_dtype: dict[str, list[tuple[int, int, str]]] = defaultdict(list)
     for output in comparable:
         by_dtype[expectations[output[0]].dtype].append(output)
     for dtype, outputs in by_dtype.items():
-        outcomes.update(_wrong_values(batch, outputs, data, numpy_dtype(dtype)))
+        outcomes.update(_wrong_values(batch, outputs, data, nominal, numpy_dtype(dtype)))
     return outcomes
 
 
-def _unlike_nominal(batch: Batch, data: Array) -> Sequence[int]:
-    """The cases that need a closer look, given the outputs of a whole batch."""
-    if (nominal := batch.nominal()) is None:
-        return range(len(batch.cases))
+def _differing(output_bytes: Sequence[int], nominal: Array, data: Array) -> Sequence[int]:
+    """The cases that need a closer look."""
     differs = nominal != data
     if not differs.any():
         return ()
-    sizes = np.array(batch.output_bytes)
+    sizes = np.array(output_bytes)
     filled = np.flatnonzero(sizes)
     suspects: list[int] = filled[np.logical_or.reduceat(differs, (sizes.cumsum() - sizes)[filled])].tolist()
     return suspects
 
 
 def _wrong_values(
-    batch: Batch, outputs: Sequence[tuple[int, int, str]], data: Array, dtype: np.dtype[Any]
+    batch: Batch,
+    outputs: Sequence[tuple[int, int, str]],
+    data: Array,
+    nominal: Array | None,
+    dtype: np.dtype[Any],
 ) -> Iterator[tuple[int, Outcome]]:
     numbers = [number for number, _, _ in outputs]
     sizes = np.array([batch.output_bytes[number] for number in numbers])
     if sizes.sum() != len(data):
-        data = np.concatenate(
-            [data[start : start + batch.output_bytes[number]] for number, start, _ in outputs]
-        )
+        parts = [slice(start, start + batch.output_bytes[number]) for number, start, _ in outputs]
+        data = np.concatenate([data[part] for part in parts])
+        nominal = None if nominal is None else np.concatenate([nominal[part] for part in parts])
     actual = data.view(dtype)
     ends = np.cumsum(sizes) // dtype.itemsize
     starts = ends - sizes // dtype.itemsize
@@ -88,7 +91,8 @@ def _wrong_values(
     first_expected: dict[int, Any] = {}
     expectations = [batch.expectations[number] for number in numbers]
     for start, rule, operands in batch.pieces(numbers):
-        wrong = rule.wrong(operands, actual[start : start + len(operands[0])])
+        span = slice(start, start + len(operands[0]))
+        wrong = rule.wrong(operands, actual[span], None if nominal is None else nominal.view(dtype)[span])
         if not wrong.size:
             continue
         owners, firsts = np.unique(np.searchsorted(ends, wrong + start, side="right"), return_index=True)

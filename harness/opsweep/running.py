@@ -22,7 +22,7 @@ Turn = tuple[Group, Member]
 
 _DETAILS_PER_GROUP = 12
 
-# The batch that is running and the one after it. A group runs on one backend after another, and they share it.
+# This batch and the next. A group runs on one backend after another, and they share its batch.
 _recent_batches: dict[object, Batch] = {}
 
 

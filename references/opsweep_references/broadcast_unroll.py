@@ -96,17 +96,21 @@ def _unroll_to_runs(operands: list[Shape], output: Shape) -> Iterator[Chunk]:
         _inner_at_each(step * np.arange(length), unroll(operand[last + 1 :], output[last + 1 :]))
         for step, operand in zip(steps[last], operands, strict=True)
     )
+    for starts, blocks in _runs(output[: last + 1], steps, (0,) * len(operands), length):
+        yield Chunk(tuple(own[: blocks * block] for own in run), starts)
 
-    def level(axis: int, starts: tuple[int, ...]) -> Iterator[Chunk]:
-        stride = length if axis == last else 1
-        for done in range(0, output[axis], stride):
-            if axis == last:
-                yield Chunk(tuple(own[: (output[axis] - done) * block] for own in run), starts)
-            else:
-                yield from level(axis + 1, starts)
-            starts = tuple(start + step * stride for start, step in zip(starts, steps[axis], strict=True))
 
-    return level(0, (0,) * len(operands))
+def _runs(
+    extents: Shape, steps: list[list[int]], starts: tuple[int, ...], length: int
+) -> Iterator[tuple[tuple[int, ...], int]]:
+    """Where each run starts in each operand, and how many blocks it has."""
+    stride = length if len(extents) == 1 else 1
+    for done in range(0, extents[0], stride):
+        if len(extents) == 1:
+            yield starts, min(length, extents[0] - done)
+        else:
+            yield from _runs(extents[1:], steps[1:], starts, length)
+        starts = tuple(start + step * stride for start, step in zip(starts, steps[0], strict=True))
 
 
 # Room for all the pairs of one operator at the full depth, which the next operator meets again.

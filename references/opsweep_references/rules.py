@@ -44,10 +44,11 @@ class Rule:
                 return float_result(self._float_steps(), operands)
             return self._integer_result(operands)
 
-    def wrong(self, operands: Sequence[Array], actual: Array) -> Array:
-        """The positions at which `actual` is not accepted."""
+    def wrong(self, operands: Sequence[Array], actual: Array, nominal: Array | None = None) -> Array:
+        """The positions at which `actual` is not accepted. `nominal` is `result`, if that is at hand."""
+        nominal = self.result(operands) if nominal is None else nominal
         # Bits, so that a boolean of 255 or a moved zero that lost its sign is caught.
-        differing = np.flatnonzero(_bits(self.result(operands)) != _bits(actual))
+        differing = np.flatnonzero(_bits(nominal) != _bits(actual))
         if not differing.size or not ulp.is_float(operands[-1].dtype):
             return differing
         with np.errstate(all="ignore"):

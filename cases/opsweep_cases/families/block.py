@@ -1,6 +1,6 @@
 """What a family yields: the forms for one operator and dtypes, thinned to suit the depth."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from math import gcd
 from typing import Generic, TypeVar
@@ -29,6 +29,9 @@ class Pool(Sequence[Form], Generic[T]):
         if (form := self._made[index]) is None:
             form = self._made[index] = self._make(self._recipes[index])
         return form
+
+    def __iter__(self) -> Iterator[Form]:
+        return map(self.__getitem__, range(len(self._recipes)))
 
 
 @dataclass(frozen=True)

@@ -52,10 +52,12 @@ def varied_forms(
             return _with_condition(pair, variant, data)
         return Form(*pair, params=params, data=data, variant=variant)
 
-    def is_valid(pair: Sequence[Shape]) -> bool:
-        return op != "prelu" or not pair or fits_within(pair[1], pair[0])
+    def fits(pair: Sequence[Shape]) -> bool:
+        return not pair or fits_within(pair[1], pair[0])
 
-    return Pool([recipe for recipe in recipes if is_valid(recipe[0]) and is_valid(recipe[1].after)], make)
+    if op == "prelu":
+        recipes = (recipe for recipe in recipes if fits(recipe[0]) and fits(recipe[1].after))
+    return Pool(list(recipes), make)
 
 
 def _with_condition(pair: Pair, variant: Variant, data: str) -> Form:
