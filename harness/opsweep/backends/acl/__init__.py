@@ -1,0 +1,1 @@
+"""Arm Compute Library, behind a C++ driver that speaks the worker protocol."""

@@ -1,0 +1,22 @@
+// Arm Compute Library as an opsweep backend. The one argument is the target.
+#include <arm_compute/core/Version.h>
+
+#include "targets.hpp"
+
+// The library describes itself as "arm_compute_version=v20.08 Build options: ...".
+static std::string library_version() {
+    std::string about = arm_compute::build_information();
+    size_t start = about.find("=v") + 2;
+    return about.substr(start, about.find(' ') - start);
+}
+
+int main(int argc, char** argv) {
+    std::string target = argc == 2 ? argv[1] : "";
+    auto start = [&](opsweep::Greeting& greeting) {
+        if (target != "neon" && target != "opencl") throw opsweep::BadOption("the target must be neon or opencl");
+        greeting.options["target"] = target;
+        greeting.description["version"] = library_version();
+        (target == "neon" ? acl::start_neon : acl::start_opencl)(greeting);
+    };
+    return opsweep::serve(start, target == "neon" ? acl::run_neon : acl::run_opencl);
+}
