@@ -49,6 +49,10 @@ def settings_from(briefing: Briefing) -> Settings:
     )
 
 
+def on_target(spec: Spec, target: str | None) -> Spec:
+    return spec if target is None else replace(spec, options={**spec.options, "target": target})
+
+
 class Starter:
     """Starts the controller's backends on a worker, each on the device that falls to that worker."""
 
@@ -83,7 +87,7 @@ class Starter:
         if len(targets) < 2:
             return spec
         self.targets[label] = targets[self._seat % len(targets)]
-        return replace(spec, options={**spec.options, "target": self.targets[label]})
+        return on_target(spec, self.targets[label])
 
     def close(self) -> None:
         if self._folder:

@@ -1,6 +1,7 @@
 """The controller's dealings with xdist's workers, which it calls nodes, here or on other machines."""
 
 import sys
+from collections import defaultdict
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import replace
@@ -14,13 +15,14 @@ from xdist.workermanage import parse_tx_spec_config
 from opsweep import __version__
 from opsweep.backends.programs import PROGRAMS
 from opsweep.driver.specs import Spec
-from opsweep.plugin.briefing import write_briefing
+from opsweep.plugin.briefing import on_target, write_briefing
 from opsweep.plugin.isolation import SUITE
 from opsweep.plugin.parcels import pack
 from opsweep.plugin.relay import Relay, relayed
 from opsweep.plugin.sweep import Sweep
 from opsweep.report.wording import one_line
 from opsweep.results.origins import pin_origins
+from opsweep.results.tally import Results
 from opsweep.shards import plan_digest
 
 _EXIT_SECONDS = 30
@@ -133,23 +135,42 @@ class Nodes:
             self._sweep.spared = node.workeroutput.get("opsweep_spared", self._sweep.spared)
 
     @contextmanager
-    def backends_at_hand(self) -> Iterator[None]:
+    def backends_at_hand(self, results: Results) -> Iterator[None]:
         """For findings, which run cases again once the nodes have finished."""
-        if not self._are_remote:
-            yield
-            return
-        self._sweep.roster.forbid_workers()
-        pin_origins(self._sweep.roster, self.origins)
+        roster = self._sweep.roster
         with ExitStack() as stack:
-            for node in self._finished:
-                with suppress(OSError, EOFError, node.channel.RemoteError):
-                    node.channel.waitclose(_EXIT_SECONDS)
-                    stack.enter_context(self._relayed(node.gateway))
-                    break
+            if self._are_remote:
+                roster.forbid_workers()
+                pin_origins(roster, self.origins)
+                for node in self._finished:
+                    with suppress(OSError, EOFError, node.channel.RemoteError):
+                        node.channel.waitclose(_EXIT_SECONDS)
+                        stack.enter_context(self._relayed(node.gateway))
+                        break
+            start, suspects = roster.start, _suspect_targets(results)
+            roster.start = lambda spec: start(on_target(spec, suspects.get(spec.label)))
+            results["notices"] += [
+                f"Of the devices that {label} shared out, only {target} had new failures. "
+                f"To rerun there, add ,target={target} to --backend."
+                for label, target in suspects.items()
+            ]
             yield
 
     def _relayed(self, gateway: Any) -> AbstractContextManager[Relay]:
         return relayed(self._sweep.roster, gateway, same_machine=_is_on_this_machine(gateway.spec))
+
+
+def _suspect_targets(results: Results) -> dict[str, str]:
+    """For each backend that ran on several devices and failed on one, that one."""
+    failing = defaultdict(set)
+    for failure in results["failures"]:
+        if "target" in failure and not failure["known"]:
+            failing[failure["backend"]].add(failure["target"])
+    return {
+        label: min(targets)
+        for label, targets in failing.items()
+        if len(targets) == 1 < len(results["backends"][label]["shared_out"])
+    }
 
 
 def _names_remote_nodes(config: pytest.Config) -> bool:

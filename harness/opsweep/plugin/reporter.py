@@ -118,7 +118,7 @@ class Reporter:
         with _uninterrupted():
             self._results = results = self._add_up(was_stopped)
         if results["failures"]:
-            with self._nodes.backends_at_hand() if self._nodes else nullcontext():
+            with self._nodes.backends_at_hand(results) if self._nodes else nullcontext():
                 explain_failures(results, sweep.groups, sweep.roster, sweep.settings, rerun=not was_stopped)
         with _uninterrupted():
             self._report = publish(sweep.settings.report_dir, results)
