@@ -48,7 +48,7 @@ def read_greeting(message: protocol.Message) -> Greeting:
         raise Unavailable(f"the worker did not open with a hello of protocol {protocol.VERSION}")
     try:
         return read_facts(message)
-    except (AttributeError, KeyError, TypeError, ValueError) as error:
+    except (AttributeError, KeyError, OverflowError, TypeError, ValueError) as error:
         raise Unavailable(f"the worker's greeting is malformed: {error!r}") from None
 
 

@@ -25,6 +25,8 @@ START_SECONDS = 120
 BUILD_SECONDS = 300
 
 _MAX_MESSAGE_BYTES = 64 << 20
+# Each takes twenty times its text in memory.
+_MAX_CONTAINERS = 1_000_000
 _MAX_BUILDS_PER_CASE = 8
 # Ticks come microseconds apart, and waking for each would cost more than the cases do.
 _NAP_IF_CASES_LEFT = 50
@@ -131,8 +133,11 @@ class Subprocess:
             pipe.fill(1)
         if length > _MAX_MESSAGE_BYTES or not pipe.received.startswith(b"{"):
             raise self._broken(f"it wrote {opening!r} where a message should start")
+        text = pipe.take(length)
+        if length > _MAX_CONTAINERS and text.count(b"[") + text.count(b"{") > _MAX_CONTAINERS:
+            raise self._broken(f"its message has more than {_MAX_CONTAINERS:,} lists and objects")
         try:
-            message: protocol.Message = json.loads(pipe.take(length))
+            message: protocol.Message = json.loads(text)
         except (ValueError, RecursionError) as error:
             raise self._broken(f"its message is not JSON ({error})") from None
         return message

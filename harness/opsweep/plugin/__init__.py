@@ -1,6 +1,9 @@
 """The pytest plugin. It does nothing unless the sweep is among the things to collect."""
 
+import gc
 from collections.abc import Generator
+from concurrent.futures import ThreadPoolExecutor
+from importlib import import_module
 
 import pytest
 
@@ -50,8 +53,16 @@ def _register(sweep: Sweep, config: pytest.Config) -> Sweep:
     tune_process()
     config.stash[SWEEP] = sweep
     config.add_cleanup(sweep.close)
+    # pytest ends with a search for garbage, which need not go through every form and cached map.
+    config.add_cleanup(gc.freeze)
     config.pluginmanager.register(sweep)
     return sweep
+
+
+def _load_report_code() -> None:
+    """This takes about as long as a worker's start, and would be a quarter of a short run."""
+    import_module("opsweep.plugin.reporter")
+    import_module("opsweep.report.rendering").load_templates()
 
 
 def _control(config: pytest.Config) -> None:
@@ -63,7 +74,9 @@ def _control(config: pytest.Config) -> None:
 
         config.pluginmanager.register(nodes := Nodes(config, sweep, read_specs(config)))
     else:
-        sweep.enlist(read_specs(config))
+        with ThreadPoolExecutor() as meanwhile:
+            meanwhile.submit(_load_report_code)
+            sweep.enlist(read_specs(config))
     if not config.option.collectonly:
         from opsweep.plugin.reporter import Reporter
 

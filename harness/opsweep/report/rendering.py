@@ -70,5 +70,11 @@ def _environment() -> Environment:
     return environment
 
 
+def load_templates() -> None:
+    """Compiles, ahead of their use, those that every report needs."""
+    for name in ("page", "parts", "report", "backends", "matrix", "failures", "backend_notes"):
+        _environment().get_template(f"{name}.html")
+
+
 def render(template: str, **values: Any) -> Markup:
     return Markup(_environment().get_template(template).render(values))
