@@ -90,6 +90,10 @@ class Backend:
         """Python source that defines `run(inputs)` for this case without opsweep, for reproducers."""
         return None
 
+    def _refusal(self, case: Case) -> Unsupported | None:
+        """Where this is defined, a batch that it refuses whole is spared the making of its inputs."""
+        return None
+
     @contextmanager
     def building(self, what: str) -> Iterator[None]:
         """Time spent in here counts against the limit for builds, not the one for a case."""

@@ -44,6 +44,8 @@ def run_group(group: Group, member: Member, settings: Settings, following: Turn 
     """While the worker is busy, this prepares for the turn that follows."""
     if excuse := _excuse(group, member, settings):
         return _without_running(group, member, excuse)
+    if member.greeting.opsweep_offers and (refusals := member.link.offer(group.cases())):
+        return _record(group, member, refusals)
     batch = _batch_for(group, member, settings.seed)
     cases = batch.cases
     member.link.meanwhile = chain(batch.preparing(), _preparing(following, settings))
@@ -78,7 +80,7 @@ def run_group(group: Group, member: Member, settings: Settings, following: Turn 
 
 
 def _preparing(turn: Turn | None, settings: Settings) -> Iterator[None]:
-    if turn and not turn[0].large and not _excuse(*turn, settings):
+    if turn and not (turn[0].large or turn[1].greeting.opsweep_offers or _excuse(*turn, settings)):
         # Not `yield from`: that would close the batch's own steps when this is dropped half-way.
         for _ in _batch_for(*turn, settings.seed).preparing():
             yield

@@ -21,6 +21,7 @@ class Greeting:
     targets: tuple[str, ...]
     batched: bool
     scripts: bool
+    opsweep_offers: bool
     options: dict[str, str]  # with the defaults filled in
     shared_targets: tuple[str, ...] = ()
 
@@ -61,6 +62,7 @@ def read_facts(facts: protocol.Message) -> Greeting:
         targets=tuple(map(str, facts.get("targets", ()))),
         batched=bool(facts.get("batched")),
         scripts=bool(facts.get("scripts")),
+        opsweep_offers=facts.get("opsweep_offers") is True,
         options={key: str(value) for key, value in facts.get("options", {}).items()},
         shared_targets=tuple(map(str, facts.get("shared_targets", ()))),
     )

@@ -10,6 +10,7 @@ from opsweep.driver.pipe import Lost
 from opsweep.driver.reply import MalformedReply, read_results, stated_outcome
 from opsweep.driver.workers import Worker
 from opsweep.judge import judge
+from opsweep.protocol import Message, Request
 from opsweep.verdicts import Outcome, Output
 from opsweep_cases.case import Case
 
@@ -121,14 +122,27 @@ class Link:
 
     def script(self, batch: Batch) -> str | None:
         """The backend's own source for a batch of one case, if it can give one."""
-        request = batch.request([0], next(self._serials))._replace(type="script")
+        source = self._ask(batch.request([0], next(self._serials))._replace(type="script")).get("source")
+        return source if isinstance(source, str) else None
+
+    def offer(self, cases: Sequence[Case]) -> list[Outcome] | None:
+        """Their outcomes, if the backend refuses every one of them without seeing its inputs."""
+        reply = self._ask(Request("offer", next(self._serials), cases, (), ()))
+        try:
+            results = read_results(reply, len(cases))
+        except MalformedReply:
+            return None
+        refusals = [each for each in results if isinstance(each, Outcome) and each.verdict == "unsupported"]
+        return refusals if len(refusals) == len(cases) else None
+
+    def _ask(self, request: Request) -> Message:
+        """For a request that the sweep can do without. Whatever went wrong shows when the cases run."""
         try:
             self._worker = self._worker or self._start()
-            source = self._worker.run(request, iter(()))[0].get("source")
+            return self._worker.run(request, iter(()))[0]
         except (BadOption, Lost, Unavailable):
             self.close()
-            return None
-        return source if isinstance(source, str) else None
+            return {}
 
     def take_targets(self, cases: Sequence[Case]) -> Counter[str]:
         """How many of these cases each target ran."""

@@ -1,8 +1,9 @@
 """Runs one batch on a Python backend and words the reply."""
 
 from collections.abc import Callable, Sequence
-from functools import cache
-from itertools import islice
+from contextlib import suppress
+from functools import cache, partial
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from opsweep.worker.errors import describe_error, shortened
 from opsweep.worker.inputs import GuardedInputs, ReadInto
 from opsweep_cases.case import Case
 from opsweep_cases.dtypes import Array, numpy_dtype
+from opsweep_cases.parse import parse_trusted
 
 Buffer = bytes | memoryview
 # A failure's status and message, or an output's dtype, shape, size, target and note.
@@ -25,6 +27,8 @@ _SKIPPED_AT_ONCE = 1 << 20
 def execute(
     backend: Backend, batch: protocol.Message, read_into: ReadInto, tick: Callable[[], object]
 ) -> tuple[protocol.Message, Sequence[Buffer]]:
+    if batch["type"] == "offer":
+        return _answer_offer(backend, batch)
     cases = protocol.Request.from_compact(batch).cases
     try:
         for name in cases[0].dtypes:
@@ -47,6 +51,24 @@ def execute(
     for number, message in inputs.damage().items():
         answers[number] = _failure(MemoryFault(message)), b""
     return _reply(batch, answers)
+
+
+def _answer_offer(backend: Backend, offer: protocol.Message) -> tuple[protocol.Message, Sequence[Buffer]]:
+    """A result for each case if the backend refuses them all."""
+    refusals = []
+    # The first alone, since that settles most offers.
+    parts = (offer["ids"][:1], offer["ids"][1:])
+    # If a check raises, it does so again when its case runs.
+    with suppress(Exception):
+        for case in chain.from_iterable(
+            map(partial(parse_trusted, offer["op"], tuple(offer["dtypes"])), parts)
+        ):
+            if not isinstance(refusal := backend._refusal(case), Unsupported):
+                break
+            refusals.append((_failure(refusal), b""))
+        else:
+            return _reply(offer, refusals)
+    return {"type": "accepted", "batch": offer["batch"]}, []
 
 
 def _answers(

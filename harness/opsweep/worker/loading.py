@@ -109,6 +109,7 @@ def _greeting(backend: Backend, options: Mapping[str, str]) -> protocol.Message:
         "targets": list(backend.targets),
         "shared_targets": _shared_targets(backend, options),
         "scripts": type(backend).script is not Backend.script,
+        "opsweep_offers": type(backend)._refusal is not Backend._refusal,
         "batched": type(backend).run_batch is not Backend.run_batch,
     }
 
