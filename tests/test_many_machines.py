@@ -54,7 +54,7 @@ class Mine(Wrong):
 def machine(folder, **variables):
     """Gives the --tx option for a server on loopback, with a folder and an environment of its own."""
     folder.mkdir()
-    command, env = [sys.executable, "-c", SERVER], {**os.environ, **variables}
+    command, env = [sys.executable, "-c", SERVER], {**os.environ, "TMPDIR": str(folder), **variables}
     with subprocess.Popen(command, cwd=folder, env=env, stdout=subprocess.PIPE) as server:
         try:
             yield f"--tx=socket=127.0.0.1:{int(server.stdout.readline())}"
@@ -119,6 +119,9 @@ def test_a_backend_travels_with_what_it_names_and_nothing_else(project, monkeypa
 
 
 def test_a_machine_that_cannot_take_part_is_bad_usage(sweep, tmp_path):
+    run = sweep("--backend=numpy", ONE, "--tx=gpu-box")
+    assert (run.status, "needs one of popen" in run.output) == (4, True)
+
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         run = sweep("--backend=numpy", ONE, f"--tx=socket=127.0.0.1:{deaf.getsockname()[1]}")

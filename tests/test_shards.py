@@ -93,7 +93,7 @@ def test_shards_are_even_whatever_the_order_of_the_groups():
     for total in (2, 3, 8):
         numbers = deal(groups, total)
         assert numbers == deal(random.Random(total).sample(groups, len(groups)), total)
-        for chosen, slack in ((groups, 1.02), ([group for group in groups if group.high_rank], 1.25)):
+        for chosen, slack in ((groups, 1.02), ([group for group in groups if group.high_rank], 1.05)):
             cases = Counter()
             for group in chosen:
                 cases[numbers[group.name]] += len(group.forms)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from opsweep_cases.groups import Group
 
 MAX_SHARDS = 10_000
-# What a group costs beside its cases, counted in cases. It also spreads the few `large` cases.
+# What a group costs beside its cases, counted in cases.
 _GROUP_COST = 30
 
 
@@ -37,13 +37,19 @@ def parse_shard(text: str) -> Shard:
 def deal(groups: Iterable[Group], total: int) -> dict[str, int]:
     """Each group's shard, by name: the largest group goes first, to the shard that has least so far."""
     # By hash among equals, since dealing in order of name could give one shard all of a slow dtype.
-    order = sorted((-len(group.forms), _hash(group.name), group.name) for group in groups)
+    order = sorted((_turn(group.name), -len(group.forms), _hash(group.name), group.name) for group in groups)
     loads = [(0, number) for number in range(1, total + 1)]
     numbers = {}
-    for negated_size, _, name in order:
+    for _, negated_size, _, name in order:
         load, numbers[name] = loads[0]
         heapq.heapreplace(loads, (load - negated_size + _GROUP_COST, numbers[name]))
     return numbers
+
+
+def _turn(name: str) -> int:
+    """Groups that may have a tag are dealt first, a tag at a time, so that `-m long` is even too."""
+    words = name.split("-")
+    return 0 if "large" in words else 1 if "rank5up" in words else 2
 
 
 def plan_digest(groups: Sequence[Group]) -> str:

@@ -35,8 +35,8 @@ def pytest_sessionstart(session: pytest.Session) -> Generator[None, None, None]:
         yield
     except Exception as error:
         # By name, since only a run with xdist's workers should pay for importing execnet.
-        is_unreachable = isinstance(error, ConnectionError) or type(error).__name__ == "HostNotFound"
-        if is_unreachable and SWEEP in config.stash:
+        is_unreachable = isinstance(error, OSError) or type(error).__name__ == "HostNotFound"
+        if is_unreachable and SWEEP in config.stash and config.pluginmanager.has_plugin("dsession"):
             raise pytest.UsageError(f"--tx cannot reach its machine: {error}") from None
         raise
 

@@ -175,9 +175,13 @@ def _suspect_targets(results: Results) -> dict[str, str]:
 
 def _names_remote_nodes(config: pytest.Config) -> bool:
     try:
-        return not all(_is_like_the_controller(XSpec(text)) for text in parse_tx_spec_config(config))
+        specs = [XSpec(text) for text in parse_tx_spec_config(config)]
     except (AttributeError, ValueError) as error:
         raise pytest.UsageError(f"--tx: {error}") from None
+    for spec in specs:
+        if not (spec.popen or spec.ssh or spec.vagrant_ssh or spec.socket):
+            raise pytest.UsageError(f"--tx={spec} needs one of popen, ssh=HOST and socket=HOST:PORT")
+    return not all(map(_is_like_the_controller, specs))
 
 
 def _selectors(config: pytest.Config) -> list[str]:
