@@ -1,14 +1,21 @@
 """Whatever a backend does, it costs only the cases concerned."""
 
 import os
+import shlex
 import signal
 import subprocess
 import time
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
+from opsweep import protocol, running
 from opsweep.driver.blame import MAX_CRASHES
+from opsweep.driver.roster import Roster
+from opsweep.driver.specs import Spec
+from opsweep.settings import Settings
+from opsweep_cases.groups import Selection, plan_groups
 from support import OPSWEEP, ROOT, Run
 
 FILE = ROOT / "tests" / "backends" / "misbehaving.py"
@@ -164,3 +171,19 @@ def test_a_stopped_run_leaves_a_report_and_no_worker(tmp_path, stop, options):
     assert run.status == 2
     assert not run.results["complete"]
     assert run.results["status"] != "passed"
+
+
+@pytest.mark.parametrize(("has_answered", "cut_off"), [(False, True), (True, False)])
+def test_a_backend_that_never_answers_is_given_up(monkeypatch, has_answered, cut_off):
+    monkeypatch.setattr(running, "MAX_SECONDS_UNANSWERED", 0)
+    hello = protocol.frame({"type": "hello", "protocol": 1}).replace(b"\0", rb"\0").decode()
+    selection = Selection(case_ids=("add/int8/2,2", "add/int8/3,3"))
+    with closing(Roster(60, in_process=False)) as roster:
+        roster.enlist([Spec("exec", {"command": shlex.join(["printf", hello])})])
+        [member] = roster.members.values()
+        member.link.has_answered = has_answered
+        first, second = (
+            running.run_group(group, member, Settings(selection)) for group in plan_groups(selection)
+        )
+    assert first["counts"] == {"crash": 1}
+    assert second["counts"] == {"skipped" if cut_off else "crash": 1}

@@ -1,5 +1,6 @@
 """Runs one group on one backend, and records what happened in a form that can cross xdist's channel."""
 
+import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import chain
@@ -21,6 +22,8 @@ Record = dict[str, Any]
 Turn = tuple[Group, Member]
 
 _DETAILS_PER_GROUP = 12
+# Or a backend that hangs on everything would take days, a few hangs to each group.
+MAX_SECONDS_UNANSWERED = 300
 
 # This batch and the next. A group runs on one backend after another, and they share its batch.
 _recent_batches: dict[object, Batch] = {}
@@ -37,6 +40,10 @@ def _excuse(group: Group, member: Member, settings: Settings) -> Outcome | None:
         return Outcome("skipped", f"{waiting[-1]} ({why}): run with {options}")
     if missing := [feature for feature in group.features if feature not in member.greeting.features]:
         return Outcome("unsupported", f"{missing[0]} is not among its features")
+    if not member.link.has_answered and member.link.seconds_lost > MAX_SECONDS_UNANSWERED:
+        return Outcome(
+            "skipped", f"cut off after {MAX_SECONDS_UNANSWERED} s of crashes and hangs with no answer"
+        )
     return None
 
 
@@ -50,6 +57,7 @@ def run_group(group: Group, member: Member, settings: Settings, following: Turn 
     cases = batch.cases
     member.link.meanwhile = chain(batch.preparing(), _preparing(following, settings))
     rules = GroupRules(settings.known_failures, member, cases[0])
+    began = time.monotonic()
     try:
         outcomes = run_batch(
             member.link,
@@ -76,6 +84,8 @@ def run_group(group: Group, member: Member, settings: Settings, following: Turn 
         if outcomes[number].verdict == "wrong-value":
             failures[number]["detail"] = detail_of(batch, number, outcomes[number])
     record["failures"] = list(failures.values())
+    if not all(failure["known"] for failure in failures.values()):
+        member.link.seconds_lost += time.monotonic() - began
     return record
 
 

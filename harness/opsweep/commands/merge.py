@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from opsweep.commands import Parser, UsageError
-from opsweep.protocol import collect_garbage_seldom
 from opsweep.publishing import explain_failures, publish
 from opsweep.report.terminal import summary_lines
 from opsweep.report.wording import counted, one_line
@@ -15,6 +14,7 @@ from opsweep.results.fitting import check_case_lists, read_parts
 from opsweep.results.loading import ResultsError
 from opsweep.results.merging import merge
 from opsweep.results.tally import Results
+from opsweep.tuning import tune_process
 from opsweep_cases.groups import plan_groups
 
 
@@ -30,7 +30,7 @@ def main(arguments: list[str]) -> int:
     parser.add_argument("--report-dir", type=Path, default="reports", metavar="DIR", help="default: reports")
     options = parser.parse_intermixed_args(arguments)
     folder = options.report_dir.expanduser().resolve()
-    collect_garbage_seldom()
+    tune_process()
     try:
         _protect(options.shards, folder)
         results = _merged(options.shards)

@@ -31,6 +31,8 @@ class Link:
         self._canary: tuple[Batch, int] | None = None
         self._blind_restarts = _MAX_BLIND_RESTARTS
         self.is_fresh = True  # the worker has run no case yet
+        self.has_answered = False
+        self.seconds_lost = 0.0  # on groups with new failures
         self.ran_on: dict[str, str] = {}  # by case id, where the backend says
         self.meanwhile: Iterator[None] = iter(())  # work to do, a step at a time, while the worker is busy
 
@@ -66,8 +68,11 @@ class Link:
                 for number, result in zip(numbers, results, strict=True):
                     if type(result) is Output and result.ran_on:
                         self.ran_on[batch.cases[number].id] = result.ran_on
-                return judge(batch, numbers, results, data)
+                outcomes = judge(batch, numbers, results, data)
+                self.has_answered = True
+                return outcomes
             outcome = stated_outcome(reply)
+            self.has_answered = True
         except MalformedReply as error:
             self.close()
             raise Lost("crash", f"the worker broke the protocol: {error}") from None
