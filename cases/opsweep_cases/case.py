@@ -95,4 +95,4 @@ def new_case(
     case.dtypes, case.params = dtypes, params
     case.data, case.variant = data, variant
     case.__class__ = Case
-    return case  # type: ignore[no-any-return]
+    return case

@@ -93,10 +93,11 @@ class _SortedForms:
         if len(self.texts) != len(forms):
             [(text, _)] = Counter(form.text for form in forms).most_common(1)
             raise ValueError(f"a block of {block.op} lists {text} twice")
-        self.by_kind: dict[tuple[str, tuple[str, ...], bool], list[Form]] = defaultdict(list)
+        alike: dict[tuple[str, tuple[str, ...], bool], list[Form]] = defaultdict(list)
         for form in forms:
             features = () if form.variant is PLAIN else form.variant.features
-            self.by_kind[form.data, features, form.rank > HIGHEST_SHORT_RANK].append(form)
+            alike[form.data, features, form.rank > HIGHEST_SHORT_RANK].append(form)
+        self.by_kind = {_Kind(*kind, block.large): own for kind, own in alike.items()}
 
 
 class _Planner:
@@ -120,7 +121,7 @@ class _Planner:
             if repeated:
                 own = _SortedForms(block, [form for form in own.forms if form.text not in repeated])
             for kind, forms in own.by_kind.items():
-                alike[family, _Kind(*kind, block.large)] += forms
+                alike[family, kind] += forms
         for (family, kind), forms in alike.items():
             stem = _name(family, op, dtypes, kind)
             for part in self._split(tuple(forms)):

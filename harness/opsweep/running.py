@@ -73,18 +73,8 @@ def run_group(group: Group, member: Member, settings: Settings, following: Turn 
         member.link.meanwhile = iter(())
     record = _record(group, member, outcomes) | rules.review(cases, outcomes)
     record["ran_on"] = dict(member.link.take_targets(cases))
-    failing = [number for number, outcome in enumerate(outcomes) if outcome is not PASS and outcome.fails]
-    failures = {n: _failure(member, cases[n], outcomes[n], group, settings) for n in failing}
-    for number, failure in failures.items():
-        if rule := rules.find(cases[number], failure["verdict"], failure["message"]):
-            failure.update(known=True, rule=rule.name)
-    for number in sorted(failing, key=lambda n: (failures[n]["known"], group.forms[n].elements))[
-        :_DETAILS_PER_GROUP
-    ]:
-        if outcomes[number].verdict == "wrong-value":
-            failures[number]["detail"] = detail_of(batch, number, outcomes[number])
-    record["failures"] = list(failures.values())
-    if not all(failure["known"] for failure in failures.values()):
+    record["failures"] = _failures(group, member, settings, batch, outcomes, rules)
+    if not all(failure["known"] for failure in record["failures"]):
         member.link.seconds_lost += time.monotonic() - began
     return record
 
@@ -129,6 +119,27 @@ def _record(group: Group, member: Member, outcomes: Sequence[Outcome]) -> Record
         "covered_passes": {},
         "fixed": [],
     }
+
+
+def _failures(
+    group: Group,
+    member: Member,
+    settings: Settings,
+    batch: Batch,
+    outcomes: Sequence[Outcome],
+    rules: GroupRules,
+) -> list[Record]:
+    cases = batch.cases
+    failing = [number for number, outcome in enumerate(outcomes) if outcome is not PASS and outcome.fails]
+    failures = {n: _failure(member, cases[n], outcomes[n], group, settings) for n in failing}
+    for number, failure in failures.items():
+        if rule := rules.find(cases[number], failure["verdict"], failure["message"]):
+            failure.update(known=True, rule=rule.name)
+    failing.sort(key=lambda n: (failures[n]["known"], group.forms[n].elements))
+    for number in failing[:_DETAILS_PER_GROUP]:
+        if outcomes[number].verdict == "wrong-value":
+            failures[number]["detail"] = detail_of(batch, number, outcomes[number])
+    return list(failures.values())
 
 
 def _failure(member: Member, case: Case, outcome: Outcome, group: Group, settings: Settings) -> Record:

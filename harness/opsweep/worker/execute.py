@@ -98,7 +98,8 @@ def _answer(result: object, max_bytes: int, is_alone: bool) -> tuple[Description
     ran_on = note = ""
     if type(result) is not np.ndarray:
         if isinstance(result, Answer):
-            result, ran_on, note = result.output, str(result.ran_on or ""), str(result.note or "")
+            ran_on, note = str(result.ran_on or ""), str(result.note or "")
+            result = result.output
         if isinstance(result, Exception):
             return _failure(result), b""
         if not isinstance(result, np.ndarray | np.generic):

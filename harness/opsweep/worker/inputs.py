@@ -3,14 +3,17 @@
 from collections.abc import Callable, Sequence
 from itertools import repeat
 from math import prod
+from typing import Any
 
 import numpy as np
 
 from opsweep.arena import INPUT_POISON, Arena
-from opsweep_cases.case import PLAIN, Case
+from opsweep_cases.case import PLAIN, Case, Shape
 from opsweep_cases.dtypes import Array, numpy_dtype
 
 ReadInto = Callable[[memoryview], int]
+
+_view: Callable[[Shape, np.dtype[Any], Array, int], Array] = np.ndarray
 
 
 class GuardedInputs:
@@ -36,7 +39,7 @@ class GuardedInputs:
         targets = [memory[start : start + size] for start, size in zip(arena.offsets, sizes, strict=True)]
         if sum(map(read_into, targets)) != sum(sizes):
             raise SystemExit("the pipe closed in the middle of a batch")
-        arrays: list[Array] = list(map(np.ndarray, shapes, dtypes, repeat(arena.bytes), arena.offsets))
+        arrays = list(map(_view, shapes, dtypes, repeat(arena.bytes), arena.offsets))
         for tensor, layout in layouts.items():
             arrays[tensor] = _laid_out(arrays[tensor].copy(), arena.tensor(tensor), layout)
         aliases = [(number, variant.alias) for number, variant in variants.items()]

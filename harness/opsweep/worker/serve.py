@@ -1,6 +1,7 @@
 """A worker's loop: greet, then answer each batch until the pipe closes."""
 
 import faulthandler
+import io
 import json
 import os
 from collections.abc import Sequence
@@ -18,7 +19,10 @@ _BUFFER_BYTES = 1 << 16
 def serve(request_fd: int, reply_fd: int, name: str, options_json: str) -> None:
     faulthandler.enable()
     tune_process()
-    with open(request_fd, "rb", _BUFFER_BYTES) as requests, open(reply_fd, "wb", _BUFFER_BYTES) as replies:
+    with (
+        io.BufferedReader(io.FileIO(request_fd), _BUFFER_BYTES) as requests,
+        open(reply_fd, "wb", _BUFFER_BYTES) as replies,
+    ):
 
         def send(message: protocol.Message, payload: Sequence[Buffer] = ()) -> None:
             replies.write(protocol.frame(message))
