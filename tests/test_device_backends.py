@@ -3,6 +3,7 @@
 import ctypes
 import importlib.util
 import os
+import re
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -13,7 +14,14 @@ import pytest
 from opsweep.arena import Arena
 from opsweep.backends.cuda.source import SOURCE_FILES, module_options
 from opsweep.backends.device.base import Tensor
-from opsweep.backends.device.planner import broadcast_axes, merge, plan_launch, squeeze
+from opsweep.backends.device.planner import (
+    GENERAL_OPS,
+    PLAN_HEADER,
+    broadcast_axes,
+    merge,
+    plan_launch,
+    squeeze,
+)
 from opsweep.backends.geometry import contiguous, output_dtype, output_shape
 from opsweep_cases.groups import Selection, plan_groups
 from support import OPSWEEP, ROOT, need, need_program, run_command
@@ -195,3 +203,7 @@ def test_every_cuda_kernel_compiles(nvrtc):
 def test_tensor_strides_within_a_broadcast():
     tensor = Tensor(None, 0, (3, 1), (1, 1), "int8")
     assert tensor.strides_within((2, 3, 4)) == np.broadcast_to(np.zeros((3, 1), np.int8), (2, 3, 4)).strides
+
+
+def test_the_planner_and_the_kernels_number_the_operators_alike():
+    assert re.findall(r"\bOP_(\w+)", PLAN_HEADER.read_text()) == [op.upper() for op in GENERAL_OPS]

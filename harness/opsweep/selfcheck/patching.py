@@ -14,11 +14,19 @@ _BACKENDS = Path(backends.__file__).parent
 GEOMETRY = _BACKENDS / "geometry.py"
 PLANNER = _BACKENDS / "device" / "planner.py"
 LAUNCHER = _BACKENDS / "opencl" / "kernels.py"
+SHARED_LAUNCHER = _BACKENDS / "device" / "kernels.py"
 ACCESS = _BACKENDS / "opencl" / "access.cl"
 OPERATORS = _BACKENDS / "opencl" / "operators.cl"
 
 # Each imports only those before it.
-_OPENCL_MODULES = ("geometry", "device.base", "device.planner", "opencl.base", "opencl.kernels")
+_OPENCL_MODULES = (
+    "geometry",
+    "device.base",
+    "device.planner",
+    "device.kernels",
+    "opencl.base",
+    "opencl.kernels",
+)
 
 
 class StalePatch(Exception):

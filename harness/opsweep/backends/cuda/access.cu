@@ -31,13 +31,19 @@ __device__ inline void narrow(bfloat16 &target, float value) {
 
 template <class T, int WIDTH> struct alignas(sizeof(T) * WIDTH) Vector { T lane[WIDTH]; };
 
+template <int BYTES> struct Bits;
+template <> struct Bits<2> { using Type = uint16; };
+template <> struct Bits<4> { using Type = unsigned; };
+template <> struct Bits<8> { using Type = uint2; };
+template <> struct Bits<16> { using Type = uint4; };
+
 template <int WIDTH, class T> __device__ bool is_aligned(const T *pointer) {
     return reinterpret_cast<unsigned long long>(pointer) % (sizeof(T) * WIDTH) == 0;
 }
 
 // A tail's idle lanes repeat its last element, so that they neither read too far nor divide by 0.
 template <int WIDTH, class T> __device__ Vector<T, WIDTH> load(const T *first, long step, int count) {
-    if (step == 1 && count == WIDTH && is_aligned<WIDTH>(first))
+    if (WIDTH == 1 || (step == 1 && count == WIDTH && is_aligned<WIDTH>(first)))
         return *reinterpret_cast<const Vector<T, WIDTH> *>(first);
     Vector<T, WIDTH> vector;
     vector.lane[0] = *first;
@@ -48,13 +54,18 @@ template <int WIDTH, class T> __device__ Vector<T, WIDTH> load(const T *first, l
 }
 
 template <int WIDTH, class T> __device__ void store(T *first, const Vector<T, WIDTH> &vector, int count) {
-    if (count == WIDTH && is_aligned<WIDTH>(first)) {
-        *reinterpret_cast<Vector<T, WIDTH> *>(first) = vector;
-        return;
-    }
+    if constexpr (WIDTH == 1) {
+        *first = vector.lane[0];
+    } else if (count == WIDTH && is_aligned<WIDTH>(first)) {
+        // A plain assignment gets merged with the branch below, and so split into lanes.
+        typename Bits<sizeof vector>::Type bits;
+        memcpy(&bits, &vector, sizeof vector);
+        __stwb(reinterpret_cast<decltype(bits) *>(first), bits);
+    } else {
 #pragma unroll
-    for (int i = 0; i < WIDTH; i++)
-        if (i < count) first[i] = vector.lane[i];
+        for (int i = 0; i < WIDTH; i++)
+            if (i < count) first[i] = vector.lane[i];
+    }
 }
 
 // Indices have 64 bits, but a division of that width costs many times more and is seldom needed.
@@ -77,9 +88,9 @@ template <int WIDTH> __device__ Place locate(const Plan &plan, long item) {
     place.out = row * plan.extent[0] + column;
 #pragma unroll
     for (int k = 0; k < MAX_INPUTS; k++) place.in[k] = column * plan.stride[k][0];
-#pragma unroll
-    for (int axis = 1; axis < MAX_RANK; axis++) {
-        if (axis >= plan.rank) break;
+    // Unrolled, this would take most of the compiler's time.
+#pragma unroll 1
+    for (int axis = 1; axis < plan.rank; axis++) {
         long outer = axis + 1 < plan.rank ? divide(row, plan.extent[axis]) : 0;
         long coordinate = row - outer * plan.extent[axis];
 #pragma unroll
@@ -87,6 +98,12 @@ template <int WIDTH> __device__ Place locate(const Plan &plan, long item) {
         row = outer;
     }
     return place;
+}
+
+__device__ inline void leap(Place &place, const Plan &plan) {
+    place.out += plan.leap_out;
+#pragma unroll
+    for (int k = 0; k < MAX_INPUTS; k++) place.in[k] += plan.leap_in[k];
 }
 
 __device__ inline long thread_number() { return long(blockIdx.x) * blockDim.x + threadIdx.x; }

@@ -38,14 +38,14 @@ RULE T op_squared_diff(const Plan &plan, T a, T b) {
 
 RULE T apply_step(const Plan &plan, long op, T a, T b) {
     if constexpr (is_float<T>) {
-        if (op == STEP_DIV) return op_div(plan, a, b);
-        if (op == STEP_POW) return op_pow(plan, a, b);
+        if (op == OP_DIV) return op_div(plan, a, b);
+        if (op == OP_POW) return op_pow(plan, a, b);
     }
     switch (op) {
-    case STEP_ADD: return op_add(plan, a, b);
-    case STEP_SUB: return op_sub(plan, a, b);
-    case STEP_MUL: return op_mul(plan, a, b);
-    case STEP_MIN: return op_min(plan, a, b);
+    case OP_ADD: return op_add(plan, a, b);
+    case OP_SUB: return op_sub(plan, a, b);
+    case OP_MUL: return op_mul(plan, a, b);
+    case OP_MIN: return op_min(plan, a, b);
     default: return op_max(plan, a, b);
     }
 }
@@ -112,12 +112,15 @@ extern "C" __global__ void scalar_path(uint8 *out, const int16 *image, const int
 
 #if INPUTS == 1
 #define PARAMETERS const TYPE1 *a
+#define ARGUMENTS a
 #define LOADS LOAD(a, 0)
 #elif INPUTS == 2
 #define PARAMETERS const TYPE1 *a, const TYPE2 *b
+#define ARGUMENTS a, b
 #define LOADS LOAD(a, 0), LOAD(b, 1)
 #else
 #define PARAMETERS const TYPE1 *a, const TYPE2 *b, const TYPE3 *c
+#define ARGUMENTS a, b, c
 #define LOADS LOAD(a, 0), LOAD(b, 1), LOAD(c, 2)
 #endif
 #define LOAD(input, k) load<WIDTH>(input + at.in[k], plan.stride[k][0], at.count)
@@ -130,13 +133,18 @@ __device__ Vector<Out, WIDTH> compute(const Plan &plan, const Vector<In, WIDTH> 
     return result;
 }
 
+template <int WIDTH> __device__ void run(Out *out, PARAMETERS, const Plan &plan) {
+    long item = thread_number();
+    if (item >= plan.leap_items) return;
+    Place at = locate<WIDTH>(plan, item);
+#pragma unroll 1
+    for (; item < plan.items; item += plan.leap_items, leap(at, plan))
+        store<WIDTH>(out + at.out, compute<WIDTH>(plan, LOADS), at.count);
+}
+
 #define KERNEL(name, width)                                                   \
     extern "C" __global__ void name(Out *out, PARAMETERS, const Plan plan) {  \
-        constexpr int WIDTH = width;                                          \
-        long item = thread_number();                                          \
-        if (item >= plan.items) return;                                       \
-        Place at = locate<WIDTH>(plan, item);                                 \
-        store<WIDTH>(out + at.out, compute<WIDTH>(plan, LOADS), at.count);    \
+        run<width>(out, ARGUMENTS, plan);                                     \
     }
 
 KERNEL(vector_path, VECTOR_WIDTH)

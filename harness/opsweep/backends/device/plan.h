@@ -10,9 +10,18 @@ typedef struct {
     long rank;           // at least 1
     long extent[MAX_RANK];
     long stride[MAX_INPUTS][MAX_RANK];  // in elements; 0 where an input is broadcast
+    // Items that lie a leap apart differ only on the outermost axis, so a CUDA thread locates one of
+    // them and reaches the rest by addition.
+    long leap_items;
+    long leap_out;               // in elements
+    long leap_in[MAX_INPUTS];
     long option[4];
     float scale[4];
 } Plan;
 
 enum { TO_ZERO, NEAREST_UP, NEAREST_EVEN };
-enum { STEP_ADD, STEP_SUB, STEP_MUL, STEP_MIN, STEP_MAX, STEP_DIV, STEP_POW };
+// A general operator names itself in option[0]. A chain names its second in option[1].
+enum {
+    OP_ADD, OP_SUB, OP_MUL, OP_MIN, OP_MAX, OP_DIV, OP_POW, OP_SQUARED_DIFF, OP_PRELU,
+    OP_BITWISE_AND, OP_BITWISE_OR, OP_BITWISE_XOR, OP_EQUAL, OP_GREATER, OP_LESS
+};

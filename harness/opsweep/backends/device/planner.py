@@ -1,25 +1,38 @@
 """Plans a launch on the host: drops axes of extent 1, merges the rest where it can, and packs a Plan."""
 
 import struct
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from math import prod
+from operator import itemgetter
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from opsweep.backends.device.base import Tensor
 from opsweep.backends.geometry import View, sliced, slices_of
 from opsweep_cases.case import Case, Shape
 from opsweep_cases.dtypes import numpy_dtype
-from opsweep_cases.operators import FLOAT_CHAIN_OPS, MAX_PYRAMID_LEVELS, ROUNDINGS
+from opsweep_cases.operators import MAX_PYRAMID_LEVELS, ROUNDINGS
 
 PLAN_HEADER = Path(__file__).with_name("plan.h")
 
+# In the order of plan.h's enum.
+GENERAL_OPS = (
+    *("add", "sub", "mul", "min", "max", "div", "pow", "squared_diff", "prelu"),
+    *("bitwise_and", "bitwise_or", "bitwise_xor", "equal", "greater", "less"),
+)
+
 _MAX_RANK = 8
 _MAX_INPUTS = 3
-_GEOMETRY = struct.Struct(f"={3 + _MAX_RANK * (1 + _MAX_INPUTS)}q")
+_GEOMETRY = struct.Struct(f"={5 + _MAX_RANK * (1 + _MAX_INPUTS) + _MAX_INPUTS}q")
 _OPTIONS = struct.Struct("=4q4f")
 PLAN_BYTES = _GEOMETRY.size + _OPTIONS.size
+_OFFSETS = itemgetter("x_offset", "slope_offset", "out_offset")
+_SCALES = itemgetter("x_scale", "slope_scale", "out_scale")
+
+Layout = tuple[Shape, tuple[int, ...]]  # a shape and its strides
+# A Launch's width, items and leap_items, and its plan up to the options.
+Geometry = tuple[int, int, int, bytes]
 
 
 class Axis(NamedTuple):
@@ -31,11 +44,12 @@ class Launch(NamedTuple):
     kernel: str
     width: int  # elements for each work item
     items: int
+    leap_items: int  # see plan.h
     tensors: Sequence[Tensor]  # the output, then the inputs
     plan: bytes
 
 
-def broadcast_axes(output: Shape, views: Sequence[tuple[Shape, tuple[int, ...]]]) -> list[Axis]:
+def broadcast_axes(output: Shape, views: Sequence[Layout]) -> list[Axis]:
     """The output's axes, innermost first. An input that lacks one, or has extent 1, stays put on it."""
     return [
         Axis(
@@ -62,7 +76,15 @@ def merge(axes: list[Axis]) -> list[Axis]:
     return merged
 
 
-def _pack(axes: Sequence[Axis], vector_width: int) -> tuple[int, int, bytes]:
+def _items_per_thread(items: int, width: int) -> int:
+    """Enough to repay the divisions that locate the first, while 2^18 threads remain to fill the GPU.
+
+    Even a small case gets a few, so that the sweep's cases take the path that large ones do.
+    """
+    return min(max(items >> 18, 4), 8 if width > 1 else 32)
+
+
+def _pack(axes: Sequence[Axis], vector_width: int) -> Geometry:
     extents = [axis.extent for axis in axes]
     width = vector_width if extents[0] >= vector_width else 1
     items_per_row = (extents[0] + width - 1) // width
@@ -71,62 +93,72 @@ def _pack(axes: Sequence[Axis], vector_width: int) -> tuple[int, int, bytes]:
     numbers = [items, items_per_row, len(axes), *extents, *padding]
     for strides in zip(*[axis.strides for axis in axes], strict=True):
         numbers += [*strides, *padding]
-    numbers += [0] * (_MAX_RANK * (_MAX_INPUTS - len(axes[0].strides)))
-    return width, items, _GEOMETRY.pack(*numbers)
+    unused = [0] * (_MAX_INPUTS - len(axes[0].strides))
+    numbers += unused * _MAX_RANK
+
+    # A lone row is not leapt along, since its tail is shorter than its other items.
+    leap = -(-extents[-1] // _items_per_thread(items, width))
+    rows = leap * prod(extents[1:-1])
+    leap_items = rows * items_per_row if len(axes) > 1 else items
+    numbers += [leap_items, rows * extents[0], *[leap * stride for stride in axes[-1].strides], *unused]
+    return width, items, leap_items, _GEOMETRY.pack(*numbers)
 
 
 @lru_cache(maxsize=1 << 15)
-def _geometry(
-    output: Shape, views: tuple[tuple[Shape, tuple[int, ...]], ...], vector_width: int
-) -> tuple[int, int, bytes]:
+def _geometry(output: Shape, views: tuple[Layout, ...], vector_width: int) -> Geometry:
     axes = merge(squeeze(broadcast_axes(output, views)))
     return _pack(axes or [Axis(1, (0,) * len(views))], vector_width)
 
 
-def _options(options: Sequence[int] = (), scales: Sequence[float] = ()) -> bytes:
+@lru_cache(maxsize=1 << 10)
+def _options(options: tuple[int, ...] = (), scales: tuple[float, ...] = ()) -> bytes:
     return _OPTIONS.pack(*[*options, 0, 0, 0, 0][:4], *[*scales, 0, 0, 0, 0][:4])
 
 
 _NO_OPTIONS = _options()
+_PLAIN_OPTIONS = {"where": _NO_OPTIONS} | {op: _options((code,)) for code, op in enumerate(GENERAL_OPS)}
 
 
-def _operator_options(case: Case) -> bytes:
-    params = case.params
-    if not params:
-        return _NO_OPTIONS
-    if case.op == "chain":
-        return _options([FLOAT_CHAIN_OPS.index(step["op"]) for step in params["steps"]])
-    if case.op == "quantized_prelu":
-        names = ("x", "slope", "out")
-        return _options(
-            [params[f"{name}_offset"] for name in names], [params[f"{name}_scale"] for name in names]
-        )
+def _operator_options(op: str, params: Mapping[str, Any]) -> bytes:
+    if op == "chain":
+        return _options(tuple([GENERAL_OPS.index(step["op"]) for step in params["steps"]]))
+    if op == "quantized_prelu":
+        return _options(_OFFSETS(params), _SCALES(params))
     saturate = params["overflow"] == "saturate"
-    if case.op == "arithmetic_add":
-        return _options([saturate])
+    if op == "arithmetic_add":
+        return _options((saturate,))
     # As a whole number over a power of two, the scale needs no doubles on the device.
     multiplier, divisor = params["scale"].as_integer_ratio()
     rounding = ROUNDINGS.index(params["rounding"])
-    return _options([saturate, rounding, multiplier, divisor.bit_length() - 1], [params["scale"]])
+    return _options((saturate, rounding, multiplier, divisor.bit_length() - 1), (params["scale"],))
+
+
+def _plan_slices(case: Case, source: Tensor, output: Tensor, vector_width: int) -> Launch:
+    buffer, offset, shape, strides, dtype = source
+    view = View(shape, strides)
+    for params in slices_of(case):
+        view = sliced(view, params)
+    first = Tensor(buffer, offset + view.start * numpy_dtype(dtype).itemsize, shape, strides, dtype)
+    width, items, leap_items, geometry = _geometry(output.shape, (view[:2],), vector_width)
+    return Launch("strided_copy", width, items, leap_items, (output, first), geometry + _NO_OPTIONS)
+
+
+def _plan_pyramid(case: Case, inputs: Sequence[Tensor], output: Tensor) -> Launch:
+    rows, columns = output.shape
+    width, items, _, geometry = _pack([Axis(columns, (0,)), Axis(rows, (0,))], 1)
+    unused = [inputs[-1]] * (1 + MAX_PYRAMID_LEVELS - len(inputs))
+    return Launch(
+        case.op, width, items, items, (output, *inputs, *unused), geometry + _options((len(inputs) - 1,))
+    )
 
 
 def plan_launch(case: Case, inputs: Sequence[Tensor], output: Tensor, vector_width: int) -> Launch:
     """For an output that is not empty."""
-    if slices := slices_of(case):
-        [source] = inputs
-        view = View(source.shape, source.strides)
-        for params in slices:
-            view = sliced(view, params)
-        source = source._replace(offset=source.offset + view.start * numpy_dtype(source.dtype).itemsize)
-        width, items, geometry = _geometry(output.shape, ((view.shape, view.strides),), vector_width)
-        return Launch("strided_copy", width, items, (output, source), geometry + _NO_OPTIONS)
+    if len(inputs) == 1:
+        return _plan_slices(case, inputs[0], output, vector_width)
     if case.op == "laplacian_reconstruct":
-        rows, columns = output.shape
-        width, items, geometry = _pack([Axis(columns, (0,)), Axis(rows, (0,))], 1)
-        unused = [inputs[-1]] * (1 + MAX_PYRAMID_LEVELS - len(inputs))
-        return Launch(
-            case.op, width, items, (output, *inputs, *unused), geometry + _options([len(inputs) - 1])
-        )
+        return _plan_pyramid(case, inputs, output)
     views = tuple([(tensor.shape, tensor.strides) for tensor in inputs])
-    width, items, geometry = _geometry(output.shape, views, vector_width)
-    return Launch(case.op, width, items, (output, *inputs), geometry + _operator_options(case))
+    width, items, leap_items, geometry = _geometry(output.shape, views, vector_width)
+    options = _PLAIN_OPTIONS.get(case.op) or _operator_options(case.op, case.params)
+    return Launch(case.op, width, items, leap_items, (output, *inputs), geometry + options)

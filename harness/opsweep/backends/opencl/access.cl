@@ -17,6 +17,13 @@
 #define CONVERT(type, value) JOIN(convert_, WIDE(type))(value)
 #define AS(type, value) JOIN(as_, WIDE(type))(value)
 
+// PoCL's wheel inlines no built-in function and unrolls no loop unasked, so the walk over a tensor does
+// without min, vload and vstore.
+#define LESSER(a, b) ((a) < (b) ? (a) : (b))
+#define FOR_EACH_INPUT(k) _Pragma("unroll") for (int k = 0; k < MAX_INPUTS; k++)
+// To vectorise these would cost more in the compiler than it saves.
+#define SHORT_LOOP _Pragma("clang loop vectorize(disable) unroll(disable)")
+
 // Up to WIDTH elements of one row of one tensor.
 typedef struct {
     long index;
@@ -24,49 +31,88 @@ typedef struct {
     int count;  // less than WIDTH in a row's tail
 } Lanes;
 
+// Where a work item stands in its run of up to RUN_LENGTH items. It takes them a stretch at a time: the
+// whole vectors of one row, or that row's tail.
 typedef struct {
+    long item, end;
+    long row, item_in_row;
+    long row_start[MAX_INPUTS];
+    long stretch;
     Lanes out;
     Lanes in[MAX_INPUTS];
 } Place;
 
-static inline Place locate(const Plan *plan, long item, int inputs) {
-    long row = plan->rank > 1 ? item / plan->items_per_row : 0;
-    long column = (item - row * plan->items_per_row) * WIDTH;
-    int count = min(plan->extent[0] - column, (long)WIDTH);
+static inline void start_stretch(Place *place, const Plan *plan) {
+    long column = place->item_in_row * WIDTH, left = plan->extent[0] - column;
+    bool is_tail = WIDTH > 1 && left < WIDTH;
+    int count = is_tail ? left : WIDTH;
+    place->stretch = is_tail ? 1 : LESSER(left / WIDTH, place->end - place->item);
+    place->out = (Lanes){place->row * plan->extent[0] + column, 1, count};
+    FOR_EACH_INPUT(k)
+        place->in[k] = (Lanes){place->row_start[k] + column * plan->stride[k][0], plan->stride[k][0], count};
+}
 
-    Place place;
-    place.out = (Lanes){row * plan->extent[0] + column, 1, count};
-    for (int k = 0; k < inputs; k++)
-        place.in[k] = (Lanes){column * plan->stride[k][0], plan->stride[k][0], count};
-    for (int axis = 1; axis < plan->rank; axis++) {
-        long outer = axis + 1 < plan->rank ? row / plan->extent[axis] : 0;
-        long coordinate = row - outer * plan->extent[axis];
-        for (int k = 0; k < inputs; k++)
-            place.in[k].index += coordinate * plan->stride[k][axis];
-        row = outer;
+// Divides, which is slow, so only the first item of a run is found in this way.
+static inline Place locate(const Plan *plan, long item, long *coordinate) {
+    long row = item / plan->items_per_row;
+    Place place = {item, LESSER(item + RUN_LENGTH, plan->items), row, item % plan->items_per_row};
+    SHORT_LOOP for (int axis = 1; axis < plan->rank; axis++) {
+        coordinate[axis] = row % plan->extent[axis];
+        row /= plan->extent[axis];
+        FOR_EACH_INPUT(k) place.row_start[k] += coordinate[axis] * plan->stride[k][axis];
     }
+    start_stretch(&place, plan);
     return place;
 }
 
+static inline void next_item(Place *place) {
+    place->out.index += WIDTH;
+    FOR_EACH_INPUT(k) place->in[k].index += WIDTH * place->in[k].step;
+}
+
+// At the end of a row, the coordinates carry over like an odometer's digits.
+static inline void next_stretch(Place *place, const Plan *plan, long *coordinate) {
+    place->item += place->stretch;
+    place->item_in_row += place->stretch;
+    if (place->item_in_row == plan->items_per_row) {
+        place->item_in_row = 0;
+        place->row++;
+        SHORT_LOOP for (int axis = 1; axis < plan->rank; axis++) {
+            FOR_EACH_INPUT(k) place->row_start[k] += plan->stride[k][axis];
+            if (++coordinate[axis] < plan->extent[axis]) break;
+            coordinate[axis] = 0;
+            FOR_EACH_INPUT(k) place->row_start[k] -= plan->extent[axis] * plan->stride[k][axis];
+        }
+    }
+    start_stretch(place, plan);
+}
+
+// A row may start anywhere, so a vector in a tensor is aligned only as its elements are.
 // A tail's idle lanes repeat its last element, so that they neither read too far nor divide by 0.
 #define DEFINE_ACCESS(type)                                                                  \
+    typedef struct __attribute__((packed, aligned(sizeof(type)))) {                          \
+        WIDE(type) vector;                                                                   \
+    } loose_##type;                                                                          \
     static inline WIDE(type) read_##type(global const uchar *tensor, Lanes at) {             \
         global const type *first = (global const type *)tensor + at.index;                   \
+        if (WIDTH == 1 || (at.step == 1 && at.count == WIDTH))                               \
+            return ((global const loose_##type *)first)->vector;                             \
         if (at.step == 0) return (WIDE(type))(*first);                                       \
-        if (at.step == 1 && at.count == WIDTH) return LOAD_LANES(first);                     \
-        type lanes[WIDTH];                                                                   \
-        for (int i = 0; i < WIDTH; i++) lanes[i] = first[min(i, at.count - 1) * at.step];    \
-        return LOAD_LANES(lanes);                                                            \
+        union { type lanes[WIDTH]; WIDE(type) vector; } gathered;                            \
+        SHORT_LOOP for (int i = 0; i < WIDTH; i++) {                                         \
+            gathered.lanes[i] = *first;                                                      \
+            if (i + 1 < at.count) first += at.step;                                          \
+        }                                                                                    \
+        return gathered.vector;                                                              \
     }                                                                                        \
     static inline void write_##type(global uchar *tensor, Lanes at, WIDE(type) value) {      \
         global type *first = (global type *)tensor + at.index;                               \
         if (at.count == WIDTH) {                                                             \
-            STORE_LANES(value, first);                                                       \
+            ((global loose_##type *)first)->vector = value;                                  \
             return;                                                                          \
         }                                                                                    \
-        type lanes[WIDTH];                                                                   \
-        STORE_LANES(value, lanes);                                                           \
-        for (int i = 0; i < at.count; i++) first[i] = lanes[i];                              \
+        union { WIDE(type) vector; type lanes[WIDTH]; } tail = {value};                      \
+        SHORT_LOOP for (int i = 0; i < at.count; i++) first[i] = tail.lanes[i];              \
     }
 
 // Each dtype is stored as one type and computed in another, of at least 32 bits. That keeps C's
@@ -125,18 +171,21 @@ DEFINE_DTYPE(bfloat16, ushort, float, AS(float, CONVERT(uint, bits) << 16), to_b
 // Every tensor arrives as a buffer and an offset in bytes.
 #define TENSOR(name) global uchar *name##_buffer, long name##_offset
 #define DATA(name) (name##_buffer + name##_offset)
-#define LOCATE(inputs)                            \
-    long item = get_global_id(0);                 \
-    if (item >= plan.items) return;               \
-    Place at = locate(&plan, item, inputs)
+#define FIRST_ITEM ((long)get_global_id(0) * RUN_LENGTH)
+#define FOR_EACH_PLACE                                                        \
+    long coordinate[MAX_RANK];                                                \
+    for (Place at = locate(&plan, FIRST_ITEM, coordinate); at.item < at.end;  \
+         next_stretch(&at, &plan, coordinate))                                \
+        for (long done = 0; done < at.stretch; done++, next_item(&at))
 #define LOAD(dtype, name, k) JOIN(load_, dtype)(DATA(name), at.in[k])
 #define STORE(dtype, value) JOIN(store_, dtype)(DATA(out), at.out, value)
 
 // `result` is an expression in a, b and plan.
 #define BINARY_KERNEL(name, a_dtype, b_dtype, out_dtype, result)                   \
     kernel void name(TENSOR(out), TENSOR(left), TENSOR(right), Plan plan) {        \
-        LOCATE(2);                                                                 \
-        JOIN(value_, a_dtype) a = LOAD(a_dtype, left, 0);                          \
-        JOIN(value_, b_dtype) b = LOAD(b_dtype, right, 1);                         \
-        STORE(out_dtype, result);                                                  \
+        FOR_EACH_PLACE {                                                           \
+            JOIN(value_, a_dtype) a = LOAD(a_dtype, left, 0);                      \
+            JOIN(value_, b_dtype) b = LOAD(b_dtype, right, 1);                     \
+            STORE(out_dtype, result);                                              \
+        }                                                                          \
     }

@@ -61,17 +61,18 @@ static inline int pixel_of(global const uchar *level, int halvings, long row, lo
     return ((global const short *)level)[(row >> halvings) * (width >> halvings) + (column >> halvings)];
 }
 
-// One work item climbs all option[0] levels for one pixel, so no level is ever stored.
+// A work item climbs all option[0] levels for each pixel, so no level is ever stored.
 kernel void run_laplacian_reconstruct_int16_int16_uint8(
     TENSOR(out), TENSOR(image), TENSOR(level0), TENSOR(level1), TENSOR(level2), TENSOR(level3), Plan plan) {
-    long item = get_global_id(0);
-    if (item >= plan.items) return;
-    long width = plan.extent[0], row = item / width, column = item % width;
+    long width = plan.extent[0];
     int count = plan.option[0];
     global const uchar *levels[] = {DATA(level0), DATA(level1), DATA(level2), DATA(level3)};
 
-    int total = pixel_of(DATA(image), count - 1, row, column, width);
-    for (int k = 0; k < count; k++)
-        total = clamp(total + pixel_of(levels[k], count - 1 - k, row, column, width), -32768, 32767);
-    DATA(out)[item] = convert_uchar_sat(total);
+    for (long item = FIRST_ITEM; item < min(FIRST_ITEM + RUN_LENGTH, plan.items); item++) {
+        long row = item / width, column = item % width;
+        int total = pixel_of(DATA(image), count - 1, row, column, width);
+        for (int k = 0; k < count; k++)
+            total = clamp(total + pixel_of(levels[k], count - 1 - k, row, column, width), -32768, 32767);
+        DATA(out)[item] = convert_uchar_sat(total);
+    }
 }

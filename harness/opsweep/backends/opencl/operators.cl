@@ -31,67 +31,70 @@ static inline Value least(Value a, Value b) { return min(a, b); }
 static inline Value greatest(Value a, Value b) { return max(a, b); }
 #endif
 
-#define ARITHMETIC(name, result) BINARY_KERNEL(run_##name, DTYPE, DTYPE, DTYPE, result)
-// A true comparison is 1 for scalars and -1 for vectors.
-#define COMPARISON(name, truth) BINARY_KERNEL(run_##name, DTYPE, DTYPE, uint8, CONVERT(int, truth) & 1)
+static inline Value prelu(Value x, Value slope) { return x > (Value)0 ? x : times(x, slope); }
 
-ARITHMETIC(add, plus(a, b))
-ARITHMETIC(sub, minus(a, b))
-ARITHMETIC(mul, times(a, b))
-ARITHMETIC(div, a / b)
-ARITHMETIC(squared_diff, times(minus(a, b), minus(a, b)))
-ARITHMETIC(min, least(a, b))
-ARITHMETIC(max, greatest(a, b))
-ARITHMETIC(prelu, a > (Value)0 ? a : times(a, b))
-COMPARISON(equal, a == b)
-COMPARISON(greater, a > b)
-COMPARISON(less, a < b)
+// The operators share kernels, because PoCL takes a quarter of a second to compile each.
+static inline Value apply(long op, Value a, Value b) {
+    switch (op) {
+    case OP_ADD: return plus(a, b);
+    case OP_SUB: return minus(a, b);
+    case OP_MUL: return times(a, b);
+    case OP_DIV: return a / b;
+    case OP_MIN: return least(a, b);
+    case OP_MAX: return greatest(a, b);
+    case OP_SQUARED_DIFF: return times(minus(a, b), minus(a, b));
+#if !IS_FLOAT
+    case OP_BITWISE_AND: return a & b;
+    case OP_BITWISE_OR: return a | b;
+    case OP_BITWISE_XOR: return a ^ b;
+#endif
+    default: return prelu(a, b);
+    }
+}
+
+// A true comparison is 1 for scalars and -1 for vectors.
+#define AS_BOOL(truth) (CONVERT(int, truth) & 1)
+#define COMPARE(op, a, b) AS_BOOL(op == OP_EQUAL ? a == b : op == OP_GREATER ? a > b : a < b)
+
+BINARY_KERNEL(run_arithmetic, DTYPE, DTYPE, DTYPE, apply(plan.option[0], a, b))
+BINARY_KERNEL(run_comparison, DTYPE, DTYPE, uint8, COMPARE(plan.option[0], a, b))
 
 #if IS_FLOAT
-ARITHMETIC(pow, power(a, b))
+// Apart, or its function calls would crowd the others' loop out of the registers.
+BINARY_KERNEL(run_pow, DTYPE, DTYPE, DTYPE, power(a, b))
 #else
-ARITHMETIC(bitwise_and, a & b)
-ARITHMETIC(bitwise_or, a | b)
-ARITHMETIC(bitwise_xor, a ^ b)
-
 // The host sends every dtype to the integer of its size for these two, which only move bits.
 kernel void run_where(TENSOR(out), TENSOR(condition), TENSOR(left), TENSOR(right), Plan plan) {
-    LOCATE(3);
+    FOR_EACH_PLACE {
 #if IS_INT64
-    Value chosen = CONVERT(long, LOAD(uint8, condition, 0));
+        Value chosen = CONVERT(long, LOAD(uint8, condition, 0));
 #else
-    Value chosen = LOAD(uint8, condition, 0);
+        Value chosen = LOAD(uint8, condition, 0);
 #endif
-    STORE(DTYPE, chosen != (Value)0 ? LOAD(DTYPE, left, 1) : LOAD(DTYPE, right, 2));
+        STORE(DTYPE, chosen != (Value)0 ? LOAD(DTYPE, left, 1) : LOAD(DTYPE, right, 2));
+    }
 }
 
 // A slice: the host has turned its bounds and masks into an offset and strides.
 kernel void run_strided_copy(TENSOR(out), TENSOR(source), Plan plan) {
-    LOCATE(1);
-    STORE(DTYPE, LOAD(DTYPE, source, 0));
+    FOR_EACH_PLACE STORE(DTYPE, LOAD(DTYPE, source, 0));
 }
 #endif
 
 static inline Value apply_step(long op, Value a, Value b) {
-    switch (op) {
-    case STEP_ADD: return plus(a, b);
-    case STEP_SUB: return minus(a, b);
-    case STEP_MUL: return times(a, b);
 #if IS_FLOAT
-    case STEP_DIV: return a / b;
-    case STEP_POW: return power(a, b);
+    if (op == OP_POW) return power(a, b);
 #endif
-    case STEP_MIN: return least(a, b);
-    default: return greatest(a, b);
-    }
+    return apply(op, a, b);
 }
 
 // Two operators fused into one pass.
 kernel void run_chain(TENSOR(out), TENSOR(left), TENSOR(right), TENSOR(third), Plan plan) {
-    LOCATE(3);
-    Value middle = apply_step(plan.option[0], LOAD(DTYPE, left, 0), LOAD(DTYPE, right, 1));
+    FOR_EACH_PLACE {
+        Value middle = apply_step(plan.option[0], LOAD(DTYPE, left, 0), LOAD(DTYPE, right, 1));
 #if !IS_FLOAT
-    middle = JOIN(wrap_, DTYPE)(middle);
+        middle = JOIN(wrap_, DTYPE)(middle);
 #endif
-    STORE(DTYPE, apply_step(plan.option[1], middle, LOAD(DTYPE, third, 2)));
+        STORE(DTYPE, apply_step(plan.option[1], middle, LOAD(DTYPE, third, 2)));
+    }
 }

@@ -14,7 +14,7 @@ KIND.patch(
     "Arm's PReLU calls select on 8- and 16-bit integers, whose product is promoted to int at width 1 alone.",
     Patch(
         OPERATORS,
-        "ARITHMETIC(prelu, a > (Value)0 ? a : times(a, b))",
+        "static inline Value prelu(Value x, Value slope) { return x > (Value)0 ? x : times(x, slope); }",
         """\
 #define STORED_int8 char
 #define STORED_uint8 uchar
@@ -24,7 +24,9 @@ KIND.patch(
 static inline Value narrow_prelu(WIDE(STORED) x, WIDE(STORED) slope) {
     return CONVERT(int, select(x * slope, x, CONVERT(STORED, x > (STORED)0)));
 }
-ARITHMETIC(prelu, narrow_prelu(CONVERT(STORED, a), CONVERT(STORED, b)))""",
+static inline Value prelu(Value a, Value b) {
+    return narrow_prelu(CONVERT(STORED, a), CONVERT(STORED, b));
+}""",
     ),
     ops=("prelu",),
     dtypes=("int8", "uint8", "int16", "uint16"),

@@ -9,7 +9,7 @@ from opsweep.selfcheck.faults.parts import (
     SLICE,
     right,
 )
-from opsweep.selfcheck.patching import ACCESS, GEOMETRY, LAUNCHER, PLANNER, Patch
+from opsweep.selfcheck.patching import ACCESS, GEOMETRY, PLANNER, SHARED_LAUNCHER, Patch
 from opsweep_cases.case import Case
 from opsweep_cases.dtypes import Array
 
@@ -20,8 +20,8 @@ KIND.patch(
     "The last row's tail is stored as a whole vector, so every value is right but the next bytes change.",
     Patch(
         ACCESS,
-        "(Lanes){row * plan->extent[0] + column, 1, count};",
-        "(Lanes){row * plan->extent[0] + column, 1, item == plan->items - 1 ? WIDTH : count};",
+        "+ column, 1, count};",
+        "+ column, 1, place->item == plan->items - 1 ? WIDTH : count};",
     ),
     ops=ARITHMETIC,
     dtypes=FLOAT32,
@@ -57,7 +57,7 @@ KIND.patch(
     "empty-output-gets-one-element",
     "An empty output is launched as a scalar, and its one element is written.",
     Patch(
-        LAUNCHER,
+        SHARED_LAUNCHER,
         "if 0 in output.shape:\n            return",
         "if 0 in output.shape:\n            output = output._replace(shape=())",
     ),
