@@ -63,6 +63,9 @@ void start_opencl(opsweep::Greeting& greeting) {
     greeting.description["device"] = device.getInfo<CL_DEVICE_NAME>();
     greeting.description["driver"] = hooks::device_version + ", " + device.getInfo<CL_DRIVER_VERSION>();
     greeting.description["proof"] = "the library's calls to clEnqueueNDRangeKernel, counted for each case";
+    greeting.conventions.push_back({"requantize-ties-to-even",
+                                    "elementwise_operation_quantized.cl adds the offset, then converts with _rte",
+                                    {"quantized_prelu"}});
 }
 
 opsweep::Answer run_opencl(const opsweep::Case& c) {

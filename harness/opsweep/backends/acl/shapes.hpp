@@ -51,7 +51,8 @@ inline Shape numpy_shape(const TensorShape& shape, size_t rank) {
 inline void require_valid(const Status& status) {
     if (status) return;
     // The message reads "in FUNCTION FILE:LINE: REASON".
-    throw Unsupported("validate refuses it " + status.error_description());
+    std::string message = status.error_description();
+    throw Unsupported("validate says: " + message.substr(message.find(": ") + 2));
 }
 
 }  // namespace acl
