@@ -29,7 +29,7 @@ from opsweep_cases.dtypes import Array
 from opsweep_cases.operators import SIGNATURES
 from opsweep_cases.slices import WHOLE, Position, slice_params
 
-_ONNX_OPS = {
+ONNX_OPS = {
     **{
         op.title(): op
         for op in ("add", "sub", "mul", "div", "pow", "min", "max", "equal", "greater", "less", "where")
@@ -88,7 +88,7 @@ def onnx_trials() -> tuple[list[Trial], int]:
     trials, total = [], 0
     for test in tests:
         nodes = test.model.graph.node
-        if len(nodes) != 1 or not (op := _ONNX_OPS.get(nodes[0].op_type)):
+        if len(nodes) != 1 or not (op := ONNX_OPS.get(nodes[0].op_type)):
             continue
         for given, [expected] in test.data_sets:
             total += 1

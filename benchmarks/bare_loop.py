@@ -1,0 +1,101 @@
+"""The other side of engine_rates.py: builds and runs an engine's models, and does nothing else on the clock.
+
+    python benchmarks/bare_loop.py ENGINE REPORT_FOLDER GROUP...
+
+The adapter packs the groups' cases as it did in that report's sweep. The clock runs while its `run_model`
+lowers cases to a model, has the engine load it, runs it and takes the outputs. It stands still for imports,
+inputs, unsupported cases and checking, and for a model that raises and is split. Prints each group's CPU
+seconds on a line of its own.
+"""
+
+import json
+import os
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+
+from opsweep.backend import Answer
+from opsweep.batch import Batch
+from opsweep.driver.greeting import read_greeting
+from opsweep.results.case_verdicts import selection_from
+from opsweep.results.loading import load_results
+from opsweep.results.verdict_runs import unpack_verdicts
+from opsweep.tuning import tune_process
+from opsweep.worker.loading import start_backend
+from opsweep_cases.groups import plan_groups
+
+
+class Stopwatch:
+    """Stands in for a backend's `run_model`."""
+
+    def __init__(self, run_model):
+        self._run_model = run_model
+        self.seconds = 0.0
+
+    def __call__(self, jobs):
+        # Counted from `before`, since run_model may call itself.
+        before, began = self.seconds, time.process_time()
+        try:
+            results = self._run_model(jobs)
+        except Exception:
+            self.seconds = before + (time.process_time() - began if len(jobs) == 1 else 0)
+            raise
+        self.seconds = before + time.process_time() - began
+        return results
+
+
+def laid_out(values, layout):
+    if layout == "strided":
+        return values.repeat(2)[::2].reshape(values.shape)
+    return np.array(values, order="F") if layout == "fortran" else values
+
+
+def inputs_of(batch, number):
+    inputs, layouts = batch.inputs.of(number), batch.cases[number].variant.layouts
+    return list(map(laid_out, inputs, layouts)) if layouts else inputs
+
+
+def are_right(batch, numbers, results):
+    outputs = [results[n].output if isinstance(results[n], Answer) else results[n] for n in numbers]
+    if [np.shape(output) for output in outputs] != [batch.expectations[n].reads.shape for n in numbers]:
+        return False
+    actual = np.concatenate([np.ravel(output) for output in outputs])
+    return not any(
+        rule.wrong(operands, actual[start : start + len(operands[0])]).size
+        for start, rule, operands in batch.pieces(numbers)
+    )
+
+
+def main(engine, folder, *names):
+    # Engines write to stdout.
+    answers = os.fdopen(os.dup(1), "w", buffering=1)
+    os.dup2(2, 1)
+    report = load_results(Path(folder))
+    groups = {group.name: group for group in plan_groups(selection_from(report["selection"]))}
+    backend, hello = start_backend(engine, {})
+    greeting = read_greeting(json.loads(json.dumps(hello)))
+    if engine == "litert":
+        # The one proof of target that costs something for each case.
+        sys.modules[type(backend).__module__]._placements = lambda _, model: [""] * len(model.results)
+    backend.run_model = stopwatch = Stopwatch(backend.run_model)
+    # What speeds a worker up must speed this loop up too.
+    tune_process()
+    for name in names:
+        group = groups[name]
+        batch = Batch(group.cases(), report["seed"], greeting.in_force(group.op, group.dtypes[-1]))
+        inputs = [inputs_of(batch, number) for number in range(len(batch.cases))]
+        stopwatch.seconds = 0.0
+        results = list(backend.run_batch(batch.cases, inputs))
+        verdicts = unpack_verdicts(report["backends"][engine]["groups"][name][1])
+        # Where an engine has faults, its answers may change from run to run.
+        if "pass" in verdicts and {*verdicts} <= {"pass", "unsupported"}:
+            passed = [number for number, verdict in enumerate(verdicts) if verdict == "pass"]
+            if not are_right(batch, passed, results):
+                sys.exit(f"the bare loop gets a wrong answer in {name}, where the sweep got none")
+        print(stopwatch.seconds, file=answers)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
