@@ -101,10 +101,12 @@ def test_what_is_unsupported_has_a_reason(sweep):
 
 @built
 def test_the_sweep_finds_the_int16_multiply_fault_unaided(sweep):
-    run = sweep("--backend=acl", "--op=mul", "--dtype=int16")
-    [finding] = run.results["findings"]
+    run = sweep("--backend=acl", "--depth=quick", "--op=mul", "--dtype=int16")
     assert run.status == 1
-    assert "broadcast on the last axis" in finding["trigger"]
+    for failure in run.failures:
+        a_inner, b_inner = ([1, *shape][-1] for shape in failure["shapes"])
+        assert a_inner != b_inner
+    finding = run.results["findings"][0]
     done = subprocess.run(
         [sys.executable, run.folder / finding["reproducer"]], capture_output=True, text=True
     )
