@@ -14,6 +14,8 @@ def pytest_configure(config):
     # So that `python -m opsweep` runs this checkout, installed or not.
     roots = [str(ROOT / name) for name in ("cases", "references", "harness")]
     os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [*roots, os.environ.get("PYTHONPATH")]))
+    # So that no finding depends on the speed of the machine.
+    os.environ["OPSWEEP_FINDINGS_SECONDS"] = "60"
 
 
 @pytest.hookimpl(wrapper=True)

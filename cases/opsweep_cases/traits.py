@@ -4,15 +4,17 @@ Findings are explained in these terms and known failures select by them, so a na
 meaning. `a` and `b` are the two operands: a `where`'s branches, PReLU's x and slope. A slice has only `a`.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
 from itertools import groupby, pairwise
 from math import prod
 from typing import Any
 
-from opsweep_cases.case import Case, Shape, Variant
+from opsweep_cases.case import PLAIN, Case, Shape, Variant
+from opsweep_cases.form import Form
 from opsweep_cases.ids import spell_scale
-from opsweep_cases.slices import EXTREMES, Position, axes_of, positions_of
-from opsweep_cases.validate import broadcast_shape, sliced_shape
+from opsweep_cases.slices import EXTREMES, Position, positions_of
+from opsweep_cases.validate import broadcast_shape
 
 Traits = dict[str, int | str]
 
@@ -32,6 +34,7 @@ NUMBERS = {
     "c_elements": "{c}'s size",
     "merged_rank": "the rank after merging axes",
     "positions": "the number of slice positions",
+    "ranges": "the number of ranges",
     "cut_axes": "the number of axes cut",
     "expanded_rank": "the input's rank plus its new axes",
 }
@@ -42,6 +45,7 @@ FLAGS = {
     "whole_vectors": ("the last extent is a multiple of 8", "the last extent is no multiple of 8"),
     "same_shapes": ("the shapes are equal", "the shapes differ"),
     "same_ranks": ("the ranks are equal", "the ranks differ"),
+    "same_sizes": ("the sizes are equal", "the sizes differ"),
     "a_higher_rank": ("{a} has a higher rank than {b}", "{a} has no higher rank than {b}"),
     "b_higher_rank": ("{b} has a higher rank than {a}", "{b} has no higher rank than {a}"),
     "a_broadcast": ("{a} is broadcast", "{a} is not broadcast"),
@@ -56,6 +60,7 @@ FLAGS = {
     "b_fits_channels": ("{b}'s size equals the extent of axis 1", "{b}'s size is not the extent of axis 1"),
     "unit_axis": ("the output has an axis of extent 1", "the output has no axis of extent 1"),
     "full_neighbours": ("two neighbouring axes are broadcast in no input", "no two full axes are neighbours"),
+    "two_slices": ("it is a slice of a slice", "it is no slice of a slice"),
     "begin_mask": ("a begin mask is set", "no begin mask is set"),
     "end_mask": ("an end mask is set", "no end mask is set"),
     "ellipsis": ("there is an ellipsis", "there is no ellipsis"),
@@ -68,6 +73,7 @@ FLAGS = {
     "skipping": ("a stride skips elements", "no stride skips elements"),
     "negative_begin": ("a begin is negative", "no begin is negative"),
     "negative_end": ("an end is negative", "no end is negative"),
+    "zero_end": ("an end is 0", "no end is 0"),
     "begin_outside": ("a begin lies outside its axis", "every begin lies inside its axis"),
     "end_outside": ("an end lies outside its axis", "every end lies inside its axis"),
     "extreme_begin": ("a begin is a 32- or 64-bit extreme", "no begin is extreme"),
@@ -105,45 +111,69 @@ def traits_of(case: Case) -> Traits:
     if key not in _cache:
         if len(_cache) > _MAX_CACHED:
             _cache.clear()
-        _cache[key] = {name: value for name, value in _traits(case) if value is not False}
+        _cache[key] = traits_of_form(case.op, case)
     return _cache[key]
 
 
-def _traits(case: Case) -> Iterator[tuple[str, int | str]]:
-    shapes, params = case.shapes, case.params
-    if case.op == "where":
-        shapes = (*shapes[1:], shapes[0])
+def traits_of_form(op: str, form: Form | Case) -> Traits:
+    """A failing run needs this for 100,000 forms, so it is put together from pieces that forms share."""
+    shapes, params = form.shapes, form.params
     if len(shapes) == 1:
+        traits: Traits = {}
         output = shapes[0]
-        merged: Traits = {}
         for step in params.get("steps", (params,)):
-            for name, value in _slice_traits(output, step):
-                merged[name] = (
-                    max(value, int(merged.get(name, 0)))
-                    if name in NUMBERS
-                    else bool(value or merged.get(name))
-                )
-            output = sliced_shape(output, step)
-        yield from merged.items()
-    elif case.op == "laplacian_reconstruct":
-        output = shapes[-1]
+            earlier = traits
+            traits, output = _slice_traits(output, step)
+            for name, value in earlier.items():
+                traits[name] = max(int(value), int(traits.get(name, 0)))
+        traits |= _size_traits(shapes, output)
+        if op == "chain":
+            traits["two_slices"] = True
     else:
-        output = broadcast_shape(shapes)
-        yield from _broadcast_traits(shapes, output)
+        traits = _operand_traits(
+            (*shapes[1:], shapes[0]) if op == "where" else shapes, op == "laplacian_reconstruct"
+        ).copy()
+    if params and "begin" not in params:
+        traits.update(_word_traits(params))
+    if form.variant is not PLAIN:
+        traits |= _present(_variant_traits(form.variant, first=int(op == "where")))
+    return traits
+
+
+def _present(traits: Iterable[tuple[str, int]]) -> Traits:
+    return {name: value for name, value in traits if value is not False}
+
+
+@lru_cache(maxsize=_MAX_CACHED)
+def _operand_traits(shapes: tuple[Shape, ...], is_pyramid: bool) -> Traits:
+    if is_pyramid:
+        return _size_traits(shapes, shapes[-1])
+    output = broadcast_shape(shapes)
+    return _present(_broadcast_traits(shapes, output)) | _size_traits(shapes, output)
+
+
+def _size_traits(shapes: Sequence[Shape], output: Shape) -> Traits:
+    traits = _output_traits(output).copy()
     for name, shape in zip("abc", shapes, strict=False):
-        yield from ((f"{name}_rank", len(shape)), (f"{name}_elements", prod(shape)))
-        if name != "c":
-            yield f"{name}_inner", shape[-1] if shape else 1
+        traits |= _input_traits(name, shape)
+    traits["rank"] = max(len(output), *map(len, shapes))
+    return traits
+
+
+@lru_cache(maxsize=_MAX_CACHED)
+def _input_traits(name: str, shape: Shape) -> Traits:
+    traits = {f"{name}_rank": len(shape), f"{name}_elements": prod(shape), "empty_input": 0 in shape}
+    if name != "c":
+        traits[f"{name}_inner"] = shape[-1] if shape else 1
+    return _present(traits.items())
+
+
+@lru_cache(maxsize=_MAX_CACHED)
+def _output_traits(output: Shape) -> Traits:
     inner = output[-1] if output else 1
-    yield from (("rank", max(map(len, (*shapes, output)))), ("output_rank", len(output)))
-    yield from (("output_elements", prod(output)), ("inner", inner), ("whole_vectors", inner % 8 == 0))
-    yield from (
-        ("empty", 0 in output),
-        ("empty_input", any(0 in shape for shape in shapes)),
-        ("unit_axis", 1 in output),
-    )
-    yield from _word_traits(params)
-    yield from _variant_traits(case.variant, first=int(case.op == "where"))
+    sizes = {"output_rank": len(output), "output_elements": prod(output), "inner": inner}
+    flags = {"whole_vectors": inner % 8 == 0, "empty": 0 in output, "unit_axis": 1 in output}
+    return _present((sizes | flags).items())
 
 
 def _broadcast_traits(shapes: Sequence[Shape], output: Shape) -> Iterator[tuple[str, int]]:
@@ -164,41 +194,77 @@ def _broadcast_traits(shapes: Sequence[Shape], output: Shape) -> Iterator[tuple[
     yield "merged_rank", len(list(groupby(patterns)))
     yield "full_neighbours", any(not any(one + other) for one, other in pairwise(patterns))
     yield from (("same_shapes", len(set(shapes)) == 1), ("same_ranks", len(set(map(len, shapes))) == 1))
+    yield "same_sizes", len(set(map(prod, shapes))) == 1
     yield from (("a_higher_rank", len(a) > len(b)), ("b_higher_rank", len(b) > len(a)))
     yield "b_fits_channels", len(output) > 1 and prod(b) == output[1]
 
 
-def _slice_traits(shape: Shape, params: Mapping[str, Any]) -> Iterator[tuple[str, int]]:
+def _slice_traits(shape: Shape, params: Mapping[str, Any]) -> tuple[Traits, Shape]:
+    """With the shape that the slice gives."""
     positions = positions_of(params)
-    roles = [position.role for position in positions]
-    consumed = roles.count("range") + roles.count("shrink")
+    shared, spans = _role_traits(tuple([position.role for position in positions]), shape)
+    traits = shared.copy()
+    output: Shape = ()
     cut = []
-    for position, axis in zip(positions, axes_of(roles, len(shape)), strict=True):
-        yield "overriding_masks", position.role != "range" and sum(position[3:]) > 1
-        if axis is not None and position.role == "range":
-            yield from _range_traits(position, shape[axis])
-        yield "negative_shrink", position.role == "shrink" and position.begin < 0
-        if axis is not None and (position.role == "shrink" or position[2:5] != (1, 1, 1)):
+    for position, (axis, extents) in zip(positions, spans, strict=False):
+        own, kept, cuts = _position_traits(position, extents)
+        traits |= own
+        output += kept
+        if cuts:
             cut.append(axis)
-    yield from (("positions", len(positions)), ("cut_axes", len(cut)), ("gap", cut != list(range(len(cut)))))
-    yield from (
-        ("ellipsis", "ellipsis" in roles),
-        ("new_axis", "new" in roles),
-        ("shrink", "shrink" in roles),
-    )
-    yield "empty_ellipsis", "ellipsis" in roles and consumed == len(shape)
-    yield "implicit_axes", "ellipsis" not in roles and consumed < len(shape)
-    yield "expanded_rank", len(shape) + roles.count("new")
+    traits["cut_axes"] = len(cut)
+    if cut and cut[-1] >= len(cut):
+        traits["gap"] = True
+    return traits, output + spans[-1][1]
+
+
+@lru_cache(maxsize=_MAX_CACHED)
+def _role_traits(roles: tuple[str, ...], shape: Shape) -> tuple[Traits, list[tuple[int, Shape]]]:
+    """With the first axis and the extents that each position stands for, and last those that none does."""
+    spare = len(shape) - roles.count("range") - roles.count("shrink")
+    spans, axis = [], 0
+    for role in roles:
+        count = {"ellipsis": spare, "new": 0}.get(role, 1)
+        spans.append((axis, shape[axis : axis + count]))
+        axis += count
+    traits = {
+        "positions": len(roles),
+        "ranges": roles.count("range"),
+        "expanded_rank": len(shape) + roles.count("new"),
+        "ellipsis": "ellipsis" in roles,
+        "new_axis": "new" in roles,
+        "shrink": "shrink" in roles,
+        "empty_ellipsis": "ellipsis" in roles and not spare,
+        "implicit_axes": "ellipsis" not in roles and spare > 0,
+    }
+    return _present(traits.items()), [*spans, (axis, shape[axis:])]
+
+
+@lru_cache(maxsize=_MAX_CACHED)
+def _position_traits(position: Position, extents: Shape) -> tuple[Traits, Shape, bool]:
+    """With the extents that it gives the output, and whether it cuts its axis."""
+    role = position.role
+    if role == "range":
+        begin = None if position.begin_mask else position.begin
+        end = None if position.end_mask else position.end
+        length = len(range(extents[0])[begin : end : position.stride])
+        return _present(_range_traits(position, extents[0])), (length,), position[2:5] != (1, 1, 1)
+    flags = {
+        "overriding_masks": sum(position[3:]) > 1,
+        "negative_shrink": role == "shrink" and position.begin < 0,
+    }
+    return _present(flags.items()), {"ellipsis": extents, "new": (1,), "shrink": ()}[role], role == "shrink"
 
 
 def _range_traits(position: Position, extent: int) -> Iterator[tuple[str, int]]:
     yield from (("backward", position.stride < 0), ("skipping", abs(position.stride) > 1))
+    yield "zero_end", position.end == 0 and not position.end_mask
     used = [("stride", position.stride)]
     for name, bound, mask in (
         ("begin", position.begin, position.begin_mask),
         ("end", position.end, position.end_mask),
     ):
-        yield f"{name}_mask", mask
+        yield f"{name}_mask", bool(mask)
         if not mask:
             used.append((name, bound))
             yield from (

@@ -1,8 +1,4 @@
-"""A first sorting of wrong values, by what all of a case's wrong elements have in common.
-
-`rounding`: each is a step or two off. `special`: each has a float operand that is not ordinary.
-`wide`: each involves an integer that float32 cannot hold. `gross`: none of those.
-"""
+"""A first sorting of wrong values, by what all of a case's wrong elements have in common."""
 
 from collections.abc import Sequence
 
@@ -12,31 +8,71 @@ from opsweep_cases.dtypes import Array
 from opsweep_references import ulp
 
 # One bit each. The first that holds for every wrong element names the case's kind.
-_KINDS = ("rounding", "special", "wide")
+_KINDS = (
+    "saturated",  # it is the largest or the lowest finite value of its type
+    "wide",  # it involves an integer that float32 cannot hold
+    "narrowed",  # it is a float64 with float32's precision
+    "rounding",  # it is a float, a step or two off
+    "off-by-one",  # it is an integer, one off
+    "nan",  # an operand is NaN
+    "tiny",  # an operand or the right result is subnormal or -0.0, which flushing changes
+    "special",  # an operand is some other float that is not ordinary
+)
 EVERY_KIND = 2 ** len(_KINDS) - 1
 GROSS = "gross"
 
 _NEAR_ULPS = 2
 _EXACT_IN_FLOAT32 = 2**24
+# Room for a few float32 roundings, as a share of the largest number involved.
+_FLOAT32_ERROR = 1e-5
 
 
 def kind_bits(operands: Sequence[Array], expected: Array, actual: Array) -> Array:
     """For each wrong element, the kinds that it is consistent with."""
-    with np.errstate(all="ignore"):
-        sizes = [np.abs(values.astype(np.float64)) for values in operands if values.dtype != bool]
-        if not sizes:
-            return np.zeros(len(actual), int)
-        if not ulp.is_float(operands[-1].dtype):
-            largest = np.maximum.reduce([*sizes, np.abs(expected.astype(np.float64))])
-            return 4 * (largest >= _EXACT_IN_FLOAT32)
-        # Ordinary data lies well inside these bounds.
-        is_special = np.logical_or.reduce([~((size > 1e-3) & (size < 1e3)) for size in sizes])
-        is_near = np.zeros(len(actual), bool)
-        if actual.dtype != bool:
-            steps = np.abs(ulp.ordinal(actual) - ulp.ordinal(expected))
-            is_near = (steps > 0) & (steps <= _NEAR_ULPS) & (actual != 0)
-    return 1 * is_near + 2 * is_special
+    bits = np.zeros(len(actual), np.uint8)
+    if numbers := [values for values in operands if values.dtype != bool]:
+        kinds_of = _float_kinds if ulp.is_float(numbers[-1].dtype) else _integer_kinds
+        with np.errstate(all="ignore"):
+            for kind, holds in kinds_of(numbers, expected, actual).items():
+                bits |= holds.view(np.uint8) << np.uint8(_KINDS.index(kind))
+    return bits
 
 
 def kind_of(bits: int) -> str:
     return next((kind for number, kind in enumerate(_KINDS) if bits >> number & 1), GROSS)
+
+
+def _integer_kinds(operands: Sequence[Array], expected: Array, actual: Array) -> dict[str, Array]:
+    sizes = [np.abs(values.astype(np.float64)) for values in (*operands, expected)]
+    kinds = {"wide": np.maximum.reduce(sizes) >= _EXACT_IN_FLOAT32}
+    if actual.dtype != bool and len(operands) > 1:
+        limits = np.iinfo(actual.dtype)
+        # An unsigned 0 is more often an element that was never written.
+        may_underflow = limits.min < 0 or operands[0] < np.maximum.reduce(operands[1:])
+        kinds["saturated"] = (actual == limits.max) | (actual == limits.min) & may_underflow
+        kinds["off-by-one"] = np.abs(actual.astype(np.float64) - expected) == 1
+    return kinds
+
+
+def _float_kinds(operands: Sequence[Array], expected: Array, actual: Array) -> dict[str, Array]:
+    dtype = operands[-1].dtype
+    numbers = np.array([values.astype(np.float64) for values in (*operands, expected)])
+    sizes = np.abs(numbers)
+    kinds = {
+        "nan": np.isnan(sizes[:-1]).any(axis=0),
+        "tiny": ((numbers.view(np.int64) != 0) & (sizes < ulp.smallest_normal(dtype))).any(axis=0),
+        # Ordinary data lies well inside these bounds.
+        "special": ~((sizes[:-1] > 1e-3) & (sizes[:-1] < 1e3)).all(axis=0),
+    }
+    if actual.dtype != bool:
+        ordinals, infinity = ulp.ordinal(actual), ulp.ordinal(np.array([np.inf], actual.dtype))
+        steps = np.abs(ordinals - ulp.ordinal(expected))
+        kinds["saturated"] = (np.abs(ordinals) == infinity - 1) & np.isinf(sizes[-1])
+        kinds["rounding"] = (steps > 0) & (steps <= _NEAR_ULPS) & (actual != 0)
+    if dtype == np.float64 and actual.dtype == bool:
+        kinds["narrowed"] = operands[0].astype(np.float32) == operands[1].astype(np.float32)
+        kinds["narrowed"] &= operands[0] != operands[1]
+    elif dtype == np.float64:
+        is_close = np.abs(actual - expected) < _FLOAT32_ERROR * sizes.max(axis=0)
+        kinds["narrowed"] = is_close & (actual == actual.astype(np.float32))
+    return kinds

@@ -15,14 +15,14 @@ from opsweep_cases.groups import Group
 
 
 def explain_failures(
-    results: Results, groups: Sequence[Group], roster: Roster, settings: Settings, *, rerun: bool
+    results: Results, groups: Sequence[Group], roster: Roster, settings: Settings, *, began: float | None
 ) -> None:
     """Whatever stops this, the verdicts still reach the report."""
     try:
         # A clean run does not pay even for the import.
         from opsweep.findings.assembly import add_findings
 
-        add_findings(results, groups, roster, settings, rerun=rerun)
+        add_findings(results, groups, roster, settings, began=began)
     except KeyboardInterrupt:
         results["notices"].append("The run was stopped before its failures were grouped into findings.")
     except Exception:

@@ -59,7 +59,7 @@ def _merged(shards: Sequence[Path]) -> Results:
         check_case_lists(parts, groups)
         results = merge(parts)
         if results["failures"]:
-            explain_failures(results, groups, parts[0].roster, settings, rerun=False)
+            explain_failures(results, groups, parts[0].roster, settings, began=None)
             carry_examples(results, [part.results for part in parts])
     except (AttributeError, LookupError, TypeError, ValueError) as error:
         raise ResultsError(

@@ -2,22 +2,31 @@
 
 import re
 import shlex
-from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Sequence
 from contextlib import suppress
+from functools import reduce
+from operator import or_
 from typing import Any
 
+import numpy as np
+
 from opsweep import __version__
-from opsweep.driver.roster import Member, Roster
+from opsweep.driver.roster import Roster
 from opsweep.findings import probe as limits
 from opsweep.findings import reproducer
-from opsweep.findings.causes import Cause, diagnose_some, find_causes, symptom_in
-from opsweep.findings.diagnosis import diagnose
+from opsweep.findings.budget import Budget, OutOfTime, allowed_seconds
+from opsweep.findings.causes import find_causes
+from opsweep.findings.clauses import Cases
+from opsweep.findings.diagnosis import Diagnosis, diagnose, diagnose_some
+from opsweep.findings.joining import Cause
 from opsweep.findings.markdown import finding_markdown
 from opsweep.findings.neighbours import nearest_pass, shape_map
+from opsweep.findings.outlines import Outliner
 from opsweep.findings.population import Population
-from opsweep.findings.probe import OutOfTime, Probe
+from opsweep.findings.probe import Probe
 from opsweep.findings.shrinking import Shrunk, shrink
+from opsweep.findings.symptoms import symptom_in
 from opsweep.findings.trigger import Trigger, learn_trigger, sentence
 from opsweep.report.wording import device_line, rerun_command
 from opsweep.results.detail import detail_of
@@ -29,23 +38,29 @@ from opsweep_cases.groups import Group
 
 Record = dict[str, Any]
 
-# Running cases again may take this share of the sweep's own time, or this many seconds if that is more.
-BUDGET_SHARE = 0.4
-LEAST_BUDGET_SECONDS = 10.0
-
 
 def add_findings(
-    results: Results, groups: Sequence[Group], roster: Roster, settings: Settings, *, rerun: bool
+    results: Results, groups: Sequence[Group], roster: Roster, settings: Settings, *, began: float | None
 ) -> None:
-    """`rerun` is false after Ctrl-C, when nobody wants to wait."""
+    """`began` is when the command did, by the monotonic clock. Without it, no case is run again."""
     by_backend: dict[str, list[Record]] = defaultdict(list)
     for failure in results["failures"]:
         by_backend[failure["backend"]].append(failure)
-    budget = max(LEAST_BUDGET_SECONDS, BUDGET_SHARE * results["seconds"]) / len(by_backend) * rerun
+    budget = Budget(0 if began is None else allowed_seconds(began, results["notices"]))
+    # Grouping needs few runs. It comes first for every backend, so that shrinking knows what is left.
+    budget.begin_turn(0.5)
+    investigations = [
+        _Investigation(
+            results, Probe(roster.members[label], settings.seed, budget), failures, groups, settings
+        )
+        for label, failures in by_backend.items()
+    ]
+    work = [(each, cause) for each in investigations for cause in each.triggers]
     found = []
-    for label, failures in by_backend.items():
-        investigation = _Investigation(results, roster.members[label], failures, groups, settings)
-        found += investigation.findings(budget)
+    for number, (investigation, cause) in enumerate(work):
+        # Most findings need far less than an even share, so each may take two.
+        budget.begin_turn(2 / (len(work) - number + 1))
+        found.append(investigation.finding(cause))
     found.sort(key=lambda pair: (pair[0]["known"], -pair[0]["count"], pair[0]["backend"]))
     for number, (finding, failures) in enumerate(found):
         name = re.sub(
@@ -64,53 +79,36 @@ class _Investigation:
     def __init__(
         self,
         results: Results,
-        member: Member,
+        probe: Probe,
         failures: list[Record],
         groups: Sequence[Group],
         settings: Settings,
     ) -> None:
         self._results = results
-        self._backend = results["backends"][member.spec.label]
-        self._member = member
+        self._probe, self._member = probe, probe.member
+        self._backend = results["backends"][self._member.spec.label]
         self._failures = failures
         self._settings = settings
-        self._probe = Probe(member, settings.seed)
-        ops, ran = {failure["op"] for failure in failures}, self._backend["groups"]
-        relevant = [(group, ran[group.name][1]) for group in groups if group.op in ops and group.name in ran]
-        self._population = Population(relevant, failures)
+        ran = self._backend["groups"]
+        verdicts = [(group, ran[group.name][1]) for group in groups if group.name in ran]
+        ops = {failure["op"] for failure in failures}
+        self._population = Population([pair for pair in verdicts if pair[0].op in ops], failures)
+        self._outliner = Outliner(self._population)
+        ops_judged = ops | {group.op for group, runs in verdicts if "pass" in runs}
+        causes = find_causes(self._outliner, failures, probe, len(ops_judged))
+        self.triggers = {cause: learn_trigger(self._outliner, cause.outline) for cause in causes}
 
-    def findings(self, budget: float) -> list[tuple[Record, list[Record]]]:
-        self._probe.seconds_left = budget / 2
-        causes = find_causes(self._population, self._failures, self._probe)
-        triggers = [learn_trigger(self._population, cause.parts) for cause in causes]
-        seconds_left = budget / 2 + max(self._probe.seconds_left, 0)
-        found = []
-        for number, (cause, trigger) in enumerate(zip(causes, triggers, strict=True)):
-            others = triggers[:number] + triggers[number + 1 :]
+    def finding(self, cause: Cause) -> tuple[Record, list[Record]]:
+        """With its failures."""
+        population, rows, symptom = self._population, cause.rows, cause.symptom
+        failures = [self._failures[index] for index in population.failure[rows]]
+        trigger, verdict = self.triggers[cause], symptom.verdict
+        others = [other for other in self.triggers.values() if other is not trigger]
 
-            def belongs(case: Case, own: Trigger = trigger, others: list[Trigger] = others) -> bool:
-                return own.covers(case) or not any(other.covers(case) for other in others)
+        def belongs(case: Case) -> bool:
+            return trigger.covers(case) or not any(other.covers(case) for other in others)
 
-            # Most findings need far less than an even share, so each may take two.
-            self._probe.seconds_left = share = min(1, 2 / (len(causes) - number)) * seconds_left
-            failures = [self._failures[index] for index in self._population.failure[cause.rows]]
-            found.append((self._finding(cause, trigger, failures, belongs), failures))
-            seconds_left -= share - self._probe.seconds_left
-        return found
-
-    def _finding(
-        self, cause: Cause, trigger: Trigger, failures: list[Record], belongs: Callable[[Case], bool]
-    ) -> Record:
-        population, rows = self._population, cause.rows
-        symptoms = list(map(symptom_in, failures))
-        [(symptom, _)] = Counter(symptoms).most_common(1)
-        verdict = symptom[0]
-        # Failures are sorted smallest first. A typical one that shows alone makes the best example.
-        order = population.failure[rows].tolist()
-        at = min(
-            range(len(rows)),
-            key=lambda n: (symptoms[n] != symptom, "needs_other_cases" in failures[n], order[n]),
-        )
+        at = self._best_example(cause, failures, others)
         first, case = failures[at], population.case(rows[at])
         shrunk = Shrunk(case, repeats="not alone" if "needs_other_cases" in first else "untested")
         if (
@@ -129,7 +127,7 @@ class _Investigation:
             "rule": cause.rule,
             "ops": population.values("op", rows),
             "dtypes": population.values("dtype", rows),
-            "trigger": sentence(trigger, population, len(rows), self._backend["counts"].get("pass", 0)),
+            "trigger": sentence(trigger, self._outliner, len(rows), self._backend["counts"].get("pass", 0)),
             "selectors": trigger.selectors(),
             "witness": first["case"],
             "smallest": self._smallest(shrunk, first),
@@ -141,22 +139,39 @@ class _Investigation:
         }
         finding["script"] = self._script(finding, shrunk)
         finding["markdown"] = finding_markdown(finding, self._backend["description"], __version__)
-        return finding
+        return finding, failures
+
+    def _best_example(self, cause: Cause, failures: list[Record], others: Sequence[Trigger]) -> int:
+        """The smallest failure that is typical, shows alone, and meets no other finding's trigger."""
+        cases = Cases(self._population, cause.rows)
+        shared = cases.rows_of(reduce(or_, (other.within(cases) for other in others), 0))
+        # The run's failures are sorted smallest first.
+        flaws = zip(
+            [symptom_in(failure) != cause.symptom for failure in failures],
+            ["needs_other_cases" in failure for failure in failures],
+            np.isin(cause.rows, shared).tolist(),
+            self._population.failure[cause.rows].tolist(),
+            range(len(failures)),
+            strict=True,
+        )
+        return int(min(flaws)[-1])
 
     def _diagnosis(self, cause: Cause, smallest: Case) -> str | None:
         """One that was proved for the smallest case's operator. It names that operator if others lack it."""
         population, rows = self._population, cause.rows
-        found = next((each for each in cause.diagnoses if each.op == smallest.op), None)
-        if cause.rule:
-            found = diagnose_some(population, rows[population.among("op", [smallest.op], rows)], self._probe)
+
+        def diagnosis_in(op: str) -> Diagnosis | None:
+            return diagnose_some(population, rows[population.among("op", [op], rows)], self._probe)
+
+        found = diagnosis_in(smallest.op)
         if found is None or found.about != "arithmetic":
             # An index reads best in the case that the reader has before them.
             with suppress(OutOfTime):
                 found = diagnose(self._probe, smallest) or found
         if found is None:
             return None
-        proved_for = {found.op, *(each.op for each in cause.diagnoses if each.kind == found.kind)}
-        is_general = found.is_about_place or proved_for >= set(population.values("op", rows))
+        rest = (diagnosis_in(op) for op in cause.outline.ops if op != found.op)
+        is_general = found.is_about_place or all(each and each.kind == found.kind for each in rest)
         return found.text if is_general else f"in {found.op}: {found.text}"
 
     def _smallest(self, shrunk: Shrunk, first: Record) -> Record:

@@ -5,13 +5,14 @@ A case is run on several seeds. An explanation counts only if it gives every ele
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from itertools import product
 from math import prod
 from typing import NamedTuple
 
 import numpy as np
 
 from opsweep.elements import spell_element, spell_index
+from opsweep.findings.budget import OutOfTime
+from opsweep.findings.population import Population
 from opsweep.findings.probe import Probe
 from opsweep_cases.case import Case
 from opsweep_cases.dtypes import FLOATS, Array, numpy_dtype
@@ -22,7 +23,7 @@ from opsweep_references.expectation import expect
 from opsweep_references.reads import Maps
 from opsweep_references.rules import Rule
 
-MAX_ELEMENTS = 5000
+_MAX_ELEMENTS = 5000
 
 _SEEDS = 6
 # A boolean proves one bit at a time.
@@ -71,6 +72,21 @@ class _Evidence(NamedTuple):
         return bool(((values == self.actual) | ((values != values) & (self.actual != self.actual))).all())
 
 
+def diagnose_some(population: Population, rows: Array, probe: Probe) -> Diagnosis | None:
+    """Tries a small case, which reads best, and then one with enough elements to rule chance out."""
+    sizes = population.elements[rows]
+    rows, sizes = rows[sizes <= _MAX_ELEMENTS], sizes[sizes <= _MAX_ELEMENTS]
+    if not len(rows):
+        return None
+    samples = [rows[np.argmin(np.abs(np.log((sizes + 1) / target)))] for target in (8, 1000)]
+    try:
+        return next(
+            filter(None, (diagnose(probe, population.case(row)) for row in dict.fromkeys(samples))), None
+        )
+    except OutOfTime:
+        return None
+
+
 def diagnose(probe: Probe, case: Case) -> Diagnosis | None:
     """Raises OutOfTime."""
     evidence = _gather(probe, case)
@@ -89,7 +105,7 @@ def _gather(probe: Probe, case: Case) -> _Evidence | None:
     reads, dtype, rule_op, rule_params = expect(
         case.op, case.shapes, case.dtypes, case.params, probe.in_force(case)
     )
-    if not 0 < reads.size <= MAX_ELEMENTS or max(map(prod, case.shapes)) > MAX_ELEMENTS:
+    if not 0 < reads.size <= _MAX_ELEMENTS or max(map(prod, case.shapes)) > _MAX_ELEMENTS:
         return None
     maps = reads.between(0, reads.size)
     runs = [
@@ -221,7 +237,7 @@ def _misread(evidence: _Evidence) -> Diagnosis | None:
 
 
 def _reads_that_fit(evidence: _Evidence, position: int, choices: Sequence[Sequence[int]]) -> list[list[int]]:
-    reads = np.array(list(product(*choices)))
+    reads = np.stack(np.meshgrid(*choices, indexing="ij"), axis=-1).reshape(-1, len(choices))
     for seed, actual in enumerate(evidence.actual[:, position : position + 1]):
         operands = [values[seed, reads[:, operand]] for operand, values in enumerate(evidence.inputs)]
         reads = np.delete(reads, evidence.rule.wrong(operands, actual.repeat(len(reads))), axis=0)

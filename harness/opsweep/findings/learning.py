@@ -1,104 +1,75 @@
-"""Learns what sets failing cases apart from passing ones, as short conjunctions of traits."""
+"""Cuts failures into parts, each of which a short clause sets apart from the passing cases."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
 import numpy as np
 
-from opsweep.findings.population import ABSENT, Population
-from opsweep_cases.conditions import Condition
+from opsweep.findings.clauses import Cases, OneOf, Test, conditions_for
+from opsweep.findings.outlines import cost_of, plainness
+from opsweep.findings.population import Population
 from opsweep_cases.dtypes import Array
-from opsweep_cases.traits import FLAGS, WORDS
 
-FIELDS = ("op", "dtype", "data")
-
-_MAX_CLAUSES = 24
-_MAX_TESTS = 6
-_FEW_CASES = 60
-# The share of the cases that meet a clause which one more test must rule out.
-_WORTHWHILE = 0.12
-# In nats. A test that leaves some failures behind must be this far from chance.
-_SIGNIFICANT = 7.0
+_MAX_CLAUSES = 10
+_MAX_TESTS = 5
+# In nats. A test that leaves some failures behind must be this much further from chance.
+_SIGNIFICANT = 4.0
+# A clause is sharp enough when it lets in no more passes than this share of its failures.
+_SHARP = 0.1
 
 
-class OneOf(NamedTuple):
-    field: str
-    words: tuple[str, ...]
-
-
-Test = Condition | OneOf
-Clause = tuple[Test, ...]
-
-
-def meets(population: Population, clause: Sequence[Test], rows: Array) -> Array:
-    held = np.ones(len(rows), bool)
-    for test in clause:
-        held &= population.among(*test, rows) if isinstance(test, OneOf) else population.holds(test, rows)
-    return held
-
-
-def split_by_clause(population: Population, failing: Array) -> list[Array]:
+def split_by_clause(population: Population, failing: Array, passes: Cases) -> Iterator[Array]:
     """Sequential covering: the failures that the best clause explains, then the same for the rest."""
-    passing = np.flatnonzero(population.passes)
-    parts: list[Array] = []
-    while len(failing) and len(parts) < _MAX_CLAUSES:
-        clause = _grow(population, failing, passing, keep_all=False)
-        # Greedy growth keeps early tests that later ones make needless, and those would cut a cause in two.
-        covered = meets(population, _pruned(population, clause, passing), failing)
-        parts.append(failing[covered])
-        failing = failing[~covered]
-    return parts + [failing] * bool(len(failing))
+    failures = Cases(population, failing)
+    conditions: list[Test] = list(conditions_for(population, failing))
+    left, good = failures.every, passes.meeting(OneOf("op", population.values("op", failing)))
+    for _ in range(_MAX_CLAUSES - 1):
+        clause = _grown(population, conditions, failures, left, passes, good)
+        part = left & failures.meeting_all(_pruned(clause, passes, good))
+        yield failures.rows_of(part)
+        if not (left := left ^ part):
+            return
+    yield failures.rows_of(left)
 
 
-def envelope(population: Population, failing: Array) -> Clause:
-    """A short clause that all of these failures meet, and as few passing cases as possible."""
-    passing = np.flatnonzero(population.passes)
-    ops = OneOf("op", population.values("op", failing))
-    passing = passing[meets(population, [ops], passing)]
-    return (ops, *_pruned(population, _grow(population, failing, passing, keep_all=True), passing))
-
-
-def _grow(population: Population, failing: Array, passing: Array, *, keep_all: bool) -> list[Test]:
+def _grown(
+    population: Population, conditions: Sequence[Test], failures: Cases, bad: int, passes: Cases, good: int
+) -> list[Test]:
     clause: list[Test] = []
-    is_large = len(passing) > _FEW_CASES
-    while len(passing) and len(clause) < _MAX_TESTS:
-        best, best_gain = None, 0.0
-        for tests, kept_failing, kept_passing in _candidates(population, failing, passing):
-            gains = _gain(kept_failing, kept_passing, len(failing), len(passing))
-            loses_none = kept_failing == len(failing)
-            if is_large:
-                # Among many thresholds, one will fit by chance; and a test must be worth its words.
-                chance = 2.0 + (4.0 if isinstance(tests, _Thresholds) else 0.0)
-                worth = _WORTHWHILE * (len(failing) + len(passing))
-                is_field = bool(tests) and isinstance(tests[0], OneOf)
-                shed = len(passing) - kept_passing
-                gains[(gains < chance) | (shed < (worth / 4 if is_field else worth))] = 0
-            gains[~loses_none & (keep_all | (gains < _SIGNIFICANT))] = 0
-            # Among equals the earlier wins, which puts plain flags before thresholds.
-            if len(gains) and gains.max() > best_gain * 1.02:
-                best, best_gain = tests[int(gains.argmax())], float(gains.max())
-        if best is None:
+    while len(clause) < _MAX_TESTS and good.bit_count() > _SHARP * bad.bit_count():
+        conditions = [test for test in conditions if bad & failures.meeting(test)]
+        tests = [*_worst_words(population, failures, bad, passes, good), *conditions]
+        kept_bad = np.array([(bad & failures.meeting(test)).bit_count() for test in tests])
+        kept_good = np.array([(good & passes.meeting(test)).bit_count() for test in tests])
+        gains = _gain(kept_bad, kept_good, bad.bit_count(), good.bit_count())
+        gains -= np.array(list(map(cost_of, tests))) + _SIGNIFICANT * (kept_bad < bad.bit_count())
+        if gains.max() <= 0:
             break
-        clause.append(best)
-        failing, passing = (rows[meets(population, [best], rows)] for rows in (failing, passing))
+        clause.append(best := tests[int(np.argmax(gains * list(map(plainness, tests))))])
+        bad, good = bad & failures.meeting(best), good & passes.meeting(best)
     return clause
 
 
-def _pruned(population: Population, clause: Sequence[Test], passing: Array) -> list[Test]:
-    """Without the tests that keep out no passing case that the others let in."""
-    held = {test: meets(population, [test], passing) for test in clause}
+def _worst_words(
+    population: Population, failures: Cases, bad: int, passes: Cases, good: int
+) -> Iterator[Test]:
+    """The dtype that fails most often, then the two that do, and so on; and the same for kinds of data."""
+    for field in ("dtype", "data"):
+        rates = {}
+        for word in population.words[field]:
+            test = OneOf(field, (word,))
+            if count := (bad & failures.meeting(test)).bit_count():
+                rates[word] = count / (count + (good & passes.meeting(test)).bit_count())
+        order = sorted(rates, key=lambda word: -rates[word])
+        yield from (OneOf(field, tuple(sorted(order[: end + 1]))) for end in range(len(order)))
 
-    def admitted(tests: Sequence[Test]) -> int:
-        return int(
-            np.logical_and.reduce([np.ones(len(passing), bool), *(held[test] for test in tests)]).sum()
-        )
 
-    kept = list(held)
-    for test in list(kept):
-        others = [other for other in kept if other != test]
-        if admitted(others) == admitted(kept):
-            kept = others
-    return kept
+def _pruned(clause: Sequence[Test], passes: Cases, good: int) -> Sequence[Test]:
+    """A test that later ones have made needless would cut a cause in two."""
+    for test in clause:
+        others = [other for other in clause if other != test]
+        if good & passes.meeting_all(others) == good & passes.meeting_all(clause):
+            clause = others
+    return clause
 
 
 def _likelihood(failing: Array | int, passing: Array | int) -> Array:
@@ -118,59 +89,3 @@ def _gain(kept_failing: Array, kept_passing: Array, failing: int, passing: int) 
     return np.where(
         kept_failing * passing > kept_passing * failing, split - _likelihood(failing, passing), 0.0
     )
-
-
-class _Thresholds(Sequence[Test]):
-    """Made on demand: a size can have thousands of values."""
-
-    def __init__(self, name: str, relation: str, values: Array) -> None:
-        self._name, self._relation, self._values = name, relation, values
-
-    def __len__(self) -> int:
-        return len(self._values)
-
-    def __getitem__(self, index: int) -> Test:  # type: ignore[override]
-        return Condition(self._name, self._relation, int(self._values[index]))
-
-
-def _candidates(
-    population: Population, failing: Array, passing: Array
-) -> Iterator[tuple[Sequence[Test], Array, Array]]:
-    """Tests, each with how many failing and passing cases it keeps."""
-    for field in FIELDS:
-        words = population.words[field]
-        bad, good = (
-            np.bincount(population.codes(field, rows), minlength=len(words)) for rows in (failing, passing)
-        )
-        order = np.argsort(-bad / np.maximum(bad + good, 1), kind="stable")[: np.count_nonzero(bad)]
-        tests = [
-            OneOf(field, tuple(words[code] for code in sorted(order[: end + 1]))) for end in range(len(order))
-        ]
-        yield tests, bad[order].cumsum(), good[order].cumsum()
-
-    weights = [
-        np.bincount(population.form[rows], minlength=len(population.forms)) for rows in (failing, passing)
-    ]
-    forms = np.flatnonzero(weights[0] + weights[1])
-    weights = [weight[forms] for weight in weights]
-    for name, (values, codes) in population.ranked.items():
-        bad, good = (np.bincount(codes[forms], weight, len(values))[values != ABSENT] for weight in weights)
-        values = values[values != ABSENT]
-        if name in FLAGS:
-            yield [Condition(name, "is" if value else "not") for value in values], bad, good
-        elif name in WORDS:
-            yield [Condition(name, "=", population.words[name][value]) for value in values], bad, good
-        else:
-            seen = bad > 0
-            # Only a small number is likely to be special in itself.
-            yield (
-                _Thresholds(name, "=", values[seen & (values < 2)]),
-                bad[seen & (values < 2)],
-                good[seen & (values < 2)],
-            )
-            yield (
-                _Thresholds(name, ">=", values[seen]),
-                bad[::-1].cumsum()[::-1][seen],
-                good[::-1].cumsum()[::-1][seen],
-            )
-            yield _Thresholds(name, "<=", values[seen]), bad.cumsum()[seen], good.cumsum()[seen]

@@ -5,15 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from opsweep.results.verdict_runs import unpack_verdicts
+from opsweep.results.verdict_runs import split_runs
 from opsweep.verdicts import FAILING
 from opsweep_cases.case import Case
-from opsweep_cases.conditions import Condition
 from opsweep_cases.dtypes import Array
 from opsweep_cases.form import Form, make_cases
 from opsweep_cases.groups import Group
 from opsweep_cases.ids import spell_dtypes
-from opsweep_cases.traits import FLAGS, NUMBERS, WORDS, Traits, traits_of
+from opsweep_cases.traits import FLAGS, NUMBERS, WORDS, Traits, traits_of_form
 
 ABSENT = -1
 
@@ -26,21 +25,32 @@ class Population:
         self._groups: list[Group] = []
         self.forms: list[Form] = []
         traits: list[Traits] = []
-        form_numbers: dict[tuple[bool, str], int] = {}
+        # `where` has its operands in another order, so it shares no form with the others.
+        form_numbers: tuple[dict[str, int], ...] = ({}, {})
         failure_numbers = {failure["case"]: number for number, failure in enumerate(failures)}
-        rows = []
+        row_forms: list[int] = []
+        row_failures: list[int] = []
+        group_sizes = []
         for group, runs in groups:
             prefix = f"{group.op}/{spell_dtypes(group.op, group.dtypes)}/"
-            for form, verdict in zip(group.forms, unpack_verdicts(runs), strict=True):
-                if verdict == "pass" or verdict in FAILING:
-                    number = form_numbers.setdefault((group.op == "where", form.text), len(traits))
-                    if number == len(traits):
-                        self.forms.append(form)
-                        traits.append(traits_of(make_cases(group.op, group.dtypes, [form])[0]))
-                    failure = ABSENT if verdict == "pass" else failure_numbers[prefix + form.text]
-                    rows.append((len(self._groups), number, failure))
+            numbers, start, first_row = form_numbers[group.op == "where"], 0, len(row_forms)
+            for length, verdict in split_runs(runs):
+                forms, start = group.forms[start : start + length], start + length
+                if verdict == "pass":
+                    row_failures += [ABSENT] * length
+                elif verdict in FAILING:
+                    row_failures += [failure_numbers[prefix + form.text] for form in forms]
+                else:
+                    continue
+                for form in [form for form in forms if form.text not in numbers]:
+                    numbers[form.text] = len(traits)
+                    self.forms.append(form)
+                    traits.append(traits_of_form(group.op, form))
+                row_forms += [numbers[form.text] for form in forms]
             self._groups.append(group)
-        self._group, self.form, self.failure = np.array(rows, np.int64).reshape(-1, 3).T.copy()
+            group_sizes.append(len(row_forms) - first_row)
+        self._group = np.repeat(np.arange(len(group_sizes)), group_sizes)
+        self.form, self.failure = np.array(row_forms), np.array(row_failures)
         self.passes = self.failure == ABSENT
         self.elements = np.array([form.elements for form in self.forms])[self.form]
 
@@ -54,44 +64,34 @@ class Population:
         self.by_form = {
             name: self._trait_column(name, traits) for name in (*FLAGS, *NUMBERS, *WORDS) if name in present
         }
-        # Each trait's distinct values in order, and which of them each form has.
-        self.ranked = {name: np.unique(column, return_inverse=True) for name, column in self.by_form.items()}
 
     def _coded(self, name: str, words: Sequence[Any]) -> Array:
         self.words[name] = [word for word in dict.fromkeys(words) if word is not None]
         codes = {word: code for code, word in enumerate(self.words[name])}
-        return np.array([codes.get(word, ABSENT) for word in words])
+        return np.array([codes.get(word, ABSENT) for word in words], np.int16)
 
     def _trait_column(self, name: str, traits: Sequence[Traits]) -> Array:
         if name in WORDS:
             return self._coded(name, [each.get(name) for each in traits])
-        return np.array([each.get(name, 0 if name in FLAGS else ABSENT) for each in traits], np.int64)
+        if name in FLAGS:
+            return np.frombuffer(bytes([name in each for each in traits]), np.int8)
+        return np.array([each.get(name, ABSENT) for each in traits], np.int64)
 
-    def codes(self, field: str, rows: Array) -> Array:
-        """The op, dtype or data of each row, as an index into `words[field]`."""
-        codes: Array = self._by_group[field][self._group[rows]]
+    def codes(self, name: str, rows: Array) -> Array:
+        """A trait of each row, or its op, dtype or data. A word comes as an index into `words[name]`."""
+        codes: Array = (
+            self._by_group[name][self._group[rows]]
+            if name in self._by_group
+            else self.by_form[name][self.form[rows]]
+        )
         return codes
 
     def values(self, field: str, rows: Array) -> tuple[str, ...]:
-        return tuple(self.words[field][code] for code in np.unique(self.codes(field, rows)))
+        return tuple(self.words[field][code] for code in np.flatnonzero(np.bincount(self.codes(field, rows))))
 
     def among(self, field: str, words: Sequence[str], rows: Array) -> Array:
         wanted: Array = np.array([word in words for word in self.words[field]])[self.codes(field, rows)]
         return wanted
-
-    def holds(self, condition: Condition, rows: Array) -> Array:
-        name, relation, value = condition
-        column = self.by_form[name]
-        if relation in ("is", "not"):
-            by_form = column == (relation == "is")
-        elif relation == "=":
-            by_form = column == (self.words[name].index(str(value)) if name in WORDS else value)
-        else:
-            by_form = (column != ABSENT) & (
-                column <= int(value) if relation == "<=" else column >= int(value)
-            )
-        held: Array = by_form[self.form[rows]]
-        return held
 
     def case(self, row: int) -> Case:
         group = self._groups[self._group[row]]

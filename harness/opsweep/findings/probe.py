@@ -1,12 +1,14 @@
 """Runs single cases on the real backend after the sweep, within a budget."""
 
 import time
+from math import inf
 from typing import NamedTuple
 
 from opsweep.backend import BadOption, Unavailable
 from opsweep.batch import Batch
 from opsweep.driver.pipe import Lost
 from opsweep.driver.roster import Member
+from opsweep.findings.budget import Budget, OutOfTime
 from opsweep.verdicts import Outcome
 from opsweep_cases.case import Case
 from opsweep_references.conventions import InForce
@@ -20,15 +22,12 @@ class Probed(NamedTuple):
     outcome: Outcome
 
 
-class OutOfTime(Exception):
-    pass
-
-
 class Probe:
-    def __init__(self, member: Member, seed: int) -> None:
+    def __init__(self, member: Member, seed: int, budget: Budget) -> None:
         self.member = member
         self.seed = seed
-        self.seconds_left = 0.0  # only time on the backend counts
+        self._budget = budget
+        self._slowest = 0.0
 
     def in_force(self, case: Case) -> InForce:
         return self.member.greeting.in_force(case.op, case.dtypes[-1])
@@ -38,8 +37,8 @@ class Probe:
 
     def run(self, case: Case, seed: int | None = None) -> Probed:
         """Raises OutOfTime."""
-        if self.seconds_left <= 0:
-            raise OutOfTime
+        # There must be time for this run, and then for a new worker to write a script.
+        self._budget.check(2 * self._slowest)
         began = time.monotonic()
         batch = self.batch(case, seed)
         try:
@@ -47,7 +46,7 @@ class Probe:
         except Lost as lost:
             return Probed(batch, Outcome(lost.verdict, lost.message))
         except (BadOption, Unavailable):
-            self.seconds_left = 0
+            self._slowest = inf
             raise OutOfTime from None
         finally:
-            self.seconds_left -= time.monotonic() - began
+            self._slowest = max(self._slowest, time.monotonic() - began)

@@ -1,10 +1,12 @@
 """Makes a failing case smaller on the real backend, for as long as it fails in the same way."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 
-from opsweep.findings.causes import Symptom, symptom_of
-from opsweep.findings.probe import OutOfTime, Probe, Probed
+from opsweep.findings.budget import OutOfTime
+from opsweep.findings.probe import Probe, Probed
+from opsweep.findings.symptoms import Symptom, symptom_of
 from opsweep_cases.case import Case
 from opsweep_cases.simpler import simpler_cases
 
@@ -29,7 +31,10 @@ def shrink(probe: Probe, case: Case, symptom: Symptom, belongs: Callable[[Case],
 
     try:
         # A crash costs a restart, and one more has already shown that it repeats.
-        tries = [probe.run(case) for _ in range(1 if symptom[0] == "crash" else _REPEATS)]
+        tries = [probe.run(case)]
+        with suppress(OutOfTime):
+            for _ in range(0 if symptom.verdict == "crash" else _REPEATS - 1):
+                tries.append(probe.run(case))
         failed = list(filter(fails_alike, tries))
         state.repeats = "always" if len(failed) == len(tries) else "sometimes" if failed else "not alone"
         if not failed:

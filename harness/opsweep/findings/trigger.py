@@ -2,11 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
+from itertools import islice
+from operator import or_
 from typing import Any
 
 import numpy as np
 
-from opsweep.findings.learning import FIELDS, Clause, OneOf, envelope, meets
+from opsweep.findings.clauses import FIELDS, Cases, OneOf, mirrored
+from opsweep.findings.learning import split_by_clause
+from opsweep.findings.outlines import Outline, Outliner
 from opsweep.findings.population import Population
 from opsweep_cases.case import Case
 from opsweep_cases.conditions import Condition
@@ -14,6 +19,10 @@ from opsweep_cases.dtypes import Array
 from opsweep_cases.traits import FLAGS, NUMBERS, WORDS, traits_of
 
 _MAX_ALTERNATIVES = 3
+_MAX_CONDITIONS = 8
+_MAX_LISTED = 7
+# One more alternative must cut the cases that meet the trigger to this share, of which as large a share fail.
+_SHARPER = 0.6
 _OPERANDS = {
     "pow": ("the base", "the exponent", ""),
     "div": ("the dividend", "the divisor", ""),
@@ -46,12 +55,9 @@ class Trigger:
             all(each.holds(traits) for each in conditions) for conditions in self.alternatives
         )
 
-    def rows(self, population: Population, rows: Array) -> Array:
-        in_scope = meets(population, [OneOf(*item) for item in self.scope.items()], rows)
-        met: Array = in_scope & np.logical_or.reduce(
-            [meets(population, each, rows) for each in self.alternatives]
-        )
-        return met
+    def within(self, cases: Cases) -> int:
+        in_scope = cases.meeting_all(OneOf(*item) for item in self.scope.items())
+        return in_scope & reduce(or_, map(cases.meeting_all, self.alternatives))
 
     def selectors(self) -> dict[str, Any]:
         """As a known-failure rule spells it."""
@@ -59,32 +65,33 @@ class Trigger:
         return {**self.scope, **({"when": when} if all(when) else {})}
 
 
-def _joined(clauses: Sequence[Clause], population: Population, failing: Array) -> Trigger:
-    fields = {test.field for clause in clauses for test in clause if isinstance(test, OneOf)}
+def _trigger_of(outlines: Sequence[Outline], population: Population, failing: Array) -> Trigger:
+    fields = {test.field for outline in outlines for test in outline.clause if isinstance(test, OneOf)}
     scope = {field: population.values(field, failing) for field in FIELDS if field in fields}
-    # A field that rules nothing out for these operators is not worth a word.
-    same_ops = np.flatnonzero(population.among("op", scope["op"], np.arange(len(population.form))))
-    scope = {f: words for f, words in scope.items() if f == "op" or words != population.values(f, same_ops)}
-    alternatives = [tuple(test for test in clause if isinstance(test, Condition)) for clause in clauses]
-    return Trigger(scope, tuple(dict.fromkeys(alternatives)) if all(alternatives) else ((),))
-
-
-def learn_trigger(population: Population, parts: Sequence[Array]) -> Trigger:
-    """One clause for all of the parts, unless a few alternatives are much sharper."""
-    failing = np.concatenate(parts)
-    passing = np.flatnonzero(population.passes)
-    whole = _joined([envelope(population, failing)], population, failing)
-    if len(parts) == 1:
-        return whole
-    parts = sorted(parts, key=len, reverse=True)
-    few = [
-        *parts[: _MAX_ALTERNATIVES - 1],
-        *([np.concatenate(rest)] if (rest := parts[_MAX_ALTERNATIVES - 1 :]) else []),
+    alternatives = [outline.conditions for outline in outlines]
+    alternatives += [tuple(map(mirrored, each.conditions)) for each in outlines if each.either_side]
+    distinct = {frozenset(conditions): conditions for conditions in reversed(alternatives)}
+    needed = [
+        each for tests, each in reversed(distinct.items()) if not any(other < tests for other in distinct)
     ]
-    split = _joined([envelope(population, part) for part in few], population, failing)
-    whole_size, split_size = (len(failing) + each.rows(population, passing).sum() for each in (whole, split))
-    is_short = all(len(conditions) <= _MAX_ALTERNATIVES + 1 for conditions in split.alternatives)
-    return split if is_short and split_size < min(0.6 * whole_size, 1.5 * len(failing)) else whole
+    return Trigger(scope, tuple(needed))
+
+
+def learn_trigger(outliner: Outliner, whole: Outline) -> Trigger:
+    """One clause for all of the failures, unless a few alternatives are much sharper."""
+    population, failing, passes = outliner.population, whole.rows, outliner.passes_of(whole.ops)
+    best, covered = _trigger_of([whole], population, failing), whole.covered
+    if len(failing) >= _SHARPER * covered:
+        return best
+    parts = list(islice(split_by_clause(population, failing, passes), _MAX_ALTERNATIVES - 1))
+    for count in range(1, len(parts) + 1):
+        if len(rest := np.setdiff1d(failing, np.concatenate(parts[:count]))):
+            split = _trigger_of([*map(outliner.outline, (*parts[:count], rest))], population, failing)
+            size = len(failing) + split.within(passes).bit_count()
+            is_short = sum(map(len, split.alternatives)) <= _MAX_CONDITIONS
+            if is_short and size < _SHARPER * covered and len(failing) >= _SHARPER * size:
+                best, covered = split, size
+    return best
 
 
 def _listed(words: Sequence[str], joiner: str = "and") -> str:
@@ -103,12 +110,18 @@ def _phrase(condition: Condition, operands: Sequence[str]) -> str:
     return text.format(**dict(zip("abc", operands, strict=True)))
 
 
-def sentence(trigger: Trigger, population: Population, failing: int, backend_passes: int) -> str:
+def sentence(trigger: Trigger, outliner: Outliner, failing: int, backend_passes: int) -> str:
     ops = trigger.scope["op"]
+    passes = outliner.passes_of(ops)
     operands = _OPERANDS.get(ops[0], "abc") if len(ops) == 1 else "abc"
-    text = _listed(ops) if len(ops) <= 5 else f"{', '.join(ops[:3])} and {len(ops) - 3} more operators"
-    if "dtype" in trigger.scope:
-        text += f" in {_listed(trigger.scope['dtype'])}"
+    text = (
+        _listed(ops) if len(ops) <= _MAX_LISTED else f"{', '.join(ops[:3])} and {len(ops) - 3} more operators"
+    )
+    if dtypes := trigger.scope.get("dtype"):
+        judged = outliner.population.values("dtype", passes.rows_of(passes.meeting(OneOf("op", ops))))
+        spared = [dtype for dtype in judged if dtype not in dtypes]
+        is_most = len(dtypes) > _MAX_LISTED and spared
+        text += f" in every dtype but {_listed(spared)}" if is_most else f" in {_listed(dtypes)}"
     if "data" in trigger.scope:
         text += f", on {_listed([_DATA[kind] for kind in trigger.scope['data']], 'or')}"
     if all(trigger.alternatives):
@@ -117,9 +130,8 @@ def sentence(trigger: Trigger, population: Population, failing: int, backend_pas
         ]
         text += ", when " + ", or when ".join(clauses)
 
-    passing = np.flatnonzero(population.passes)
-    inside = int(trigger.rows(population, passing).sum())
-    same_ops = int(population.among("op", ops, passing).sum())
+    inside = trigger.within(passes).bit_count()
+    same_ops = passes.meeting(OneOf("op", ops)).bit_count()
     others = same_ops - inside or backend_passes - inside
     text += f": {failing:,} of {failing + inside:,} such cases fail"
     return text + (f", and none of {others:,} others" if others else "")

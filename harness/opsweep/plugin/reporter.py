@@ -118,8 +118,10 @@ class Reporter:
         with _uninterrupted():
             self._results = results = self._add_up(was_stopped)
         if results["failures"]:
+            # After Ctrl-C, nobody wants to wait for cases to run again.
+            began = None if was_stopped else sweep.began
             with self._nodes.backends_at_hand(results) if self._nodes else nullcontext():
-                explain_failures(results, sweep.groups, sweep.roster, sweep.settings, rerun=not was_stopped)
+                explain_failures(results, sweep.groups, sweep.roster, sweep.settings, began=began)
         with _uninterrupted():
             self._report = publish(sweep.settings.report_dir, results)
         if exitstatus in (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED):

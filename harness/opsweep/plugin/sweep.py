@@ -1,6 +1,7 @@
 """Turns groups and backends into pytest items, and runs them."""
 
 import json
+import time
 from collections.abc import Generator, Iterator
 from functools import cached_property
 from typing import Any
@@ -28,6 +29,8 @@ class Sweep:
         self._starter: Starter | None = None
         self._following: Turn | None = None
         self._controllers_plan: str | None = None
+        # So far the command has been busy with its imports.
+        self.began = time.monotonic() - time.thread_time()
         self.settings = settings
         self.roster = Roster(settings.case_timeout, settings.in_process)
         self.planned_cases = 0

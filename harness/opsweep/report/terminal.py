@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from opsweep.report.wording import (
+    REPEATS,
     Record,
     counts_line,
     failure_message,
@@ -14,7 +15,6 @@ from opsweep.report.wording import (
 )
 
 _SHOWN = 10
-_REPEATS = {"sometimes": "It fails on some runs only.", "not alone": "It passes when run alone."}
 
 
 def summary_lines(results: Record, report: Path | None) -> Iterator[str]:
@@ -39,7 +39,7 @@ def _finding_lines(results: Record, report: Path | None) -> Iterator[str]:
         facts = {
             "smallest": smallest["case"],
             "": one_line(smallest["message"]),
-            "repeats": _REPEATS.get(finding["repeats"]),
+            "repeats": finding["repeats"] in ("sometimes", "not alone") and REPEATS[finding["repeats"]],
             "passes": finding["nearest_pass"],
             "diagnosis": finding["diagnosis"],
             "rerun": smallest["command"],
