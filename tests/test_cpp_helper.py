@@ -108,12 +108,15 @@ def test_a_fault_is_blamed_on_its_case_alone(sweep, backend, mode, verdict, mess
     assert run.counts()["pass"] == len(NEIGHBOURS)
 
 
-def test_the_reproducer_of_a_memory_fault_fails(sweep, backend):
-    run = sweep(*CASES, backend("changes-input"))
+@pytest.mark.parametrize(
+    ("mode", "message"), [("changes-input", "changed input 0"), ("too-large", "wrong shape [1000], not (3,)")]
+)
+def test_a_reproducer_fails_and_says_why(sweep, backend, mode, message):
+    run = sweep(*CASES, backend(mode))
     script = run.folder / run.results["findings"][0]["reproducer"]
     done = subprocess.run([sys.executable, script], capture_output=True, text=True)
     assert done.returncode != 0
-    assert "changed input 0" in done.stdout + done.stderr
+    assert message in done.stdout + done.stderr
 
 
 def test_printing_is_harmless_and_the_greeting_arrives(sweep, backend):

@@ -29,6 +29,8 @@ def run(inputs):
     assert reply["type"] == "results" and reply["batch"] == request["batch"], reply
     [result] = reply["results"]
     assert "status" not in result, result
+    assert tuple(result["shape"]) == expected.shape, f"wrong shape {result['shape']}, not {expected.shape}"
+    assert result["dtype"] == expected.dtype.name, f"wrong dtype {result['dtype']}"
     assert reply["bytes"] == result["bytes"] <= expected.nbytes, result
     return np.frombuffer(program.stdout.read(result["bytes"]), result["dtype"]).reshape(result["shape"])
 """
