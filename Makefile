@@ -3,11 +3,12 @@ BIN := .venv/bin
 INSTALL = -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 ENGINES := onnxruntime opencv openvino litert ncnn
 FRAMEWORK_TESTS := $(addprefix tests/engines/,test_torch.py test_jax.py test_reproducers_frameworks.py)
+ACL_TESTS := tests/engines/test_acl.py
 # With an NVIDIA driver, take the CuPy build for its CUDA version.
 CUDA := $(shell nvidia-smi 2>/dev/null | sed -n 's/.*CUDA Version: *\(1[23]\)\..*/cuda\1/p')
 quick = $(BIN)/opsweep run -q --depth=quick --known-failures=known-failures/$(1).toml --report-dir=reports/$(1)
 
-.PHONY: sweep test lint test-own test-sweep test-engines $(ENGINES:%=quick-%) test-frameworks test-wheel bench
+.PHONY: sweep test lint test-own test-sweep test-engines $(ENGINES:%=quick-%) test-frameworks acl test-acl test-wheel bench
 
 sweep: .venv/core
 	$(BIN)/pytest -m "not long" $(OPTIONS)
@@ -20,7 +21,7 @@ lint: .venv/dev
 	$(BIN)/mypy
 
 test-own: .venv/dev .venv-old/ready
-	$(BIN)/pytest tests -n 2 --dist=worksteal $(FRAMEWORK_TESTS:%=--ignore=%)
+	$(BIN)/pytest tests -n 2 --dist=worksteal $(addprefix --ignore=,$(FRAMEWORK_TESTS) $(ACL_TESTS))
 
 test-sweep: .venv/dev
 	$(BIN)/pytest -m "not long"
@@ -36,6 +37,14 @@ test-frameworks: .venv/frameworks
 	$(BIN)/pytest $(FRAMEWORK_TESTS)
 	$(call quick,torch) --backend=torch
 	$(call quick,jax) --backend=jax -n 2
+
+# Arm Compute Library and its driver, from Debian 12's packages. It may call sudo.
+acl: .venv/core
+	$(BIN)/python -m opsweep.backends.acl.build
+
+test-acl: acl
+	$(BIN)/pytest $(ACL_TESTS) -n 2 --dist=worksteal
+	$(call quick,acl) --backend=acl,target=neon
 
 test-wheel: .venv/dev
 	PYTHON=$(PYTHON) .ci/check-wheel

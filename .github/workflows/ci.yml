@@ -8,12 +8,11 @@ permissions:
 jobs:
   test:
     runs-on: ubuntu-24.04
+    # Debian 12, whose packages have Arm Compute Library 20.08.
+    container: python:3.11-bookworm
     timeout-minutes: 60
     steps:
       - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
-        with:
-          python-version: "3.11"
       # This includes pytest -m "not long".
       - run: .ci/run
       - if: always()
