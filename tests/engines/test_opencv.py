@@ -1,10 +1,14 @@
 import importlib.util
 import os
+import traceback
 from importlib.metadata import version
 from pathlib import Path
+from types import SimpleNamespace
 
+import numpy as np
 import pytest
 
+from opsweep_cases.parse import parse_case
 from support import ROOT, need
 
 KNOWN = f"--known-failures={ROOT / 'known-failures/opencv.toml'}"
@@ -90,3 +94,38 @@ def test_a_classic_dump_gives_each_case_its_layers_and_their_targets():
         (12, "Scale", "OCV/CPU"),
         (12, "Identity", "CUDA/CUDA"),
     ]
+
+
+def test_a_layer_that_a_cuda_net_leaves_to_the_cpu_is_a_fallback():
+    from opsweep.backends.engines.opencv import _TARGETS, OpenCV
+
+    # From OpenCV 4.14 on a GPU, less the colours: pow then mul, a slice, and a slice with a step.
+    dump = r"""digraph G {
+        "onnx_node!c0_4_Pow" [label="onnx_node!c0_4_Pow\nNaryEltwise\noutput: 2 x 3\lOCV/CUDA\n" shape=box]
+        "c0_3" [label="c0_3\nConst\noutput: 1 x 1\lCUDA/CUDA\n" shape=box]
+        "onnx_node!c0_5_Mul" [label="onnx_node!c0_5_Mul\nNaryEltwise\noutput: 2 x 3\lCUDA/CUDA\n" shape=box]
+        "onnx_node!c1_6_Slice" [label="onnx_node!c1_6_Slice\nSlice\noutput: 2 x 2\lCUDA/CUDA\n" shape=box]
+        "onnx_node!c2_6_Slice" [label="onnx_node!c2_6_Slice\nSlice\noutput: 3 x 1\lOCV/CUDA\n" shape=box]
+        "y0" [label="y0\nIdentity\noutput: 2 x 3\lCUDA/CUDA\n" shape=box]
+        "y1" [label="y1\nIdentity\noutput: 2 x 2\lCUDA/CUDA\n" shape=box]
+        "y2" [label="y2\nIdentity\noutput: 3 x 1\lCUDA/CUDA\n" shape=box]
+    }"""
+    backend = OpenCV()
+    backend.device, backend._target, backend._is_classic = "cuda", _TARGETS["cuda"], True
+    chain, plain, stepped = backend._places(SimpleNamespace(dump=lambda: dump), 3)
+    assert plain == "CUDA/CUDA"
+    assert repr(chain).startswith("Fallback('the NaryEltwise layer")
+    assert repr(stepped).startswith("Fallback('the Slice layer")
+
+
+def test_an_error_does_not_keep_its_net_alive():
+    import cv2
+
+    from opsweep.backends.engines.opencv import OpenCV
+
+    case = parse_case("equal/bool/9,9")
+    [error] = OpenCV().run_batch([case], [[np.ones(9, bool)] * 2])
+    assert isinstance(error, cv2.error)
+    frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
+    assert "_forward" in [frame.f_code.co_name for frame in frames]
+    assert not any(isinstance(each, cv2.dnn.Net) for frame in frames for each in frame.f_locals.values())

@@ -1,8 +1,10 @@
 """OpenCV's dnn module, 4.6 to 5.1, through its ONNX importer."""
 
+import ctypes
 import os
 import re
 import tempfile
+import traceback
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -65,14 +67,18 @@ def _device_name(target: str) -> str:
             raise Unavailable(
                 "this OpenCV has no CUDA target; it needs a GPU and a build with OPENCV_DNN_CUDA"
             )
-        return f"CUDA device {cv2.cuda.getDevice()}"
+        # The binding leaves out DeviceInfo.name(), so the driver is asked.
+        name = ctypes.create_string_buffer(256)
+        number = cv2.cuda.getDevice()
+        ctypes.CDLL("libcuda.so.1").cuDeviceGetName(name, len(name), number)
+        return name.value.decode() or f"CUDA device {number}"
     cv2.ocl.setUseOpenCL(False)
     return "CPU"
 
 
 class OpenCV(ModelBackend):
     features = ("axes", "constants", "layouts", "reruns")
-    conventions = (
+    conventions: Sequence[Convention] = (
         *ONNX_CONVENTIONS,
         Convention(
             "subnormals-flush",
@@ -87,6 +93,9 @@ class OpenCV(ModelBackend):
         self._target = _TARGETS[target]
         self._device_name = _device_name(target)
         self._is_classic = _IS_4X or (_ENGINE_CLASSIC is not None and target != "cpu")
+        if self._is_classic and target == "cuda":
+            # Every layer of a pass ran on the GPU, which the processor's flushing does not reach.
+            self.conventions = ONNX_CONVENTIONS
         cv2.setNumThreads(1)
         if hasattr(cv2, "setUseExactNumpyDtypes"):
             cv2.setUseExactNumpyDtypes(True)
@@ -115,8 +124,21 @@ class OpenCV(ModelBackend):
         return script(case, inputs, self.device, _OPSET, asks_for_classic=self._is_classic and not _IS_4X)
 
     def run_model(self, jobs: Sequence[Job]) -> Sequence[Result]:
+        try:
+            return self._run_net(jobs)
+        except Exception as error:
+            # An error outlives its net, and each CUDA net that a traceback kept would hold GPU memory.
+            traceback.clear_frames(error.__traceback__)
+            raise
+
+    def _run_net(self, jobs: Sequence[Job]) -> Sequence[Result]:
         model = OnnxModel(jobs, _OPSET)
         net = self._load(model.proto.SerializeToString())
+        if self._is_classic and self.device == "cuda" and len(jobs) > 1:
+            # Asked for an output that the importer folded away, CUDA crashes, and a neighbour is blamed.
+            for name in model.outputs:
+                if net.getLayerId(name) < 0:
+                    raise LookupError(f"the importer left no layer for the output {name}")
         if model.earlier_feeds:
             _forward(net, model.earlier_feeds, model.outputs)
         outputs = _forward(net, model.feeds, model.outputs)
