@@ -89,3 +89,39 @@ def test_generated_cases_report_the_faults_of_this_release(sweep, options, part_
     run = sweep("--backend=openvino", "--depth=quick", *options, KNOWN)
     assert run.status == 0, run.output
     assert any(part_of_id in case and verdict == "wrong-value" for case, verdict in run.verdicts.items())
+
+
+def ones_for(cases):
+    return [[np.ones(shape, np.float32) for shape in case.shapes] for case in cases]
+
+
+@pytest.mark.parametrize(
+    ("message", "is_sticky"),
+    [("[GPU] clWaitForEvents, error code: -9999", True), ("[GPU] clBuildProgram, error code: -11", False)],
+)
+def test_openvino_is_left_alone_after_a_device_fault(monkeypatch, message, is_sticky):
+    from opsweep.backends.engines import openvino
+
+    def fail(request, feeds):
+        raise RuntimeError(message)
+
+    backend, cases = openvino.OpenVINO(), [parse_case(ADD)]
+    with monkeypatch.context() as patch:
+        patch.setattr(openvino, "_infer", fail)
+        [first] = backend.run_batch(cases, ones_for(cases))
+    [second] = backend.run_batch(cases, ones_for(cases))
+    assert str(first) == message
+    assert isinstance(second, RuntimeError) == is_sticky
+
+
+@pytest.mark.parametrize(("target", "sizes"), [("CPU", [3]), ("GPU", [2, 1])])
+def test_rank_7_gets_a_model_of_its_own_on_the_gpu(target, sizes):
+    from opsweep.backends.engines.openvino import OpenVINO
+
+    backend, models = OpenVINO(), []
+    backend._target = target
+    backend.run_model = lambda jobs: models.append(len(jobs)) or [case.id for case, _ in jobs]
+    ids = [ADD, "add/float32/1x1x1x1x1x1x2,2", "add/float32/1x1x1x1x1x2,2"]
+    cases = list(map(parse_case, ids))
+    assert list(backend.run_batch(cases, ones_for(cases))) == ids
+    assert models == sizes

@@ -1,13 +1,14 @@
 """OpenVINO, through its own operators or through its ONNX reader."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from opsweep.backend import Answer, Convention, Fallback, Result, Unavailable, choose
+from opsweep.backend import Answer, Convention, Fallback, Result, Unavailable, Unsupported, choose
 from opsweep.backends.engines.base import Job, ModelBackend
 from opsweep.backends.engines.openvino_lowering import NativeModel, check_native
 from opsweep.backends.engines.openvino_runtime import array_of, ov, tensor_of
-from opsweep.backends.geometry import slices_of
+from opsweep.backends.geometry import output_shape, slices_of
 from opsweep_cases.case import Case
 from opsweep_cases.dtypes import Array
 from opsweep_cases.slices import positions_of
@@ -24,6 +25,8 @@ _NATIVE_CONVENTIONS = (
         ops=("strided_slice", "chain"),
     ),
 )
+# A kernel's stray access, as OpenCL drivers report it.
+_DEVICE_FAULT = re.compile(r"CL_OUT_OF_RESOURCES|\bcl(?!Build)[A-Z]\w+")
 
 
 class OpenVINO(ModelBackend):
@@ -40,6 +43,13 @@ class OpenVINO(ModelBackend):
         if target == "CPU":
             # Pinning would put every worker on the same core.
             self._config.update(INFERENCE_NUM_THREADS=1, ENABLE_CPU_PINNING=False)
+        else:
+            # Each case brings a kernel to compile, and a fault wastes those of the whole model.
+            self.cases_per_model = 16
+        # The CPU plugin converts float16 itself; the GPU's kernels need the driver's cl_khr_fp16.
+        capabilities = self._core.get_property(target, "OPTIMIZATION_CAPABILITIES")
+        self._takes_float16 = target == "CPU" or "FP16" in capabilities
+        self._fault: RuntimeError | None = None
         self.features = ("constants", "reruns")
         self.conventions = _NATIVE_CONVENTIONS
         self._onnx = None
@@ -59,6 +69,8 @@ class OpenVINO(ModelBackend):
         }
 
     def check(self, case: Case) -> None:
+        if "float16" in case.dtypes and not self._takes_float16:
+            raise Unsupported("FP16 is not among the device's OPTIMIZATION_CAPABILITIES")
         if self._onnx:
             self._onnx.check_onnx(case)
         else:
@@ -70,13 +82,22 @@ class OpenVINO(ModelBackend):
         return script(case, inputs, self._target, self._config, onnx=bool(self._onnx))
 
     def run_batch(self, cases: Sequence[Case], inputs: Sequence[Sequence[Array]]) -> Iterator[Result]:
-        alone = [not self._onnx and _may_spoil_a_model(case) for case in cases]
+        alone = [self._needs_own_model(case) for case in cases]
         shared = [number for number, is_alone in enumerate(alone) if not is_alone]
         packed = super().run_batch([cases[n] for n in shared], [inputs[n] for n in shared])
         for case, arrays, is_alone in zip(cases, inputs, alone, strict=True):
             yield next(super().run_batch([case], [arrays]) if is_alone else packed)
 
+    def _needs_own_model(self, case: Case) -> bool:
+        # One tensor of rank 7 moves a whole GPU model to the code for dynamic shapes, with faults of its own.
+        if self._target == "GPU" and max(map(len, (*case.shapes, output_shape(case)))) > 6:
+            return True
+        return not self._onnx and _may_spoil_a_model(case)
+
     def run_model(self, jobs: Sequence[Job]) -> Sequence[Result]:
+        if self._fault:
+            # OpenVINO warns that any further call may hang. The driver starts a new worker.
+            raise self._fault.with_traceback(None)
         lowered: Any = self._onnx.OnnxModel(jobs) if self._onnx else NativeModel(jobs)
         with self.building("an OpenVINO model"):
             model = self._core.read_model(lowered.proto.SerializeToString()) if self._onnx else lowered.model
@@ -86,9 +107,14 @@ class OpenVINO(ModelBackend):
         if ran_on.partition(".")[0] != self._target:
             return [Fallback(f"OpenVINO ran it on {ran_on}")] * len(jobs)
         request = compiled.create_infer_request()
-        if lowered.earlier_feeds:
-            _infer(request, lowered.earlier_feeds)
-        _infer(request, lowered.feeds)
+        try:
+            if lowered.earlier_feeds:
+                _infer(request, lowered.earlier_feeds)
+            _infer(request, lowered.feeds)
+        except RuntimeError as error:
+            if _DEVICE_FAULT.search(str(error)):
+                self._fault = error
+            raise
         return [Answer(array_of(tensor), ran_on) for tensor in request.output_tensors]
 
 
