@@ -42,6 +42,7 @@ static std::string echo(const opsweep::Case& c) {
 static opsweep::Answer run(opsweep::Case& c) {
     if (c.op != "bitwise_xor") throw std::runtime_error(echo(c));
     opsweep::Tensor &a = c.inputs[0], &b = c.inputs[1];
+    if (a.shape != b.shape) throw opsweep::Unsupported("equal shapes only");
     if (mode == "too-large" && a.size() == 3) return opsweep::Tensor("uint8", {1000});
     opsweep::Tensor own("uint8", a.shape);
     bool has_alias = c.variant.has("alias") && !c.variant["alias"].is_null();
