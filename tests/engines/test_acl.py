@@ -40,6 +40,8 @@ def test_opencl_runs_a_handful_of_cases(sweep):
         # These pass only if the library fills the width-1 operand's poisoned border.
         "prelu/int16/2x16,2x1",
         "arithmetic_add/int16/3x1,3x17/overflow=saturate/out_dtype=int16/data=edges",
+        # 129 vectors do not fill the library's work-groups evenly.
+        "prelu/int16/2064,2064",
         "strided_slice/int16/3x4x5/0:0:1+new,-1:0:1+shrink,0:0:1+ellipsis,4:0:-1+end",
     ]
     run = sweep("--backend=acl,target=opencl", *named(cases))

@@ -68,10 +68,12 @@ void start_opencl(opsweep::Greeting& greeting) {
                                     {"quantized_prelu"}});
 }
 
-opsweep::Answer run_opencl(const opsweep::Case& c) {
+opsweep::Answer run_opencl(const opsweep::Case& c) try {
     hooks::CaseScope scope;
     opsweep::Tensor output = Operators<OpenCL>(c).run();
     return {std::move(output), hooks::launches ? "opencl" : "", hooks::launches ? "" : "no kernel was launched"};
+} catch (const cl::Error& error) {
+    throw std::runtime_error(std::string(error.what()) + " gave OpenCL's error " + std::to_string(error.err()));
 }
 
 }  // namespace acl

@@ -17,6 +17,8 @@ struct CaseScope {
     ~CaseScope() { building.reset(); }
 };
 
+inline bool is_pocl() { return device_version.find("PoCL") != std::string::npos; }
+
 inline void replace(std::string& text, std::string_view old, std::string_view fresh) {
     if (size_t at = text.find(old); at != std::string::npos) text.replace(at, old.size(), fresh);
 }
@@ -40,14 +42,19 @@ inline void install() {
                                                                 const cl_device_id* devices, const char* given,
                                                                 void (*notify)(cl_program, void*), void* data) {
         std::string options = given ? given : "";
-        if (device_version.find("PoCL") != std::string::npos) replace(options, "-cl-std=CL2.0", "-cl-std=CL1.2");
+        if (is_pocl()) replace(options, "-cl-std=CL2.0", "-cl-std=CL1.2");
         if (!building) building.emplace("an OpenCL program with " + options);
         return real(program, count, devices, options.c_str(), notify, data);
     };
 
-    table.clEnqueueNDRangeKernel_ptr = [real = table.clEnqueueNDRangeKernel_ptr](auto... arguments) {
+    // It also counts on 2.0's uneven work-groups. PoCL lacks those too, and then picks a size that fits.
+    table.clEnqueueNDRangeKernel_ptr = [real = table.clEnqueueNDRangeKernel_ptr](
+                                           cl_command_queue queue, cl_kernel kernel, cl_uint rank, const size_t* offset,
+                                           const size_t* global, const size_t* local, auto... events) {
         ++launches;
-        return real(arguments...);
+        for (cl_uint d = 0; local && d < rank; ++d)
+            if (global[d] % local[d] && is_pocl()) local = nullptr;
+        return real(queue, kernel, rank, offset, global, local, events...);
     };
 }
 
