@@ -1,12 +1,13 @@
 """A case less its operator and dtypes. One form serves many cases, so its facts are worked out once."""
 
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from itertools import zip_longest
 from math import prod
 from typing import Any
 
 from opsweep_cases.case import NO_PARAMS, PLAIN, Case, Shape, Variant, new_case
-from opsweep_cases.ids import spell_dtypes, spell_form
+from opsweep_cases.ids import spell_details, spell_dtypes, spell_shapes
 
 
 class Form:
@@ -23,10 +24,19 @@ class Form:
         self.params = params
         self.data = data
         self.variant = variant
-        self.text = spell_form(shapes, params, data, variant)
-        self.rank = _highest_rank(shapes[0], params) if len(shapes) == 1 else max(map(len, shapes))
-        # No input or output has more elements than this.
-        self.elements = prod(map(max, zip_longest((), *map(reversed, shapes), fillvalue=1)))
+        self.text, self.rank, self.elements = _facts_of(shapes)
+        if params or data != "ordinary" or variant is not PLAIN:
+            self.text += spell_details(params, data, variant)
+        if len(shapes) == 1:
+            self.rank = _highest_rank(shapes[0], params)
+
+
+# Each style of operator has its own forms of the same pairs.
+@lru_cache(maxsize=3 << 14)
+def _facts_of(shapes: tuple[Shape, ...]) -> tuple[str, int, int]:
+    """Their spelling, their highest rank, and a number of elements that no input or output exceeds."""
+    elements = prod(map(max, zip_longest((), *map(reversed, shapes), fillvalue=1)))
+    return spell_shapes(shapes), max(map(len, shapes)), elements
 
 
 def _highest_rank(sliced: Shape, params: Mapping[str, Any]) -> int:

@@ -26,9 +26,9 @@ def spell_shapes(shapes: Sequence[Shape]) -> str:
     return ",".join(map(_spell_shape, shapes))
 
 
-def spell_form(shapes: Sequence[Shape], params: Mapping[str, Any], data: str, variant: Variant) -> str:
-    """All of an id that follows its dtypes."""
-    parts = [spell_shapes(shapes)]
+def spell_details(params: Mapping[str, Any], data: str, variant: Variant) -> str:
+    """All of an id that follows its shapes."""
+    parts = [""]
     if params:
         parts += _spell_params(params)
     if data != "ordinary":
@@ -49,9 +49,12 @@ def _spell_params(params: Mapping[str, Any]) -> list[str]:
         return [_spell_params(step)[0] if "begin" in step else step["op"] for step in params["steps"]]
     if "begin" in params:
         return [",".join(map(_spell_position, rows_of(params)))]
-    return [
-        f"{key}={spell_scale(value) if key.endswith('scale') else value}" for key, value in params.items()
-    ]
+    return list(map(_spell_named, params, params.values()))
+
+
+@lru_cache(maxsize=256, typed=True)
+def _spell_named(key: str, value: Any) -> str:
+    return f"{key}={spell_scale(value) if key.endswith('scale') else value}"
 
 
 @lru_cache(maxsize=256)

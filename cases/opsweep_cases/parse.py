@@ -19,7 +19,7 @@ from opsweep_cases.case import (
 )
 from opsweep_cases.dtypes import DTYPES
 from opsweep_cases.form import Form, make_cases
-from opsweep_cases.ids import MAX_SCALE_TERM, spell_scale
+from opsweep_cases.ids import MAX_SCALE_TERM, spell_dtypes, spell_scale
 from opsweep_cases.operators import FLOAT_CHAIN_OPS, NAMED_PARAMS, OPS, OVERFLOWS, ROUNDINGS, scale_of
 from opsweep_cases.slices import EXTREMES, MASKS, Position, slice_params
 from opsweep_cases.spelling import nearest
@@ -41,14 +41,25 @@ def parse_case(text: str) -> Case:
     return make_cases(*parse_parts(text))[0]
 
 
-def parse_trusted(op: str, dtypes: tuple[str, ...], case_ids: Iterable[str]) -> list[Case]:
-    """Ids that opsweep wrote itself, and so need no validating."""
-    cases = []
-    for case_id in case_ids:
-        _, _, shapes, details = f"{case_id}/".split("/", 3)
-        params, data, variant = _details(op, details)
-        cases.append(new_case(case_id, op, _shapes(shapes), dtypes, params, data, variant))
-    return cases
+def parse_trusted(op: str, dtypes: tuple[str, ...], forms: str) -> list[Case]:
+    """`forms` is what follows the dtypes in each id, between spaces. It is ours, and needs no validating."""
+    prefix = f"{op}/{spell_dtypes(op, dtypes)}/"
+    # Only an operator that has params reads its forms in a way of its own.
+    reader = op if op in NAMED_PARAMS or op in ("strided_slice", "chain") else ""
+    return [
+        new_case(prefix + text, op, shapes, dtypes, params, data, variant)
+        for text, shapes, (params, data, variant) in _trusted_forms(reader, forms)
+    ]
+
+
+# Batches that list the same forms come one after another.
+@lru_cache(maxsize=1)
+def _trusted_forms(op: str, forms: str) -> list[tuple[str, tuple[Shape, ...], tuple[Params, str, Variant]]]:
+    parsed = []
+    for text in forms.split():
+        shapes, _, details = f"{text}/".partition("/")
+        parsed.append((text, _shapes(shapes), _details(op, details)))
+    return parsed
 
 
 def parse_parts(text: str) -> tuple[str, tuple[str, ...], list[Form]]:
@@ -113,6 +124,7 @@ def _choose(what: str, word: str, choices: Iterable[str]) -> str:
     return word
 
 
+@lru_cache(maxsize=4096)
 def _shapes(text: str) -> tuple[Shape, ...]:
     return tuple(map(_shape, text.split(",")))
 

@@ -17,16 +17,18 @@ _COPIED_UP_TO = 1 << 26
 
 
 class Arena:
-    def __init__(self, sizes: Sequence[int], poison: int = INPUT_POISON) -> None:
-        """`sizes` are in bytes."""
+    def __init__(self, sizes: Sequence[int] | Array, poison: int | None = INPUT_POISON) -> None:
+        """`sizes` are in bytes. Without a poison, the caller fills it."""
         self.sizes = np.array(sizes, np.int64)
         slots = (self.sizes + GUARD_BYTES + ALIGNMENT - 1) // ALIGNMENT * ALIGNMENT
         self.starts = np.cumsum(slots) - slots + GUARD_BYTES
         self.offsets: list[int] = self.starts.tolist()
         total = int(slots.sum()) + GUARD_BYTES
-        block = np.full(total + ALIGNMENT, poison, np.uint8)
+        block = np.empty(total + ALIGNMENT, np.uint8)
         skip = -block.ctypes.data % ALIGNMENT
         self.bytes = block[skip : skip + total]
+        if poison is not None:
+            self.bytes.fill(poison)
         self._writable: Collection[int] = ()
         self._copy: Array | None = None
         self._fingerprints: list[tuple[Array, int, Array]] = []
@@ -57,9 +59,9 @@ class Arena:
         return self._damage_by_fingerprint() if self._copy is None else self._damage_by_copy(self._copy)
 
     def _damage_by_copy(self, copy: Array) -> dict[int, str]:
-        before, now, sizes = copy.data, self.bytes.data, self.sizes.tolist()
-        for number in self._writable:
-            own = slice(self.offsets[number], self.offsets[number] + sizes[number])
+        before, now, writable = copy.data, self.bytes.data, list(self._writable)
+        starts = self.starts[writable]
+        for own in map(slice, starts.tolist(), (starts + self.sizes[writable]).tolist()):
             before[own] = now[own]
         if np.array_equal(copy.view(np.uint64), self.bytes.view(np.uint64)):
             return {}

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
 
+from opsweep.guarded_inputs import GuardedInputs
 from opsweep_cases.case import Case
 from opsweep_cases.dtypes import Array
 from opsweep_cases.spelling import unknown
@@ -89,6 +90,10 @@ class Backend:
     def script(self, case: Case, inputs: Sequence[Array]) -> str | None:
         """Python source that defines `run(inputs)` for this case without opsweep, for reproducers."""
         return None
+
+    def _run_guarded(self, cases: Sequence[Case], inputs: GuardedInputs) -> Iterable[Result]:
+        """What the worker calls. A device takes the inputs as one block, and needs no array for each."""
+        return self.run_batch(cases, inputs.by_case)
 
     def _refusal(self, case: Case) -> Unsupported | None:
         """Where this is defined, a batch that it refuses whole is spared the making of its inputs."""

@@ -1,15 +1,17 @@
 """A group's cases with their inputs and expected outputs, as the parent holds them."""
 
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 
 import numpy as np
 
+from opsweep.blueprint import Blueprint
 from opsweep.protocol import Request
 from opsweep_cases.case import Case
 from opsweep_cases.data import Inputs
 from opsweep_cases.dtypes import Array, numpy_dtype
 from opsweep_references.conventions import InForce
-from opsweep_references.expectation import Piece, expect, pieces
+from opsweep_references.expectation import Expectation, Piece, expect, gathers, pieces
 
 _MAX_NOMINAL_BYTES = 32 << 20
 
@@ -17,18 +19,30 @@ _MAX_NOMINAL_BYTES = 32 << 20
 class Batch:
     """Cases that share an operator, dtypes and kind of data. Methods pick them by number."""
 
-    def __init__(self, cases: Sequence[Case], seed: int, conventions: InForce) -> None:
+    def __init__(
+        self, cases: Sequence[Case], seed: int, conventions: InForce, blueprint: Blueprint | None = None
+    ) -> None:
         self.cases = cases
         self.conventions = conventions
-        self.inputs = Inputs(cases, seed)
-        self.expectations = [
-            expect(case.op, case.shapes, case.dtypes, case.params, conventions) for case in cases
-        ]
-        self.output_bytes = [
-            reads.size * numpy_dtype(dtype).itemsize for reads, dtype, _, _ in self.expectations
-        ]
+        self.blueprint = blueprint or Blueprint(cases, conventions)
+        self.inputs = Inputs(cases, seed, self.blueprint.input_sizes)
+        _, dtype, self._rule_op, params = self.expectation(0)
+        if "out_dtype" in params:
+            self.output_dtypes: list[str] = [case.params["out_dtype"] for case in cases]
+            widths = np.array([numpy_dtype(name).itemsize for name in self.output_dtypes])
+        else:
+            self.output_dtypes, widths = [dtype] * len(cases), np.array(numpy_dtype(dtype).itemsize)
+        self.output_bytes: list[int] = (self.blueprint.output_sizes * widths).tolist()
         self._nominal: Array | None = None
         self._nominal_steps: Iterator[None] | None = None
+
+    def expectation(self, number: int) -> Expectation:
+        case = self.cases[number]
+        return expect(case.op, case.shapes, case.dtypes, case.params, self.conventions)
+
+    @cached_property
+    def expectations(self) -> list[Expectation]:
+        return list(map(self.expectation, range(len(self.cases))))
 
     def preparing(self) -> Iterator[None]:
         """Works out the inputs and then the nominal outputs, in steps short enough to fit into a wait."""
@@ -57,9 +71,12 @@ class Batch:
         return self._nominal
 
     def pieces(self, numbers: Sequence[int]) -> Iterator[Piece]:
-        chosen = np.array(numbers)
-        starts = [column_starts[chosen] for column_starts in self.inputs.starts]
-        return pieces([self.expectations[n] for n in numbers], self.inputs.columns, starts, self.conventions)
+        starts = self.inputs.starts
+        if len(numbers) == len(self.cases):
+            planned = self.blueprint.gathers(starts)
+        else:
+            planned = gathers(list(map(self.expectation, numbers)), [own[list(numbers)] for own in starts])
+        return pieces(self._rule_op, planned, self.inputs.columns, self.conventions)
 
     def request(self, numbers: Sequence[int], serial: int) -> Request:
         """`numbers` ascend."""

@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import Any
+from itertools import accumulate
+from typing import Any, cast
 
 import numpy as np
 
@@ -15,46 +16,69 @@ from opsweep_cases.dtypes import Array, numpy_dtype
 
 _MAX_POSITIONS_KEPT = 1 << 20
 
+# An output of the right shape and dtype: its case's number, its first byte in the reply, and its note.
+Comparable = tuple[int, int, str]
+
 
 def judge(
     batch: Batch, numbers: Sequence[int], results: Sequence[Output | Outcome], data: Array
 ) -> dict[int, Outcome]:
     """`data` holds the outputs end to end. Raises MalformedReply."""
-    outcomes: dict[int, Outcome] = {}
-    comparable: list[tuple[int, int, str]] = []  # of the right shape and dtype: number, start and note
-    expectations, output_bytes = batch.expectations, batch.output_bytes
+    outcomes: dict[int, Outcome] = dict.fromkeys(numbers, PASS)
+    nominal = None
+    if _are_as_expected(batch, results, data) and (nominal := batch.nominal()) is not None:
+        suspects = _differing(batch.output_bytes, nominal, data)
+        starts = list(accumulate(batch.output_bytes, initial=0)) if suspects else []
+        comparable = [(n, starts[n], cast(Output, results[n]).note) for n in suspects]
+    else:
+        comparable = _sort_out(batch, numbers, results, len(data), outcomes)
+    # arithmetic_add has two dtypes in one batch.
+    by_dtype: dict[str, list[Comparable]] = defaultdict(list)
+    for output in comparable:
+        by_dtype[batch.output_dtypes[output[0]]].append(output)
+    for dtype, outputs in by_dtype.items():
+        outcomes.update(_wrong_values(batch, outputs, data, nominal, numpy_dtype(dtype)))
+    return outcomes
+
+
+def _are_as_expected(batch: Batch, results: Sequence[Output | Outcome], data: Array) -> bool:
+    """Whether these are outputs for the whole batch, each of the right dtype, shape and size."""
+    given = [result[:3] for result in results if type(result) is Output]
+    expected = zip(batch.output_dtypes, batch.blueprint.output_shapes, batch.output_bytes, strict=True)
+    return len(data) == sum(batch.output_bytes) and given == list(expected)
+
+
+def _sort_out(
+    batch: Batch,
+    numbers: Sequence[int],
+    results: Sequence[Output | Outcome],
+    size: int,
+    outcomes: dict[int, Outcome],
+) -> list[Comparable]:
+    """Gives the outputs whose values are left to judge, and enters the outcome of every other case."""
+    comparable = []
     start = 0
     for number, result in zip(numbers, results, strict=True):
         if isinstance(result, Outcome):
             outcomes[number] = result
             continue
-        reads, dtype, _, _ = expectations[number]
-        if result.shape != reads.shape:
-            outcomes[number] = Outcome(
-                "wrong-shape", f"expected shape {reads.shape}, got {result.shape!s:.300}"
-            )
+        shape, dtype, nbytes = (
+            batch.blueprint.output_shapes[number],
+            batch.output_dtypes[number],
+            batch.output_bytes[number],
+        )
+        if result.shape != shape:
+            outcomes[number] = Outcome("wrong-shape", f"expected shape {shape}, got {result.shape!s:.300}")
         elif result.dtype != dtype:
             outcomes[number] = Outcome("wrong-dtype", f"expected {dtype}, got {result.dtype:.100}")
-        elif result.nbytes != output_bytes[number]:
-            raise MalformedReply(
-                f"it sent {result.nbytes!r:.30} bytes for an output of {output_bytes[number]}"
-            )
+        elif result.nbytes != nbytes:
+            raise MalformedReply(f"it sent {result.nbytes!r:.30} bytes for an output of {nbytes}")
         else:
-            outcomes[number] = PASS
             comparable.append((number, start, result.note))
         start += result.nbytes
-    if start != len(data):
-        raise MalformedReply(f"its results add up to {start!r:.30} bytes, and it sent {len(data)}")
-    nominal = batch.nominal() if len(comparable) == len(batch.cases) else None
-    if nominal is not None:
-        comparable = [comparable[number] for number in _differing(batch.output_bytes, nominal, data)]
-    # arithmetic_add has two dtypes in one batch.
-    by_dtype: dict[str, list[tuple[int, int, str]]] = defaultdict(list)
-    for output in comparable:
-        by_dtype[expectations[output[0]].dtype].append(output)
-    for dtype, outputs in by_dtype.items():
-        outcomes.update(_wrong_values(batch, outputs, data, nominal, numpy_dtype(dtype)))
-    return outcomes
+    if start != size:
+        raise MalformedReply(f"its results add up to {start!r:.30} bytes, and it sent {size}")
+    return comparable
 
 
 def _differing(output_bytes: Sequence[int], nominal: Array, data: Array) -> Sequence[int]:
@@ -70,7 +94,7 @@ def _differing(output_bytes: Sequence[int], nominal: Array, data: Array) -> Sequ
 
 def _wrong_values(
     batch: Batch,
-    outputs: Sequence[tuple[int, int, str]],
+    outputs: Sequence[Comparable],
     data: Array,
     nominal: Array | None,
     dtype: np.dtype[Any],
@@ -89,7 +113,6 @@ def _wrong_values(
     positions: dict[int, list[Array]] = defaultdict(list)
     kinds: dict[int, int] = {}
     first_expected: dict[int, Any] = {}
-    expectations = [batch.expectations[number] for number in numbers]
     for start, rule, operands in batch.pieces(numbers):
         span = slice(start, start + len(operands[0]))
         wrong = rule.wrong(operands, actual[span], None if nominal is None else nominal.view(dtype)[span])
@@ -113,7 +136,7 @@ def _wrong_values(
         output, wrong = actual[starts[owner] : ends[owner]], np.concatenate(positions[owner])
         message = (
             f"{count:,} of {len(output):,} elements wrong; "
-            f"at {spell_index(int(wrong[0]), expectations[owner].reads.shape)} "
+            f"at {spell_index(int(wrong[0]), batch.blueprint.output_shapes[numbers[owner]])} "
             f"expected {spell_element(first_expected[owner])}, got {spell_element(output[wrong[0] :][:1])}"
         )
         note = outputs[owner][2]

@@ -39,14 +39,15 @@ class Request(NamedTuple):
 
     @classmethod
     def from_compact(cls, message: Message, payload: Sequence[memoryview] = ()) -> "Request":
-        cases = parse_trusted(message["op"], tuple(message["dtypes"]), message["ids"])
+        cases = parse_trusted(message["op"], tuple(message["dtypes"]), message["forms"])
         return cls(message["type"], message["batch"], cases, message["max_bytes"], payload)
 
     def message(self, *, compact: bool) -> Message:
         """Our own worker takes the compact wording: it can read a case from its id."""
         first = self.cases[0]
+        cut = len(first.id) - len(first.id.split("/", 2)[2])
         cases = (
-            {"ids": [case.id for case in self.cases], "max_bytes": self.max_bytes}
+            {"forms": " ".join([case.id[cut:] for case in self.cases]), "max_bytes": self.max_bytes}
             if compact
             else {"cases": list(map(_describe_case, self.cases, self.max_bytes))}
         )

@@ -8,6 +8,7 @@ from typing import Any
 
 from opsweep.backend import BadOption, Unavailable
 from opsweep.batch import Batch
+from opsweep.batches import batch_for
 from opsweep.driver.blame import run_batch
 from opsweep.driver.roster import Member
 from opsweep.known.matching import GroupRules
@@ -24,9 +25,6 @@ Turn = tuple[Group, Member]
 _DETAILS_PER_GROUP = 12
 # Or a backend that hangs on everything would take days, a few hangs to each group.
 MAX_SECONDS_UNANSWERED = 300
-
-# This batch and the next. A group runs on one backend after another, and they share its batch.
-_recent_batches: dict[object, Batch] = {}
 
 
 def tags_of(group: Group, member: Member) -> tuple[str, ...]:
@@ -87,13 +85,7 @@ def _preparing(turn: Turn | None, settings: Settings) -> Iterator[None]:
 
 
 def _batch_for(group: Group, member: Member, seed: int) -> Batch:
-    conventions = member.greeting.in_force(group.op, group.dtypes[-1])
-    key = (group.name, seed, tuple(conventions.items()))
-    batch = _recent_batches.pop(key, None)
-    for old in list(_recent_batches)[: None if batch or group.large else -1]:
-        del _recent_batches[old]
-    _recent_batches[key] = batch = batch or Batch(group.cases(), seed, conventions)
-    return batch
+    return batch_for(group, seed, member.greeting.in_force(group.op, group.dtypes[-1]))
 
 
 def _without_running(group: Group, member: Member, outcome: Outcome) -> Record:

@@ -14,7 +14,7 @@ import numpy as np
 
 from opsweep_references.reads import CHUNK, Array, Chunk, Maps, OnDemand, Reads, Shape
 
-_CACHE_BYTES = 32 << 20
+_CACHE_BYTES = 16 << 20
 # A map is no longer than a chunk, and reaches no farther.
 _INDEX = np.int32
 
@@ -113,8 +113,7 @@ def _runs(
         starts = tuple(start + step * stride for start, step in zip(starts, steps[0], strict=True))
 
 
-# Room for all the pairs of one operator at the full depth, which the next operator meets again.
-@lru_cache(maxsize=3 << 14)
+@lru_cache(maxsize=1 << 13)
 def broadcast_reads(shapes: tuple[Shape, ...]) -> Reads:
     rank = max(map(len, shapes))
     operands = [(1,) * (rank - len(shape)) + shape for shape in shapes]

@@ -23,6 +23,13 @@ class Expectation(NamedTuple):
     rule_params: Params
 
 
+class Gather(NamedTuple):
+    """Where in each input's column some consecutive elements of a batch's outputs read."""
+
+    rule_params: Params
+    indices: list[Array]
+
+
 class Piece(NamedTuple):
     """Consecutive elements of a batch's outputs, with the operands that each one should read."""
 
@@ -44,31 +51,32 @@ def expect(
     return Expectation(broadcast_reads(shapes), dtype, op, params)
 
 
-def pieces(
-    expectations: Sequence[Expectation],
-    columns: Sequence[Array],
-    starts: Sequence[Array],
-    conventions: InForce,
-) -> Iterator[Piece]:
-    """Gathers a batch's operands: many small cases to a piece, and many pieces to a big case.
+def gathers(expectations: Sequence[Expectation], starts: Sequence[Array]) -> Iterator[Gather]:
+    """Many small cases to a gather, and many gathers to a big case.
 
-    `starts[k][n]` is where input k of case n begins in `columns[k]`.
+    `starts[k][n]` is where input k of case n begins in the column that holds input k of every case.
     """
-    position = 0
     for owners, chunks in _bundles(expectations):
         maps_by_case, starts_by_case = zip(*chunks, strict=True)
         lengths = [len(maps[0]) for maps in maps_by_case]
-        operands = []
-        for operand, column in enumerate(columns):
-            origins = starts[operand][owners] + [own[operand] for own in starts_by_case]
+        indices = []
+        for operand, column_starts in enumerate(starts):
+            origins = column_starts[owners] + [own[operand] for own in starts_by_case]
             if len(chunks) == 1:
-                index = maps_by_case[0][operand] + origins
+                indices.append(maps_by_case[0][operand] + origins)
             else:
-                index = origins.repeat(lengths)
-                index += np.concatenate([maps[operand] for maps in maps_by_case])
-            operands.append(column.take(index))
-        first = expectations[owners[0]]
-        yield Piece(position, Rule(first.rule_op, first.rule_params, conventions), operands)
+                indices.append(origins.repeat(lengths))
+                indices[-1] += np.concatenate([maps[operand] for maps in maps_by_case])
+        yield Gather(expectations[owners[0]].rule_params, indices)
+
+
+def pieces(
+    rule_op: str, planned: Iterable[Gather], columns: Sequence[Array], conventions: InForce
+) -> Iterator[Piece]:
+    position = 0
+    for params, indices in planned:
+        operands = [column.take(index) for column, index in zip(columns, indices, strict=True)]
+        yield Piece(position, Rule(rule_op, params, conventions), operands)
         position += len(operands[0])
 
 
@@ -102,8 +110,7 @@ def evaluate(
     same_as_input = [values.dtype for values in inputs if values.dtype.name == expectation.dtype]
     output = np.empty(expectation.reads.size, same_as_input[0] if same_as_input else expectation.dtype)
     columns = [values.ravel() for values in inputs]
-    for start, rule, operands in pieces(
-        [expectation], columns, [np.zeros(1, np.intp)] * len(inputs), conventions
-    ):
+    planned = gathers([expectation], [np.zeros(1, np.intp)] * len(inputs))
+    for start, rule, operands in pieces(expectation.rule_op, planned, columns, conventions):
         output[start : start + len(operands[0])] = rule.result(operands)
     return output.reshape(expectation.reads.shape)

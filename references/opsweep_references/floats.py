@@ -50,13 +50,24 @@ def _computed(op: str, left: Array, right: Array, dtype: ulp.DType) -> Array:
     return _EXACT[op](left, right)
 
 
+def _nearly_power(base: Array, exponent: Array) -> Array:
+    """pow of long doubles is six times slower than this, which is within a tenth of a double's ULP."""
+    logarithm = exponent * np.log(base)
+    power: Array = np.exp(logarithm)
+    # Past this, the logarithm's rounding shows. Special values and negative bases come here too.
+    hard = np.flatnonzero(~(np.abs(logarithm) < 32))
+    power[hard] = np.power(base[hard], exponent[hard])
+    return power
+
+
 def float_result(steps: Sequence[Step], operands: Sequence[Array]) -> Array:
-    """The result when each step is correctly rounded."""
+    """The result when each step is correctly rounded, or for pow of doubles all but always so."""
     value = operands[0]
     dtype = value.dtype
     for step in steps:
         left = value.astype(ulp.wider_dtype(dtype) if step[0] == "pow" else np.float64)
-        value = _EXACT[step[0]](left, _right_operand(step, left, operands)).astype(dtype)
+        compute = _nearly_power if left.dtype.itemsize > 8 else _EXACT[step[0]]
+        value = compute(left, _right_operand(step, left, operands)).astype(dtype)
     return value
 
 

@@ -7,7 +7,7 @@ from opsweep.backend import Unsupported
 from opsweep_cases.data import Inputs
 from opsweep_cases.groups import Selection, plan_groups
 from opsweep_cases.parse import parse_case
-from opsweep_references.expectation import expect, pieces
+from opsweep_references.expectation import expect, gathers, pieces
 
 onnx = pytest.importorskip("onnx")
 reference = pytest.importorskip("onnx.reference")
@@ -40,9 +40,10 @@ def is_accepted(case, inputs, output):
     if (output.shape, output.dtype.name) != (expectation.reads.shape, expectation.dtype):
         return False
     columns, actual = [values.ravel() for values in inputs], output.ravel()
+    planned = gathers([expectation], [np.zeros(1, int)] * len(inputs))
     return not any(
         rule.wrong(operands, actual[start : start + len(operands[0])]).size
-        for start, rule, operands in pieces([expectation], columns, [np.zeros(1, int)] * len(inputs), {})
+        for start, rule, operands in pieces(expectation.rule_op, planned, columns, {})
     )
 
 

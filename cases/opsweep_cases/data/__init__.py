@@ -1,6 +1,7 @@
 """Input data: a function of a case's id and the seed, alike on every machine and NumPy version."""
 
 from collections.abc import Callable, Iterator, Sequence
+from math import prod
 
 import numpy as np
 
@@ -22,6 +23,12 @@ _KINDS: dict[str, Callable[[Draw], Array]] = {
 }
 
 
+def input_sizes(cases: Sequence[Case]) -> list[Array]:
+    """For each input, its number of elements in each case."""
+    columns = zip(*[case.shapes for case in cases], strict=True)
+    return [np.array(list(map(prod, shapes)), np.int64) for shapes in columns]
+
+
 def _draws(source: Source, operand: int, starts: Array) -> Iterator[tuple[int, Draw]]:
     total = int(starts[-1])
     for start in range(0, total, _CHUNK):
@@ -41,9 +48,10 @@ class Inputs:
     A column holds one input of every case, flat and end to end.
     """
 
-    def __init__(self, cases: Sequence[Case], seed: int) -> None:
+    def __init__(self, cases: Sequence[Case], seed: int, sizes: Sequence[Array] = ()) -> None:
+        """`sizes` are those of `input_sizes`, if they are at hand."""
         self.cases = cases
-        self._source = source = Source(cases, seed)
+        self._source = source = Source(cases, seed, sizes or input_sizes(cases))
         self.starts = [np.concatenate(([0], np.cumsum(sizes))) for sizes in source.sizes]
         self._columns: list[Array] = []
         # Each step draws one chunk. `columns` takes the steps that nobody else has.

@@ -6,7 +6,6 @@ case gets the same values alone as in any batch.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from math import prod
 from zlib import crc32
 
 import numpy as np
@@ -34,15 +33,14 @@ def _salted(keys: Array, salt: int) -> Array:
 class Source:
     """What the elements of a batch share: one key and some sizes for each case."""
 
-    def __init__(self, cases: Sequence[Case], seed: int) -> None:
+    def __init__(self, cases: Sequence[Case], seed: int, sizes: Sequence[Array]) -> None:
         self.cases = cases
         self.op = cases[0].op
         self.dtypes = cases[0].dtypes
         start = crc32(f"{seed}/".encode())
         self.keys = mix(np.array([crc32(case.id.encode(), start) for case in cases], np.uint32))
-        operands = range(len(self.dtypes))
-        self.sizes = [np.array([prod(case.shapes[k]) for case in cases], np.int64) for k in operands]
-        self.operand_keys = [_salted(self.keys, operand + 1) for operand in operands]
+        self.sizes = sizes
+        self.operand_keys = [_salted(self.keys, operand + 1) for operand in range(len(sizes))]
 
 
 @dataclass(slots=True)

@@ -71,7 +71,7 @@ def sliced(view: View, params: Mapping[str, Any]) -> View:
     return View(tuple([extent for extent, _ in kept]), tuple([stride for _, stride in kept]), start)
 
 
-@lru_cache(maxsize=3 << 14)
+@lru_cache(maxsize=1 << 13)
 def broadcast_shape(shapes: tuple[Shape, ...]) -> Shape:
     columns = zip_longest((), *map(reversed, shapes), fillvalue=1)
     return tuple([max(extents) if all(extents) else 0 for extents in columns])[::-1]

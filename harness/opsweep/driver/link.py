@@ -65,9 +65,8 @@ class Link:
             reply, data = self._worker.run(batch.request(numbers, next(self._serials)), self.meanwhile)
             if reply.get("type") != "failed":
                 results = read_results(reply, len(numbers))
-                for number, result in zip(numbers, results, strict=True):
-                    if type(result) is Output and result.ran_on:
-                        self.ran_on[batch.cases[number].id] = result.ran_on
+                if any("ran_on" in result for result in reply["results"]):
+                    self._note_targets(batch, numbers, results)
                 outcomes = judge(batch, numbers, results, data)
                 self.has_answered = True
                 return outcomes
@@ -82,6 +81,13 @@ class Link:
         if len(numbers) == 1:
             return {numbers[0]: outcome}
         raise BatchFailed(outcome.verdict, outcome.message)
+
+    def _note_targets(
+        self, batch: Batch, numbers: Sequence[int], results: Sequence[Output | Outcome]
+    ) -> None:
+        for number, result in zip(numbers, results, strict=True):
+            if isinstance(result, Output) and result.ran_on:
+                self.ran_on[batch.cases[number].id] = result.ran_on
 
     def _remember(self, batch: Batch, number: int) -> None:
         """Keeps a small case that gave an output, to ask later whether the device still works."""

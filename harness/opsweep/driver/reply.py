@@ -19,7 +19,7 @@ def read_results(reply: protocol.Message, cases: int) -> Sequence[Output | Outco
     try:
         if reply["type"] == protocol.COMPACT_RESULTS:
             distinct = dict(enumerate(map(_result, reply["results"])))
-            results = [distinct[number] for number in reply["order"]]
+            results = list(map(distinct.__getitem__, reply["order"]))
         elif reply["type"] == "results":
             results = list(map(_result, reply["results"]))
         else:

@@ -9,6 +9,7 @@ from typing import Any
 import pytest
 
 from opsweep.backend import BadOption
+from opsweep.batches import in_running_order
 from opsweep.driver.roster import Member, Roster
 from opsweep.driver.specs import Spec
 from opsweep.plugin.briefing import Briefing, Starter
@@ -89,7 +90,7 @@ class Sweep:
 
     def _items(self) -> Iterator[Any]:
         is_named = bool(self.settings.selection.case_ids)
-        for group in self.groups if self.roster.members else ():
+        for group in in_running_order(self.groups) if self.roster.members else ():
             for label, member in self.roster.members.items():
                 # A variant is the plain case again to a backend that cannot tell them apart.
                 if is_named or set(group.features) <= set(member.greeting.features):

@@ -30,7 +30,7 @@ def detail_of(batch: Batch, number: int, outcome: Outcome) -> dict[str, Any]:
     assert outcome.actual is not None
     assert outcome.wrong is not None
     case = batch.cases[number]
-    reads, dtype, rule_op, rule_params = batch.expectations[number]
+    reads, dtype, rule_op, rule_params = batch.expectation(number)
     is_whole = reads.size <= MAX_ELEMENTS
     at = np.arange(reads.size) if is_whole else _window(reads.shape, int(outcome.wrong[0]))
     maps = [index_map[at - at[0]] for index_map in reads.between(int(at[0]), int(at[-1]) + 1)]

@@ -21,6 +21,7 @@ OPERATORS = _BACKENDS / "opencl" / "operators.cl"
 # Each imports only those before it.
 _OPENCL_MODULES = (
     "geometry",
+    "device.layout",
     "device.base",
     "device.planner",
     "device.kernels",

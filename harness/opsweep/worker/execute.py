@@ -10,10 +10,10 @@ import numpy as np
 
 from opsweep import protocol
 from opsweep.backend import Answer, Backend, Fallback, MemoryFault, Unsupported
+from opsweep.guarded_inputs import GuardedInputs, ReadInto
 from opsweep.worker.errors import describe_error, shortened
-from opsweep.worker.inputs import GuardedInputs, ReadInto
 from opsweep_cases.case import Case
-from opsweep_cases.dtypes import Array, numpy_dtype
+from opsweep_cases.dtypes import numpy_dtype
 from opsweep_cases.parse import parse_trusted
 
 Buffer = bytes | memoryview
@@ -44,7 +44,7 @@ def execute(
         if batch["type"] == "script":
             source = backend.script(cases[0], inputs.by_case[0])
             return {"type": "script", "batch": batch["batch"], "source": source}, []
-        answers = _answers(backend, cases, inputs.by_case, batch["max_bytes"], tick)
+        answers = _answers(backend, cases, inputs, batch["max_bytes"], tick)
     except Exception as error:
         # The driver finds the case to blame by running the cases alone.
         return {"type": "failed", "batch": batch["batch"], **_worded(_failure(error))}, []
@@ -57,7 +57,7 @@ def _answer_offer(backend: Backend, offer: protocol.Message) -> tuple[protocol.M
     """A result for each case if the backend refuses them all."""
     refusals = []
     # The first alone, since that settles most offers.
-    parts = (offer["ids"][:1], offer["ids"][1:])
+    parts = offer["forms"].split(maxsplit=1)
     # If a check raises, it does so again when its case runs.
     with suppress(Exception):
         for case in chain.from_iterable(
@@ -74,12 +74,12 @@ def _answer_offer(backend: Backend, offer: protocol.Message) -> tuple[protocol.M
 def _answers(
     backend: Backend,
     cases: Sequence[Case],
-    inputs: Sequence[Sequence[Array]],
+    inputs: GuardedInputs,
     limits: Sequence[int],
     tick: Callable[[], object],
 ) -> list[tuple[Description, Buffer]]:
     tick()
-    given = backend.run_batch(cases, inputs)
+    given = backend._run_guarded(cases, inputs)
     results, last, is_alone = iter(given), len(cases) - 1, len(cases) == 1
     # A list is complete already, so there is no progress left to tell.
     ticks = 0 if isinstance(given, list) else last

@@ -39,6 +39,7 @@ class CudaBackend(DeviceBackend):
         self._gpu.use()
         self._gpu.synchronize()
         self._arena: Any = None
+        self._finished = cupy.cuda.Event(block=True, disable_timing=True)
         # Only those of one model, so that what the report says of the device holds for all.
         self.shared_targets = [str(n) for n in range(count) if _model(n) == _model(self._gpu.id)]
 
@@ -69,5 +70,8 @@ class CudaBackend(DeviceBackend):
         return int(self._arena.data.ptr)
 
     def _download(self, image: Array) -> None:
+        # Asleep, since a worker that spins while others have the GPU takes a core from them.
+        self._finished.record()
+        self._finished.synchronize()
         self._gpu.synchronize()
         self._arena.data.copy_to_host(image.ctypes.data, len(image))

@@ -1,6 +1,6 @@
 """Runs a batch on a device: one upload, one launch a case, one download, and a check of the guards."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 from itertools import repeat
 from math import prod
@@ -8,17 +8,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from opsweep.arena import GUARD_BYTES, INPUT_POISON, Arena
+from opsweep.arena import INPUT_POISON
 from opsweep.backend import Answer, Backend, MemoryFault, Result
-from opsweep.backends.geometry import contiguous, output_dtype, output_shape
+from opsweep.backends.device.layout import BatchLayout
+from opsweep.guarded_inputs import GuardedInputs
 from opsweep_cases.case import Case, Shape
-from opsweep_cases.dtypes import Array, numpy_dtype
+from opsweep_cases.dtypes import Array
 
 # Unlike the inputs' poison, or a kernel that copies from one guard band to the next would leave no mark.
 OUTPUT_POISON = 0xA5
 _SECOND_POISONS = (0x11, 0x5A)
-# Through bytes is the quicker way to copy a small array.
-_COPIED_AS_BYTES_UP_TO = 1 << 13
 
 
 class Tensor(NamedTuple):
@@ -60,7 +59,30 @@ class DeviceBackend(Backend):
         """Waits for the launches, and copies back what was last uploaded."""
         raise NotImplementedError
 
+    def _launch_all(self, cases: Sequence[Case], layout: BatchLayout, buffer: Any) -> dict[int, Result]:
+        """Gives, by case number, the results that are not to be read from the device."""
+        fields = zip(repeat(buffer), layout.arena.offsets, layout.shapes, layout.strides(), layout.dtypes())
+        tensors = list(map(_new_tensor, fields))
+        results: dict[int, Result] = {}
+        for number, (case, output) in enumerate(zip(cases, layout.outputs, strict=True)):
+            try:
+                returned = self.launch(
+                    case, tensors[number : layout.input_count : len(cases)], tensors[output]
+                )
+                if isinstance(returned, np.ndarray):
+                    results[number] = returned
+            except Exception as error:
+                results[number] = error
+        return results
+
     def run_batch(self, cases: Sequence[Case], inputs: Sequence[Sequence[Array]]) -> list[Result]:
+        return self._run_on_device(cases, GuardedInputs.of(cases, inputs))
+
+    def _run_guarded(self, cases: Sequence[Case], inputs: GuardedInputs) -> Iterable[Result]:
+        is_ours = getattr(self.run_batch, "__func__", None) is DeviceBackend.run_batch
+        return self._run_on_device(cases, inputs) if is_ours else super()._run_guarded(cases, inputs)
+
+    def _run_on_device(self, cases: Sequence[Case], inputs: GuardedInputs) -> list[Result]:
         results = self._run_poisoned(cases, inputs, INPUT_POISON, OUTPUT_POISON)
         # Failures are confirmed alone, which is the time to ask what went wrong.
         if len(cases) == 1 and isinstance(first := results[0], np.ndarray) and first.nbytes < 1 << 26:
@@ -69,71 +91,18 @@ class DeviceBackend(Backend):
         return results
 
     def _run_poisoned(
-        self, cases: Sequence[Case], inputs: Sequence[Sequence[Array]], input_poison: int, output_poison: int
+        self, cases: Sequence[Case], inputs: GuardedInputs, input_poison: int, output_poison: int
     ) -> list[Result]:
-        # Tensors are numbered: the inputs of the first case, of the next and so on, and then the outputs.
-        arrays = [array for case_inputs in inputs for array in case_inputs]
-        arity, input_count = len(cases[0].shapes), len(arrays)
-        shapes, dtypes = list(map(output_shape, cases)), list(map(output_dtype, cases))
-        sizes = [prod(shape) * numpy_dtype(name).itemsize for shape, name in zip(shapes, dtypes, strict=True)]
-        arena = Arena([*map(_span, arrays), *sizes], input_poison)
-        arena.bytes[arena.offsets[input_count] - GUARD_BYTES // 2 :] = output_poison
-        strides = _place(arrays, arena) + [contiguous(shape).strides for shape in shapes]
-        outputs = [
-            input_count + number if case.variant.alias is None else number * arity + case.variant.alias
-            for number, case in enumerate(cases)
-        ]
-        arena.seal(outputs)
-        buffer = self._upload(arena.bytes)
-        every_shape = [array.shape for array in arrays] + shapes
-        every_dtype = [*cases[0].dtypes] * len(cases) + dtypes
-        tensors = list(
-            map(_new_tensor, zip(repeat(buffer), arena.offsets, every_shape, strides, every_dtype))
-        )
-
-        results: list[Result] = []
-        for number, case in enumerate(cases):
-            output = tensors[outputs[number]]
-            try:
-                result = self.launch(case, tensors[number * arity : (number + 1) * arity], output)
-                if not isinstance(result, np.ndarray):
-                    # A view, which the download fills.
-                    result = np.ndarray(output.shape, numpy_dtype(output.dtype), arena.bytes, output.offset)
-                results.append(result)
-            except Exception as error:
-                results.append(error)
-        self._download(arena.bytes)
-        for tensor, message in arena.damage().items():
-            number, operand = divmod(tensor, arity) if tensor < input_count else (tensor - input_count, None)
-            results[number] = MemoryFault(
-                message.format("the output" if operand is None else f"input {operand}")
-            )
+        layout = BatchLayout(cases, inputs)
+        layout.fill(input_poison, output_poison)
+        others = self._launch_all(cases, layout, self._upload(layout.arena.bytes))
+        self._download(layout.arena.bytes)
+        results: list[Result] = [*layout.output_views()]
+        for number, result in others.items():
+            results[number] = result
+        for number, message in layout.damage().items():
+            results[number] = MemoryFault(message)
         return results
-
-
-def _span(array: Array) -> int:
-    """The bytes from an array's first element to the end of its last."""
-    if array.flags.c_contiguous:
-        return array.nbytes
-    return array.itemsize + sum(
-        (extent - 1) * stride for extent, stride in zip(array.shape, array.strides, strict=True)
-    )
-
-
-def _place(arrays: Sequence[Array], arena: Arena) -> list[tuple[int, ...]]:
-    """Copies each array to its place in the arena, and gives its strides in elements."""
-    memory = arena.bytes.data
-    strides = []
-    for array, offset in zip(arrays, arena.offsets, strict=False):
-        is_dense = array.flags.c_contiguous
-        if is_dense and (size := array.nbytes) <= _COPIED_AS_BYTES_UP_TO:
-            memory[offset : offset + size] = array.tobytes()
-        else:
-            np.ndarray(array.shape, array.dtype, memory, offset, array.strides)[...] = array
-        strides.append(
-            contiguous(array.shape).strides if is_dense else tuple(s // array.itemsize for s in array.strides)
-        )
-    return strides
 
 
 def _with_note(first: Array, second: Array) -> Array | Answer:

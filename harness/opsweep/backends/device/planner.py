@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from opsweep.backends.device.base import Tensor
-from opsweep.backends.geometry import View, sliced, slices_of
+from opsweep.backends.geometry import View, broadcast_shape, contiguous, sliced, slices_of
 from opsweep_cases.case import Case, Shape
 from opsweep_cases.dtypes import numpy_dtype
 from opsweep_cases.operators import MAX_PYRAMID_LEVELS, ROUNDINGS
@@ -104,7 +104,7 @@ def _pack(axes: Sequence[Axis], vector_width: int) -> Geometry:
     return width, items, leap_items, _GEOMETRY.pack(*numbers)
 
 
-@lru_cache(maxsize=1 << 15)
+@lru_cache(maxsize=1 << 14)
 def _geometry(output: Shape, views: tuple[Layout, ...], vector_width: int) -> Geometry:
     axes = merge(squeeze(broadcast_axes(output, views)))
     return _pack(axes or [Axis(1, (0,) * len(views))], vector_width)
@@ -160,5 +160,16 @@ def plan_launch(case: Case, inputs: Sequence[Tensor], output: Tensor, vector_wid
         return _plan_pyramid(case, inputs, output)
     views = tuple([(tensor.shape, tensor.strides) for tensor in inputs])
     width, items, leap_items, geometry = _geometry(output.shape, views, vector_width)
-    options = _PLAIN_OPTIONS.get(case.op) or _operator_options(case.op, case.params)
-    return Launch(case.op, width, items, leap_items, (output, *inputs), geometry + options)
+    return Launch(case.op, width, items, leap_items, (output, *inputs), geometry + broadcast_options(case))
+
+
+def broadcast_options(case: Case) -> bytes:
+    """The end of the plan for an operator that broadcasts."""
+    return _PLAIN_OPTIONS.get(case.op) or _operator_options(case.op, case.params)
+
+
+def dense_geometry(shapes: tuple[Shape, ...], vector_width: int) -> Geometry:
+    """For dense inputs that broadcast to an output that is not empty."""
+    return _geometry(
+        broadcast_shape(shapes), tuple([contiguous(shape)[:2] for shape in shapes]), vector_width
+    )

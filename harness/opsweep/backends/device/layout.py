@@ -1,0 +1,83 @@
+"""The block of memory that goes to a device and comes back: a batch's inputs, and then its outputs."""
+
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from itertools import repeat
+from math import prod
+
+import numpy as np
+
+from opsweep.arena import GUARD_BYTES, INPUT_POISON, Arena
+from opsweep.backends.geometry import broadcast_shape, contiguous, output_dtype, output_shape
+from opsweep.guarded_inputs import GuardedInputs, view_of
+from opsweep_cases.case import Case, Shape
+from opsweep_cases.dtypes import Array, numpy_dtype
+
+
+class BatchLayout:
+    """Tensors are numbered as in GuardedInputs, and the outputs follow."""
+
+    def __init__(self, cases: Sequence[Case], inputs: GuardedInputs) -> None:
+        self.inputs = inputs
+        self.input_count = len(inputs.shapes)
+        self._input_dtypes = cases[0].dtypes
+        if len(cases[0].shapes) > 1 and cases[0].op != "laplacian_reconstruct":
+            self._output_shapes, elements = _broadcast_outputs(inputs.shapes_by_case)
+        else:
+            self._output_shapes, elements = _with_sizes(list(map(output_shape, cases)))
+        has_choice = "out_dtype" in cases[0].params
+        self.output_dtypes = (
+            list(map(output_dtype, cases)) if has_choice else [output_dtype(cases[0])] * len(cases)
+        )
+        self._output_types = list(map(numpy_dtype, self.output_dtypes))
+        sizes = elements * [dtype.itemsize for dtype in self._output_types]
+        self.shapes = inputs.shapes + self._output_shapes
+        self.arena = Arena(np.concatenate((inputs.arena.sizes, sizes)), poison=None)
+        # The tensor that takes each case's output.
+        self.outputs = list(range(self.input_count, len(self.shapes)))
+        for number, tensor in inputs.aliases.items():
+            self.outputs[number] = tensor
+
+    def fill(self, input_poison: int, output_poison: int) -> None:
+        image, border = self.arena.bytes, self.arena.offsets[self.input_count] - GUARD_BYTES // 2
+        image[border:] = output_poison
+        if input_poison == INPUT_POISON:
+            image[:border] = self.inputs.arena.bytes[:border]
+        else:
+            image[:border] = input_poison
+            arrays = [array for column in zip(*self.inputs.by_case, strict=True) for array in column]
+            for array, offset in zip(arrays, self.arena.offsets, strict=False):
+                np.ndarray(array.shape, array.dtype, image, offset, array.strides)[...] = array
+        self.arena.seal(self.outputs)
+
+    def strides(self) -> list[tuple[int, ...]]:
+        """In elements."""
+        strides = [contiguous(shape).strides for shape in self.shapes]
+        for tensor, view in self.inputs.laid_out.items():
+            if not view.flags.c_contiguous:
+                strides[tensor] = tuple(stride // view.itemsize for stride in view.strides)
+        return strides
+
+    def dtypes(self) -> list[str]:
+        return [name for name in self._input_dtypes for _ in self.outputs] + self.output_dtypes
+
+    def output_views(self) -> Iterator[Array]:
+        offsets = map(self.arena.offsets.__getitem__, self.outputs)
+        return map(view_of, self._output_shapes, self._output_types, repeat(self.arena.bytes), offsets)
+
+    def damage(self) -> dict[int, str]:
+        """By the number of the case in or beside whose tensors it lies."""
+        found = {}
+        for tensor, message in self.arena.damage().items():
+            operand, number = divmod(tensor, len(self.outputs))
+            found[number] = message.format(f"input {operand}" if tensor < self.input_count else "the output")
+        return found
+
+
+def _with_sizes(shapes: list[Shape]) -> tuple[list[Shape], Array]:
+    return shapes, np.array(list(map(prod, shapes)), np.int64)
+
+
+@lru_cache(maxsize=1)
+def _broadcast_outputs(shapes_by_case: tuple[tuple[Shape, ...], ...]) -> tuple[list[Shape], Array]:
+    return _with_sizes(list(map(broadcast_shape, shapes_by_case)))
