@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from itertools import count
 
 from opsweep.backend import BadOption, Unavailable
@@ -35,6 +36,11 @@ class Link:
         self.seconds_lost = 0.0  # on groups with new failures
         self.ran_on: dict[str, str] = {}  # by case id, where the backend says
         self.meanwhile: Iterator[None] = iter(())  # work to do, a step at a time, while the worker is busy
+
+    def wake(self) -> None:
+        """Starts the worker ahead of need. If that fails, it does so again when the worker is needed."""
+        with suppress(BadOption, Unavailable):
+            self._worker = self._worker or self._start()
 
     def attempt(self, batch: Batch, numbers: Sequence[int]) -> dict[int, Outcome]:
         """Runs and judges some of a batch's cases. Raises Lost, or Unavailable if a restart fails."""

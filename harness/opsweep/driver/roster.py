@@ -1,6 +1,6 @@
 """Works out which backends a run has, by starting each one."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass, field, replace
 from functools import partial
@@ -83,6 +83,12 @@ class Roster:
             raise Unavailable(f"{spec.label} ran on another machine")
 
         self.start = refuse
+
+    def wake(self) -> Iterator[None]:
+        """Starts the workers that are not running. To wait for them, use up what this returns."""
+        return self._threads.map(
+            Link.wake, [] if self.in_process else [each.link for each in self.members.values()]
+        )
 
     def close(self) -> None:
         """Ends the workers. A link starts its own again if it is used later."""

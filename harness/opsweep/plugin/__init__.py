@@ -74,9 +74,11 @@ def _control(config: pytest.Config) -> None:
 
         config.pluginmanager.register(nodes := Nodes(config, sweep, read_specs(config)))
     else:
-        with ThreadPoolExecutor() as meanwhile:
+        specs = read_specs(config)
+        with ThreadPoolExecutor(1) as meanwhile:
             meanwhile.submit(_load_report_code)
-            sweep.enlist(read_specs(config))
+            meanwhile.submit(lambda: sweep.groups)
+            sweep.enlist(specs)
     if not config.option.collectonly:
         from opsweep.plugin.reporter import Reporter
 

@@ -81,7 +81,10 @@ class Sweep:
 
     def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
         if metafunc.definition.name == "test_group":
+            # On one of xdist's workers, the backends start while the groups are planned.
+            waking = self.roster.wake() if self._starter else iter(())
             metafunc.parametrize(("group", "member"), list(self._items()))
+            list(waking)
         elif metafunc.definition.name == "test_backend_starts":
             reasons = [
                 pytest.param(reason, id=spec.label) for spec, reason in self.roster.absent if spec.named
