@@ -161,6 +161,9 @@ def is_explained(target, case, inputs, actual):
         return [extent for extent in actual.shape if extent != 1] == slice_shape(case)
     if (target, case.op) == ("neon", "pow"):
         return is_inexact_only_in_body(case, *inputs, actual)
+    if target == "opencl" and case.op in ("min", "max"):
+        # Which operand comes back beside a NaN is the driver's choice.
+        return bool(np.all(np.isnan(inputs[0]) | np.isnan(inputs[1]) | (actual == evaluate(case.op, inputs))))
     model = MODELS.get((target, case.op))
     return model is not None and np.array_equal(actual, model(case, *inputs), equal_nan=True)
 
