@@ -12,9 +12,9 @@ import numpy as np
 import pytest
 
 from opsweep.arena import Arena
-from opsweep.backends.cuda.arguments import can_pack, pack_arguments
+from opsweep.backends.cuda.arguments import can_pack, pack_launches
 from opsweep.backends.cuda.source import SOURCE_FILES, module_options, vector_width
-from opsweep.backends.device.base import DeviceBackend, Tensor
+from opsweep.backends.device.base import Tensor
 from opsweep.backends.device.layout import BatchLayout
 from opsweep.backends.device.planner import (
     GENERAL_OPS,
@@ -25,8 +25,8 @@ from opsweep.backends.device.planner import (
     squeeze,
 )
 from opsweep.backends.geometry import contiguous, output_dtype, output_shape
+from opsweep.batches import in_running_order
 from opsweep.guarded_inputs import GuardedInputs
-from opsweep_cases.data import Inputs
 from opsweep_cases.groups import Selection, plan_groups
 from support import OPSWEEP, ROOT, need, need_program, run_command
 
@@ -214,25 +214,26 @@ def test_the_planner_and_the_kernels_number_the_operators_alike():
 
 
 def test_cuda_arguments_of_a_whole_batch_are_those_of_each_case():
+    """In running order, so that plans made for one operator and dtype are used for the next."""
+    shared = plan_groups(
+        Selection("full", ("add", "less", "strided_slice"), families=("vector_tails", "layouts", "aliasing"))
+    )
     address, compared = 2**47, 0
-    for group in plan_groups(Selection("quick", families=("broadcast", "empty", "arithmetic_add", "chains"))):
-        if not can_pack(cases := group.cases()):
+    for group in in_running_order(shared + plan_groups(Selection("quick"))):
+        if group.family in ("big", "large"):
             continue
-        inputs = Inputs(cases, seed=0)
-        layout = BatchLayout(cases, GuardedInputs.of(cases, list(map(inputs.of, range(len(cases))))))
+        cases = group.cases()
+        layout = BatchLayout(cases, GuardedInputs(cases, read_into=len))
+        if not can_pack(cases, layout):
+            continue
         width = vector_width((layout.output_dtypes[0], *group.dtypes))
         expected = []
-
-        def launch(case, inputs, output, width=width, expected=expected):
+        for case, (inputs, output) in zip(cases, layout.tensors(address), strict=True):
             if output.size:
                 own = plan_launch(case, inputs, output, width)
                 pointers = np.array([tensor.buffer + tensor.offset for tensor in own.tensors], np.uint64)
                 expected.append((own.width, own.leap_items, pointers.tobytes() + own.plan))
-
-        backend = DeviceBackend()
-        backend.launch = launch
-        assert not backend._launch_all(cases, layout, address)
-        widths, leap_items, rows = pack_arguments(cases[0], layout, address, width)
-        assert list(zip(widths, leap_items, map(bytes, rows), strict=True)) == expected
+        widths, leap_items, rows = pack_launches(cases, layout, address, width)
+        assert list(zip(widths, leap_items, map(bytes, rows), strict=True)) == expected, group.name
         compared += len(expected)
-    assert compared > 1000
+    assert compared > 5000

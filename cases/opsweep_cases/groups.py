@@ -16,6 +16,7 @@ from opsweep_cases.ids import spell_dtypes
 from opsweep_cases.parse import parse_parts
 
 HIGHEST_SHORT_RANK = 4
+_WORTH_REMEMBERING = 100
 _MAX_CASES = 2000
 _MAX_ELEMENTS = 1 << 21
 
@@ -98,6 +99,14 @@ class _SortedForms:
             features = () if form.variant is PLAIN else form.variant.features
             alike[form.data, features, form.rank > HIGHEST_SHORT_RANK].append(form)
         self.by_kind = {_Kind(*kind, block.large): own for kind, own in alike.items()}
+        self._shared: dict[_SortedForms, set[str]] = {}
+
+    def shared_with(self, other: "_SortedForms") -> set[str]:
+        if min(len(self.texts), len(other.texts)) < _WORTH_REMEMBERING:
+            return self.texts & other.texts
+        if other not in self._shared:
+            self._shared[other] = self.texts & other.texts
+        return self._shared[other]
 
 
 class _Planner:
@@ -112,12 +121,12 @@ class _Planner:
         self, op: str, dtypes: tuple[str, ...], blocks: Iterable[tuple[str, Block]]
     ) -> Iterator[Group]:
         alike: dict[tuple[str, _Kind], list[Form]] = defaultdict(list)
-        earlier: list[set[str]] = []
+        earlier: list[_SortedForms] = []
         for family, block in blocks:
             own = self._sort(block)
             # A case that two blocks list runs once, with the first.
-            repeated = set[str]().union(*map(own.texts.intersection, earlier))
-            earlier.append(own.texts)
+            repeated = set[str]().union(*map(own.shared_with, earlier))
+            earlier.append(own)
             if repeated:
                 own = _SortedForms(block, [form for form in own.forms if form.text not in repeated])
             for kind, forms in own.by_kind.items():

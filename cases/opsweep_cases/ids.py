@@ -5,11 +5,17 @@ from fractions import Fraction
 from functools import lru_cache
 from typing import Any
 
-from opsweep_cases.case import PLAIN, Shape, Variant
+from opsweep_cases.case import PLAIN, Case, Shape, Variant
 from opsweep_cases.slices import EXTREMES, MASKS, rows_of
 
 MAX_SCALE_TERM = 2**15
 _EXTREME_NAMES = {value: name for name, value in EXTREMES.items()}
+
+
+def form_texts(cases: Sequence[Case]) -> str:
+    """What follows the dtypes in the ids of cases that share them, between spaces."""
+    cut = len(cases[0].id) - len(cases[0].id.split("/", 2)[2])
+    return " ".join([case.id[cut:] for case in cases])
 
 
 def spell_dtypes(op: str, dtypes: Sequence[str]) -> str:
@@ -49,12 +55,12 @@ def _spell_params(params: Mapping[str, Any]) -> list[str]:
         return [_spell_params(step)[0] if "begin" in step else step["op"] for step in params["steps"]]
     if "begin" in params:
         return [",".join(map(_spell_position, rows_of(params)))]
-    return list(map(_spell_named, params, params.values()))
+    return [_spell_named(*params.items())]
 
 
-@lru_cache(maxsize=256, typed=True)
-def _spell_named(key: str, value: Any) -> str:
-    return f"{key}={spell_scale(value) if key.endswith('scale') else value}"
+@lru_cache(maxsize=256)
+def _spell_named(*items: tuple[str, Any]) -> str:
+    return "/".join(f"{key}={spell_scale(value) if key.endswith('scale') else value}" for key, value in items)
 
 
 @lru_cache(maxsize=256)

@@ -42,7 +42,7 @@ def parse_case(text: str) -> Case:
 
 
 def parse_trusted(op: str, dtypes: tuple[str, ...], forms: str) -> list[Case]:
-    """`forms` is what follows the dtypes in each id, between spaces. It is ours, and needs no validating."""
+    """`forms` is from `form_texts`, and so needs no validating."""
     prefix = f"{op}/{spell_dtypes(op, dtypes)}/"
     # Only an operator that has params reads its forms in a way of its own.
     reader = op if op in NAMED_PARAMS or op in ("strided_slice", "chain") else ""

@@ -23,8 +23,7 @@ class GuardedInputs:
     def __init__(self, cases: Sequence[Case], read_into: ReadInto) -> None:
         self._count = count = len(cases)
         self._dtypes = list(map(numpy_dtype, cases[0].dtypes))
-        self.shapes_by_case = tuple([case.shapes for case in cases])
-        self.shapes, elements = _tensors_of(self.shapes_by_case)
+        self.shapes, elements = _tensors_of(tuple([case.shapes for case in cases]))
         sizes = elements * np.repeat([dtype.itemsize for dtype in self._dtypes], count)
         variants = [(number, case.variant) for number, case in enumerate(cases) if case.variant is not PLAIN]
         # By the number of a case, the tensor that takes its output.

@@ -7,6 +7,7 @@ from dataclasses import fields
 from typing import Any, NamedTuple
 
 from opsweep_cases.case import PLAIN, Case, Variant
+from opsweep_cases.ids import form_texts
 from opsweep_cases.parse import parse_trusted
 
 VERSION = 1
@@ -45,9 +46,8 @@ class Request(NamedTuple):
     def message(self, *, compact: bool) -> Message:
         """Our own worker takes the compact wording: it can read a case from its id."""
         first = self.cases[0]
-        cut = len(first.id) - len(first.id.split("/", 2)[2])
         cases = (
-            {"forms": " ".join([case.id[cut:] for case in self.cases]), "max_bytes": self.max_bytes}
+            {"forms": form_texts(self.cases), "max_bytes": self.max_bytes}
             if compact
             else {"cases": list(map(_describe_case, self.cases, self.max_bytes))}
         )

@@ -1,46 +1,67 @@
 """The arguments of a whole batch's launches, packed at once. Needs no GPU.
 
-Planning each case by itself would take longer than the driver takes to launch it.
+Planning a case takes longer than launching it, so plans are kept for the next batch of the same forms.
 """
 
 from collections.abc import Sequence
-from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
 from opsweep.backends.device.layout import BatchLayout
-from opsweep.backends.device.planner import broadcast_options, dense_geometry
-from opsweep_cases.case import PLAIN, Case, Shape
-from opsweep_cases.dtypes import Array
+from opsweep.backends.device.planner import PLAN_BYTES, broadcast_options, plan_launch
+from opsweep_cases.case import Case
+from opsweep_cases.dtypes import Array, numpy_dtype
 
 
-def can_pack(cases: Sequence[Case]) -> bool:
-    """Whether these broadcast dense inputs, and differ in nothing but their shapes."""
-    first = cases[0]
-    broadcasts = len(first.shapes) > 1 and first.op != "laplacian_reconstruct"
-    return broadcasts and all(case.variant is PLAIN and case.params == first.params for case in cases)
+class Launches(NamedTuple):
+    """One for each case whose output is not empty."""
+
+    widths: Array
+    leap_items: Array
+    arguments: Array  # a row of bytes: the pointers, the output's first, and then the plan
 
 
-def pack_arguments(
-    case: Case, layout: BatchLayout, buffer: int, vector_width: int
-) -> tuple[Array, Array, Array]:
-    """For each case with an output: its width, its leap_items, and a row of its pointers and its plan."""
-    numbers, widths, leap_items, geometries = _geometries(layout.inputs.shapes_by_case, vector_width)
-    # The layout has the outputs last, and a kernel takes the output first.
-    offsets = np.roll(layout.arena.starts.reshape(-1, len(layout.outputs)), 1, axis=0).T[numbers]
-    pointers = np.ascontiguousarray(offsets.astype(np.uint64) + np.uint64(buffer)).view(np.uint8)
-    options = np.frombuffer(broadcast_options(case), np.uint8)
-    rows = np.hstack((pointers, geometries, np.tile(options, (len(numbers), 1))))
-    return widths, leap_items, np.ascontiguousarray(rows)
+class _Plans(NamedTuple):
+    numbers: Array  # of the cases
+    widths: Array
+    leap_items: Array
+    first_elements: Array  # where a slice starts in its input
+    rows: Array
 
 
-# One for each vector width.
-@lru_cache(maxsize=4)
-def _geometries(
-    shapes_by_case: tuple[tuple[Shape, ...], ...], vector_width: int
-) -> tuple[Array, Array, Array, Array]:
-    numbers = [n for n, shapes in enumerate(shapes_by_case) if not any(0 in shape for shape in shapes)]
-    planned = [dense_geometry(shapes_by_case[number], vector_width) for number in numbers]
-    widths, _, leap_items, packed = zip(*planned, strict=True) if planned else ((),) * 4
-    rows = np.frombuffer(b"".join(packed), np.uint8).reshape(len(numbers), -1 if numbers else 0)
-    return np.array(numbers, np.intp), np.array(widths, np.int64), np.array(leap_items, np.int64), rows
+def can_pack(cases: Sequence[Case], layout: BatchLayout) -> bool:
+    """Whether one module serves them all, with a pointer for each tensor."""
+    return cases[0].op != "laplacian_reconstruct" and len(set(layout.output_dtypes)) == 1
+
+
+def pack_launches(cases: Sequence[Case], layout: BatchLayout, buffer: int, vector_width: int) -> Launches:
+    if vector_width not in layout.memo:
+        layout.memo[vector_width] = _plan(cases, layout, vector_width)
+    plans: _Plans = layout.memo[vector_width]
+    starts = layout.arena.starts
+    offsets = np.vstack((starts[layout.outputs], starts[: layout.input_count].reshape(-1, len(cases))))[
+        :, plans.numbers
+    ]
+    offsets[1] += plans.first_elements * numpy_dtype(cases[0].dtypes[0]).itemsize
+    pointers = np.ascontiguousarray(offsets.T.astype(np.uint64) + np.uint64(buffer))
+    arguments = np.ascontiguousarray(np.hstack((pointers.view(np.uint8), plans.rows)))
+    if not cases[0].params:
+        # The plans may be another operator's. Forms that have params belong to one operator alone.
+        options = np.frombuffer(broadcast_options(cases[0]), np.uint8)
+        arguments[:, -len(options) :] = options
+    return Launches(plans.widths, plans.leap_items, arguments)
+
+
+def _plan(cases: Sequence[Case], layout: BatchLayout, vector_width: int) -> _Plans:
+    itemsize = numpy_dtype(cases[0].dtypes[0]).itemsize
+    facts, plans = [], []
+    for number, (inputs, output) in enumerate(layout.tensors(0)):
+        if 0 not in output.shape:
+            launch = plan_launch(cases[number], inputs, output, vector_width)
+            first_element = (launch.tensors[1].offset - inputs[0].offset) // itemsize
+            facts.append((number, launch.width, launch.leap_items, first_element))
+            plans.append(launch.plan)
+    numbers, widths, leap_items, first_elements = np.array(facts, np.int64).reshape(-1, 4).T
+    rows = np.frombuffer(b"".join(plans), np.uint8).reshape(-1, PLAN_BYTES)
+    return _Plans(numbers, widths, leap_items, first_elements, rows)

@@ -10,7 +10,7 @@ import cupy
 import numpy as np
 
 from opsweep.backend import Result
-from opsweep.backends.cuda.arguments import can_pack, pack_arguments
+from opsweep.backends.cuda.arguments import can_pack, pack_launches
 from opsweep.backends.cuda.base import CudaBackend
 from opsweep.backends.cuda.source import SOURCE_FILES, module_options, vector_width
 from opsweep.backends.device.base import Tensor
@@ -58,13 +58,12 @@ class CudaKernels(KernelLauncher, CudaBackend):
         self._kernel(launch.kernel, launch.width, dtypes).enqueue(launch)
 
     def _launch_all(self, cases: Sequence[Case], layout: BatchLayout, buffer: int) -> dict[int, Result]:
-        if type(self).launch is not KernelLauncher.launch or len(cases) == 1 or not can_pack(cases):
+        if type(self).launch is not KernelLauncher.launch or len(cases) == 1 or not can_pack(cases, layout):
             return super()._launch_all(cases, layout, buffer)
         dtypes = (layout.output_dtypes[0], *cases[0].dtypes)
-        widths, leap_items, rows = pack_arguments(cases[0], layout, buffer, _width_for(dtypes))
-        functions = {
-            width: self._kernel(cases[0].op, width, dtypes).function for width in set(widths.tolist())
-        }
+        widths, leap_items, rows = pack_launches(cases, layout, buffer, _width_for(dtypes))
+        name = "strided_copy" if len(dtypes) == 2 else cases[0].op
+        functions = {width: self._kernel(name, width, dtypes).function for width in set(widths.tolist())}
         # The driver takes the address of a list, which holds the address of each argument.
         row_starts = rows.ctypes.data + rows.strides[0] * np.arange(len(rows))
         addresses = row_starts[:, None] + 8 * np.arange(len(dtypes) + 1)

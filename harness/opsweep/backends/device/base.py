@@ -1,46 +1,21 @@
 """Runs a batch on a device: one upload, one launch a case, one download, and a check of the guards."""
 
 from collections.abc import Iterable, Sequence
-from functools import partial
-from itertools import repeat
-from math import prod
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from opsweep.arena import INPUT_POISON
 from opsweep.backend import Answer, Backend, MemoryFault, Result
 from opsweep.backends.device.layout import BatchLayout
+from opsweep.backends.device.tensor import Tensor as Tensor
 from opsweep.guarded_inputs import GuardedInputs
-from opsweep_cases.case import Case, Shape
+from opsweep_cases.case import Case
 from opsweep_cases.dtypes import Array
 
 # Unlike the inputs' poison, or a kernel that copies from one guard band to the next would leave no mark.
 OUTPUT_POISON = 0xA5
 _SECOND_POISONS = (0x11, 0x5A)
-
-
-class Tensor(NamedTuple):
-    """A tensor on the device."""
-
-    buffer: Any  # a pyopencl.Buffer, or the address of a CUDA allocation
-    offset: int  # in bytes, from the start of `buffer`
-    shape: Shape
-    strides: tuple[int, ...]  # in elements
-    dtype: str
-
-    @property
-    def size(self) -> int:
-        return prod(self.shape)
-
-    def strides_within(self, shape: Shape) -> tuple[int, ...]:
-        """Its stride along each axis of a shape that it broadcasts to: 0 where it is broadcast."""
-        own = [0 if extent == 1 else stride for extent, stride in zip(self.shape, self.strides, strict=True)]
-        return (0,) * (len(shape) - len(own)) + tuple(own)
-
-
-# Twice as quick as calling the class.
-_new_tensor = partial(tuple.__new__, Tensor)
 
 
 class DeviceBackend(Backend):
@@ -61,14 +36,10 @@ class DeviceBackend(Backend):
 
     def _launch_all(self, cases: Sequence[Case], layout: BatchLayout, buffer: Any) -> dict[int, Result]:
         """Gives, by case number, the results that are not to be read from the device."""
-        fields = zip(repeat(buffer), layout.arena.offsets, layout.shapes, layout.strides(), layout.dtypes())
-        tensors = list(map(_new_tensor, fields))
         results: dict[int, Result] = {}
-        for number, (case, output) in enumerate(zip(cases, layout.outputs, strict=True)):
+        for number, (case, (inputs, output)) in enumerate(zip(cases, layout.tensors(buffer), strict=True)):
             try:
-                returned = self.launch(
-                    case, tensors[number : layout.input_count : len(cases)], tensors[output]
-                )
+                returned = self.launch(case, inputs, output)
                 if isinstance(returned, np.ndarray):
                     results[number] = returned
             except Exception as error:

@@ -1,17 +1,23 @@
 """The block of memory that goes to a device and comes back: a batch's inputs, and then its outputs."""
 
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import repeat
 from math import prod
+from typing import Any
 
 import numpy as np
 
 from opsweep.arena import GUARD_BYTES, INPUT_POISON, Arena
-from opsweep.backends.geometry import broadcast_shape, contiguous, output_dtype, output_shape
+from opsweep.backends.device.tensor import Tensor
+from opsweep.backends.geometry import contiguous, output_dtype, output_shape
 from opsweep.guarded_inputs import GuardedInputs, view_of
-from opsweep_cases.case import Case, Shape
+from opsweep_cases.case import Case
 from opsweep_cases.dtypes import Array, numpy_dtype
+from opsweep_cases.ids import form_texts
+
+# Twice as quick as calling the class.
+_new_tensor = partial(tuple.__new__, Tensor)
 
 
 class BatchLayout:
@@ -21,10 +27,12 @@ class BatchLayout:
         self.inputs = inputs
         self.input_count = len(inputs.shapes)
         self._input_dtypes = cases[0].dtypes
-        if len(cases[0].shapes) > 1 and cases[0].op != "laplacian_reconstruct":
-            self._output_shapes, elements = _broadcast_outputs(inputs.shapes_by_case)
-        else:
-            self._output_shapes, elements = _with_sizes(list(map(output_shape, cases)))
+        # For whatever the forms settle. The next batch may well list the same ones.
+        self.memo = _memo_for(form_texts(cases), cases[0].op == "laplacian_reconstruct")
+        if "outputs" not in self.memo:
+            shapes = list(map(output_shape, cases))
+            self.memo["outputs"] = shapes, np.array(list(map(prod, shapes)), np.int64)
+        self._output_shapes, elements = self.memo["outputs"]
         has_choice = "out_dtype" in cases[0].params
         self.output_dtypes = (
             list(map(output_dtype, cases)) if has_choice else [output_dtype(cases[0])] * len(cases)
@@ -50,16 +58,18 @@ class BatchLayout:
                 np.ndarray(array.shape, array.dtype, image, offset, array.strides)[...] = array
         self.arena.seal(self.outputs)
 
-    def strides(self) -> list[tuple[int, ...]]:
-        """In elements."""
+    def tensors(self, buffer: Any) -> Iterator[tuple[list[Tensor], Tensor]]:
+        """Each case's inputs and output."""
         strides = [contiguous(shape).strides for shape in self.shapes]
         for tensor, view in self.inputs.laid_out.items():
             if not view.flags.c_contiguous:
                 strides[tensor] = tuple(stride // view.itemsize for stride in view.strides)
-        return strides
-
-    def dtypes(self) -> list[str]:
-        return [name for name in self._input_dtypes for _ in self.outputs] + self.output_dtypes
+        dtypes = [name for name in self._input_dtypes for _ in self.outputs] + self.output_dtypes
+        tensors = list(
+            map(_new_tensor, zip(repeat(buffer), self.arena.offsets, self.shapes, strides, dtypes))
+        )
+        for number, output in enumerate(self.outputs):
+            yield tensors[number : self.input_count : len(self.outputs)], tensors[output]
 
     def output_views(self) -> Iterator[Array]:
         offsets = map(self.arena.offsets.__getitem__, self.outputs)
@@ -74,10 +84,6 @@ class BatchLayout:
         return found
 
 
-def _with_sizes(shapes: list[Shape]) -> tuple[list[Shape], Array]:
-    return shapes, np.array(list(map(prod, shapes)), np.int64)
-
-
 @lru_cache(maxsize=1)
-def _broadcast_outputs(shapes_by_case: tuple[tuple[Shape, ...], ...]) -> tuple[list[Shape], Array]:
-    return _with_sizes(list(map(broadcast_shape, shapes_by_case)))
+def _memo_for(forms: str, is_pyramid: bool) -> dict[object, Any]:
+    return {}

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from opsweep.backends.device.base import Tensor
-from opsweep.backends.geometry import View, broadcast_shape, contiguous, sliced, slices_of
+from opsweep.backends.geometry import View, sliced, slices_of
 from opsweep_cases.case import Case, Shape
 from opsweep_cases.dtypes import numpy_dtype
 from opsweep_cases.operators import MAX_PYRAMID_LEVELS, ROUNDINGS
@@ -84,7 +84,9 @@ def _items_per_thread(items: int, width: int) -> int:
     return min(max(items >> 18, 4), 8 if width > 1 else 32)
 
 
-def _pack(axes: Sequence[Axis], vector_width: int) -> Geometry:
+# Many shapes merge to the same axes.
+@lru_cache(maxsize=1 << 13)
+def _pack(axes: tuple[Axis, ...], vector_width: int) -> Geometry:
     extents = [axis.extent for axis in axes]
     width = vector_width if extents[0] >= vector_width else 1
     items_per_row = (extents[0] + width - 1) // width
@@ -104,10 +106,15 @@ def _pack(axes: Sequence[Axis], vector_width: int) -> Geometry:
     return width, items, leap_items, _GEOMETRY.pack(*numbers)
 
 
-@lru_cache(maxsize=1 << 14)
-def _geometry(output: Shape, views: tuple[Layout, ...], vector_width: int) -> Geometry:
+@lru_cache(maxsize=1 << 12)
+def _merged_axes(output: Shape, views: tuple[Layout, ...]) -> tuple[Axis, ...]:
     axes = merge(squeeze(broadcast_axes(output, views)))
-    return _pack(axes or [Axis(1, (0,) * len(views))], vector_width)
+    return tuple(axes or [Axis(1, (0,) * len(views))])
+
+
+@lru_cache(maxsize=1 << 13)
+def _geometry(output: Shape, views: tuple[Layout, ...], vector_width: int) -> Geometry:
+    return _pack(_merged_axes(output, views), vector_width)
 
 
 @lru_cache(maxsize=1 << 10)
@@ -145,7 +152,7 @@ def _plan_slices(case: Case, source: Tensor, output: Tensor, vector_width: int) 
 
 def _plan_pyramid(case: Case, inputs: Sequence[Tensor], output: Tensor) -> Launch:
     rows, columns = output.shape
-    width, items, _, geometry = _pack([Axis(columns, (0,)), Axis(rows, (0,))], 1)
+    width, items, _, geometry = _pack((Axis(columns, (0,)), Axis(rows, (0,))), 1)
     unused = [inputs[-1]] * (1 + MAX_PYRAMID_LEVELS - len(inputs))
     return Launch(
         case.op, width, items, items, (output, *inputs, *unused), geometry + _options((len(inputs) - 1,))
@@ -166,10 +173,3 @@ def plan_launch(case: Case, inputs: Sequence[Tensor], output: Tensor, vector_wid
 def broadcast_options(case: Case) -> bytes:
     """The end of the plan for an operator that broadcasts."""
     return _PLAIN_OPTIONS.get(case.op) or _operator_options(case.op, case.params)
-
-
-def dense_geometry(shapes: tuple[Shape, ...], vector_width: int) -> Geometry:
-    """For dense inputs that broadcast to an output that is not empty."""
-    return _geometry(
-        broadcast_shape(shapes), tuple([contiguous(shape)[:2] for shape in shapes]), vector_width
-    )

@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 import pyopencl as cl
 
-from opsweep.backend import Convention, Unsupported
+from opsweep.backend import Convention, Result, Unsupported
 from opsweep.backends.device.base import Tensor
 from opsweep.backends.device.kernels import KernelLauncher
+from opsweep.backends.device.layout import BatchLayout
 from opsweep.backends.device.planner import GENERAL_OPS, PLAN_BYTES, PLAN_HEADER, Launch, plan_launch
 from opsweep.backends.geometry import COMPARISONS
 from opsweep.backends.opencl.base import OpenCLBackend
@@ -39,8 +40,24 @@ class OpenCLKernels(KernelLauncher, OpenCLBackend):
         if not device.single_fp_config & cl.device_fp_config.DENORM:
             source = "OpenCL C specification, edge case behavior in flush to zero mode; no CL_FP_DENORM here"
             self.conventions = [Convention("subnormals-flush", source, dtypes=("float32", "bfloat16"))]
+        self._gate: Any = None
         self._programs: dict[tuple[str, int], Any] = {}
         self._kernels: dict[tuple[str, int, tuple[str, ...], str], Any] = {}
+
+    def _launch_all(self, cases: Sequence[Case], layout: BatchLayout, buffer: Any) -> dict[int, Result]:
+        """Holds the queue until all are in it: waking a CPU driver's threads costs more than a case."""
+        if self._run_length > 1 and type(self).launch is KernelLauncher.launch:
+            self._gate = cl.UserEvent(self.context)
+            cl.enqueue_marker(self.queue, wait_for=[self._gate])
+        try:
+            return super()._launch_all(cases, layout, buffer)
+        finally:
+            self._open_gate()
+
+    def _open_gate(self) -> None:
+        gate, self._gate = self._gate, None
+        if gate is not None:
+            gate.set_status(cl.command_execution_status.COMPLETE)
 
     def _enqueue(self, case: Case, inputs: Sequence[Tensor], output: Tensor) -> None:
         launch = plan_launch(case, inputs, output, _VECTOR_WIDTH)
@@ -51,6 +68,7 @@ class OpenCLKernels(KernelLauncher, OpenCLBackend):
         if kernel := self._kernels.get(key):
             kernel(self.queue, *sizes, *arguments, launch.plan)
             return
+        self._open_gate()
         kernel = self._make_kernel(launch)
         # PoCL finishes compiling a kernel at its first launch.
         with self.building(f"the kernel {launch.kernel}"):
