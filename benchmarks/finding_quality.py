@@ -4,8 +4,8 @@
 
 Each run's failures are grouped again without their rules, on the real backend. A failure's cause is the rule
 that covered it, and a finding's main cause is that of most of its failures. A finding is mixed if over 5% of
-its failures have another. The last column is the findings' CPU time, workers included, as a share of the
-seconds that the sweep took. standard_reports.py makes such reports.
+its failures have another. The last columns are the findings' CPU time, workers included, and that as a share
+of the seconds that the sweep took. standard_reports.py makes such reports; run it on an idle machine.
 """
 
 import os
@@ -87,6 +87,7 @@ def row_for(folder, keep):
         len(set(rules) - set(led)),
         f"{sum(count for _, count in mains) / len(failures):.1%}",
         max(led.values()),
+        f"{seconds:.1f}",
         f"{seconds / results['seconds']:.2f}",
     )
     return ", ".join(f"`{label}`" for label in results["backends"]), *map(str, numbers)
@@ -106,7 +107,8 @@ def main():
         "Causes without a finding",
         "Failures with their own cause",
         "Most findings for a cause",
-        "Time",
+        "CPU s",
+        "Of the sweep",
     ]
     print_table(header, (row_for(folder, options.keep) for folder in options.reports))
 

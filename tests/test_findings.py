@@ -1,14 +1,27 @@
 """One fault gives one finding, which says what triggers it and shows it."""
 
+import os
 import re
 import sys
+from math import prod
+from types import SimpleNamespace
 
+import numpy as np
 import pytest
 
+from opsweep.error_kinds import kind_bits, kind_of
+from opsweep.findings import budget
+from opsweep_cases.groups import Selection, plan_groups
+from opsweep_cases.traits import traits_of
+from opsweep_cases.validate import sliced_shape
 from support import ROOT, run_command
 
 PLANTED = f"--backend={ROOT}/tests/backends/planted.py:Planted,faults="
 SMALL = "-k=not big and not large"
+
+
+def no_time():
+    return os.environ | {budget.VARIABLE: "0"}
 
 
 def findings_of(sweep, faults, *options):
@@ -108,11 +121,85 @@ def test_one_fault_gives_one_finding(sweep, tmp_path, fault, options, trigger, s
             "pow_lone_exponent+either_side+ignores_shrink",
             ["--op=pow,squared_diff,strided_slice", "--dtype=float16"],
         ),
+        # In each of these, one short trigger would fit both faults.
+        ("saturates+forgets_to_square", ["--op=add,mul,squared_diff", "--dtype=int8,int16"]),
+        ("drops_nan+infinite_quotient_is_nan", ["--op=min,max,div", "--family=values", "--dtype=float32"]),
+        ("ignores_shrink+zero_end_is_open", ["--op=strided_slice", "--dtype=float16"]),
     ],
 )
 def test_unrelated_faults_give_separate_findings(sweep, faults, options):
     _, findings = findings_of(sweep, faults, *options)
     assert len(findings) == len(faults.split("+")), [finding["trigger"] for finding in findings]
+    # Each fault, alone, fails the smallest case of a finding of its own.
+    smallest = [f"--case={finding['smallest']['case']}" for finding in findings]
+    failed = [sweep(PLANTED + fault, *smallest, env=no_time()).failures for fault in faults.split("+")]
+    assert [len(failures) for failures in failed] == [1] * len(findings)
+    assert len({failure["case"] for [failure] in failed}) == len(findings)
+
+
+def test_with_no_time_a_finding_has_the_sweeps_smallest_case(sweep, tmp_path):
+    run = sweep(
+        PLANTED + "drops_tail", "--case=mul/float32/3x33,33", "--case=mul/float32/4x33,33", env=no_time()
+    )
+    [finding] = run.results["findings"]
+    assert (finding["smallest"]["case"], finding["repeats"]) == ("mul/float32/3x33,33", "untested")
+    assert (
+        "wrong values" in run_command([sys.executable, run.folder / finding["reproducer"]], tmp_path).output
+    )
+
+
+def test_the_budget_is_less_than_the_time_so_far(monkeypatch):
+    clock = SimpleNamespace(monotonic=lambda: now)
+    monkeypatch.setattr(budget, "time", clock)
+    monkeypatch.setenv(budget.VARIABLE, "soon")
+    began, now, notices = 100, 102, []
+    allowance = budget.Budget(budget.allowed_seconds(began, notices))
+    assert notices == [f"{budget.VARIABLE} was ignored: 'soon' is not a number of seconds."]
+    allowance.begin_turn(0.5)
+    allowance.check(1)
+    with pytest.raises(budget.OutOfTime):
+        allowance.check(2)
+    now = 103
+    with pytest.raises(budget.OutOfTime):
+        allowance.check(0)
+    allowance.begin_turn(1)
+    allowance.check(0)
+    now = 104
+    allowance.begin_turn(1)
+    with pytest.raises(budget.OutOfTime):
+        allowance.check(0)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "a", "b", "expected", "actual", "kind"),
+    [
+        ("int8", 100, 100, -56, 127, "saturated"),
+        ("uint8", 3, 5, 254, 0, "saturated"),
+        ("uint8", 5, 3, 8, 0, "gross"),
+        ("int8", 7, 2, 3, 4, "off-by-one"),
+        ("int32", 2**24, 1, 2**24 + 1, 2**24, "wide"),
+        ("float32", 3e38, 3e38, np.inf, np.finfo(np.float32).max, "saturated"),
+        ("float64", 0.1, 0.2, 0.1 + 0.2, np.float32(0.3), "narrowed"),
+        ("float16", 1, 2, 3, 3.002, "rounding"),
+        ("float32", np.nan, 2, np.nan, 2, "nan"),
+        ("float32", 1e-40, 2, 2e-40, 0, "tiny"),
+        ("float32", np.inf, 2, np.inf, np.nan, "special"),
+        ("float64", 1, 2, 3, 4, "gross"),
+    ],
+)
+def test_kinds_of_wrong_value(dtype, a, b, expected, actual, kind):
+    *operands, expected, actual = (np.array([value], dtype) for value in (a, b, expected, actual))
+    assert kind_of(int(kind_bits(operands, expected, actual)[0])) == kind
+
+
+def test_a_slices_traits_describe_its_true_output():
+    groups = plan_groups(Selection(ops=("strided_slice",), dtypes=("int8",)))
+    cases = [case for group in groups for case in group.cases()]
+    assert len(cases) > 1000
+    for case in cases:
+        output, traits = sliced_shape(case.shapes[0], case.params), traits_of(case)
+        sizes = [traits[name] for name in ("output_rank", "output_elements", "inner")]
+        assert sizes == [len(output), prod(output), (1, *output)[-1]], case.id
 
 
 def test_a_backends_text_stays_text_in_scripts_and_summaries(sweep, tmp_path):

@@ -73,6 +73,9 @@ def _simpler_shapes(shapes: tuple[Shape, ...]) -> Iterator[tuple[Shape, ...]]:
                 yield tuple(
                     changed(s, axis, (extent,)) if extent_of(s, axis) == longest else s for s in shapes
                 )
+    # A fault may need two axes to be equally long.
+    for long in sorted({extent for shape in shapes for extent in shape if extent > 2}):
+        yield tuple(tuple(2 if extent == long else extent for extent in shape) for shape in shapes)
     for number, shape in enumerate(shapes):
         for smaller in (shape[1:], *(changed(shape, axis, (1,)) for axis in axes)):
             yield (*shapes[:number], smaller, *shapes[number + 1 :])

@@ -64,6 +64,33 @@ def ignores_shrink(case, inputs, run):
         return run(inputs)[None]
 
 
+def zero_end_is_open(case, inputs, run):
+    if case.op == "strided_slice" and case.shapes[0][1:] == () and len(case.params["end"]) == 1:
+        [position] = positions_of(case.params)
+        if position[1:] == (0, 1, 0, 0, 0, 0, 0):
+            return inputs[0][position.begin :]
+
+
+def saturates(case, inputs, run):
+    if case.op in ("add", "mul") and case.dtypes[0] == "int8":
+        return run([values.astype(np.int32) for values in inputs]).clip(-128, 127).astype(np.int8)
+
+
+def forgets_to_square(case, inputs, run):
+    if case.op == "squared_diff" and case.dtypes[0] == "int8":
+        return inputs[0] - inputs[1]
+
+
+def drops_nan(case, inputs, run):
+    if case.op in ("min", "max"):
+        return (np.fmin if case.op == "min" else np.fmax)(*inputs)
+
+
+def infinite_quotient_is_nan(case, inputs, run):
+    if case.op == "div" and inputs[0].dtype.kind == "f":
+        return np.where(np.isinf(output := run(inputs)), np.nan, output)
+
+
 def crashes(case, inputs, run):
     if case.op == "add" and case.shapes == ((3, 3, 3), (3, 1, 3)):
         os.abort()

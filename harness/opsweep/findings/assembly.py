@@ -117,6 +117,7 @@ class _Investigation:
             and population.elements[rows[at]] <= limits.MAX_ELEMENTS
         ):
             shrunk = shrink(self._probe, case, symptom, belongs)
+        stated = trigger.widened_to(shrunk.case)
         passing = shrunk.nearest_pass or nearest_pass(population, rows[at])
         finding = {
             "backend": first["backend"],
@@ -127,8 +128,8 @@ class _Investigation:
             "rule": cause.rule,
             "ops": population.values("op", rows),
             "dtypes": population.values("dtype", rows),
-            "trigger": sentence(trigger, self._outliner, len(rows), self._backend["counts"].get("pass", 0)),
-            "selectors": trigger.selectors(),
+            "trigger": sentence(stated, self._outliner, len(rows), self._backend["counts"].get("pass", 0)),
+            "selectors": stated.selectors(),
             "witness": first["case"],
             "smallest": self._smallest(shrunk, first),
             "nearest_pass": passing and passing.id,
@@ -150,6 +151,8 @@ class _Investigation:
             [symptom_in(failure) != cause.symptom for failure in failures],
             ["needs_other_cases" in failure for failure in failures],
             np.isin(cause.rows, shared).tolist(),
+            # A wrong boolean is right on every other run, and NumPy has no bfloat16.
+            self._population.among("dtype", ("bool", "bfloat16"), cause.rows).tolist(),
             self._population.failure[cause.rows].tolist(),
             range(len(failures)),
             strict=True,
@@ -157,7 +160,7 @@ class _Investigation:
         return int(min(flaws)[-1])
 
     def _diagnosis(self, cause: Cause, smallest: Case) -> str | None:
-        """One that was proved for the smallest case's operator. It names that operator if others lack it."""
+        """It names the operator for which it was proved, if that could not be done for them all."""
         population, rows = self._population, cause.rows
 
         def diagnosis_in(op: str) -> Diagnosis | None:
@@ -167,7 +170,11 @@ class _Investigation:
         if found is None or found.about != "arithmetic":
             # An index reads best in the case that the reader has before them.
             with suppress(OutOfTime):
-                found = diagnose(self._probe, smallest) or found
+                own = diagnose(self._probe, smallest)
+                # On an element or two, many a computation fits that a larger case has just ruled out.
+                is_weak = own and own.about == "arithmetic" and population.elements[rows].max() > 1
+                found = found if is_weak else own or found
+        found = found or next(filter(None, map(diagnosis_in, cause.outline.ops[:2])), None)
         if found is None:
             return None
         rest = (diagnosis_in(op) for op in cause.outline.ops if op != found.op)

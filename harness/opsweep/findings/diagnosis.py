@@ -108,11 +108,12 @@ def _gather(probe: Probe, case: Case) -> _Evidence | None:
     if not 0 < reads.size <= _MAX_ELEMENTS or max(map(prod, case.shapes)) > _MAX_ELEMENTS:
         return None
     maps = reads.between(0, reads.size)
-    runs = [
-        probe.run(case, probe.seed + n) for n in range(_SEEDS_FOR_BOOLEANS if dtype == "bool" else _SEEDS)
-    ]
-    verdicts = {outcome.verdict for _, outcome in runs}
-    if verdicts - {"pass"} != {"wrong-value"}:
+    runs = []
+    for number in range(_SEEDS_FOR_BOOLEANS if dtype == "bool" else _SEEDS):
+        runs.append(probe.run(case, probe.seed + number))
+        if runs[-1].outcome.verdict not in ("pass", "wrong-value"):
+            return None
+    if all(outcome.verdict == "pass" for _, outcome in runs):
         return None
     rule = Rule(rule_op, rule_params, runs[0].batch.conventions)
     inputs = [np.stack(columns) for columns in zip(*(batch.inputs.columns for batch, _ in runs), strict=True)]
@@ -127,6 +128,8 @@ def _gather(probe: Probe, case: Case) -> _Evidence | None:
 
 def _arithmetic(evidence: _Evidence) -> Iterator[str]:
     case, rule, operands = evidence.case, evidence.rule, evidence.operands
+    if case.op == "div":
+        yield from _other_quotients(evidence)
     for convention, text in _CONVENTIONS.items():
         if evidence.explained_by(replace(rule, conventions={**rule.conventions, convention: 0})):
             yield text
@@ -156,6 +159,21 @@ def _arithmetic(evidence: _Evidence) -> Iterator[str]:
             if same_type and evidence.explained_by(replace(rule, op=op)):
                 yield f"computed {op} instead"
     yield from _narrowed(evidence)
+
+
+def _other_quotients(evidence: _Evidence) -> Iterator[str]:
+    dtype, (a, b) = evidence.actual.dtype, evidence.operands
+    if not ulp.is_float(dtype):
+        if evidence.equals(np.rint(a / b).astype(dtype)):
+            yield "the quotient was rounded to nearest instead of truncated"
+        return
+    # Engines round a right quotient in many ways, so there the product need only be right too.
+    product = (a * (1 / b).astype(dtype)).astype(dtype)
+    wrong = evidence.rule.wrong([a.ravel(), b.ravel()], product.ravel())
+    if np.array_equal(wrong, np.flatnonzero(evidence.wrong)) and evidence.equals(
+        np.where(evidence.wrong, product, evidence.actual)
+    ):
+        yield "multiplied by the divisor's reciprocal"
 
 
 def _gives_bool(op: str) -> bool:

@@ -76,15 +76,18 @@ class Joiner:
     def _is_tight(self, pair: _Pair, joint: Outline) -> bool:
         one, other, symptom = pair.larger.outline, pair.smaller.outline, pair.larger.symptom
         loss = (joint.cost - one.cost - other.cost) / len(other.rows)
+        # The smaller one may be the fringe of the larger, with a trigger that takes in both already.
+        # But a lone failure's is wide for want of evidence, which is no reason to give up a condition.
+        is_fringe = joint.passes <= 1.5 * other.passes and (len(other.rows) > 1 or not one.conditions)
         if not pair.same_symptom:
-            return loss <= _LOSS
+            return loss <= _LOSS or (is_fringe and pair.same_verdict and bool(joint.conditions))
         if not (pair.same_op and (pair.same_type or pair.are_integers)):
             return loss <= _LOSS or (pair.adds_no_values and symptom.is_telling)
         # Where traits cannot spell a fault's true trigger, the learner has cut it into fragments.
         return (
             loss <= _LOSS_IN_ONE_KERNEL
             or (pair.adds_no_values and not symptom.is_vague)
-            or joint.passes <= 1.5 * other.passes
+            or is_fringe
             or (joint.passes <= 2 * len(joint.rows) and self._share(joint) < _VERY_RARE)
         )
 
@@ -93,8 +96,8 @@ class Joiner:
         if (pair.same_symptom and pair.same_op and pair.same_type) or self._share(joint) < _RARE:
             return True
         if not pair.same_symptom:
-            cases = Cases(self._outliner.population, pair.smaller.rows)
-            return pair.same_verdict and 2 * pair.larger.outline.within(cases).bit_count() > len(cases.rows)
+            one, other = pair.larger.outline, pair.smaller.outline
+            return pair.same_verdict and (self._lies_in(other, one) or self._lies_in(one, other))
         # They share a symptom and no condition to speak of.
         diagnoses = [self._diagnosis(pair.larger), self._diagnosis(pair.smaller)]
         if len({"place" if each.is_about_place else each.kind for each in diagnoses if each}) > 1:
@@ -106,6 +109,10 @@ class Joiner:
             return not proofs and (not symptom.is_vague or (pair.same_op and pair.are_integers))
         has_own_dtypes = symptom.detail != "special" and self._share(joint, with_dtype=True) < _RARE
         return has_own_dtypes or not symptom.is_vague or symptom in self.widespread
+
+    def _lies_in(self, inner: Outline, outer: Outline) -> bool:
+        cases = Cases(self._outliner.population, inner.rows)
+        return 2 * outer.within(cases).bit_count() > len(inner.rows)
 
     def _diagnosis(self, cause: Cause) -> Diagnosis | None:
         if (key := int(cause.core[0])) not in self._diagnoses and cause.symptom.verdict == "wrong-value":

@@ -11,6 +11,7 @@ from opsweep_cases.case import Case
 from opsweep_cases.simpler import simpler_cases
 
 MAX_RUNS = 150
+_RUNS_FOR_A_RESTART = 25
 _REPEATS = 3
 
 
@@ -42,9 +43,9 @@ def shrink(probe: Probe, case: Case, symptom: Symptom, belongs: Callable[[Case],
         state.run = failed[0]
         runs_left = MAX_RUNS
         candidates = filter(belongs, simpler_cases(case))
-        while runs_left and (candidate := next(candidates, None)):
-            runs_left -= 1
+        while runs_left > 0 and (candidate := next(candidates, None)):
             run = probe.run(candidate)
+            runs_left -= _RUNS_FOR_A_RESTART if run.outcome.verdict in ("crash", "timeout") else 1
             if fails_alike(run):
                 state.case, state.run, state.nearest_pass = candidate, run, None
                 candidates = filter(belongs, simpler_cases(candidate))

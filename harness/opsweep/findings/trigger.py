@@ -55,6 +55,17 @@ class Trigger:
             all(each.holds(traits) for each in conditions) for conditions in self.alternatives
         )
 
+    def widened_to(self, case: Case) -> "Trigger":
+        """Without a bound that this failing case breaks: it came from the sizes that the sweep has."""
+        traits = traits_of(case)
+        unmet = [[each for each in conditions if not each.holds(traits)] for conditions in self.alternatives]
+        fewest = min(unmet, key=len)
+        if not fewest or any(each.trait not in NUMBERS for each in fewest):
+            return self
+        refuted = {*fewest, *map(mirrored, fewest)}
+        alternatives = [tuple(each for each in tests if each not in refuted) for tests in self.alternatives]
+        return Trigger(self.scope, _needed(alternatives))
+
     def within(self, cases: Cases) -> int:
         in_scope = cases.meeting_all(OneOf(*item) for item in self.scope.items())
         return in_scope & reduce(or_, map(cases.meeting_all, self.alternatives))
@@ -70,11 +81,13 @@ def _trigger_of(outlines: Sequence[Outline], population: Population, failing: Ar
     scope = {field: population.values(field, failing) for field in FIELDS if field in fields}
     alternatives = [outline.conditions for outline in outlines]
     alternatives += [tuple(map(mirrored, each.conditions)) for each in outlines if each.either_side]
-    distinct = {frozenset(conditions): conditions for conditions in reversed(alternatives)}
-    needed = [
-        each for tests, each in reversed(distinct.items()) if not any(other < tests for other in distinct)
-    ]
-    return Trigger(scope, tuple(needed))
+    return Trigger(scope, _needed(alternatives))
+
+
+def _needed(alternatives: Sequence[tuple[Condition, ...]]) -> tuple[tuple[Condition, ...], ...]:
+    """Without those that another takes in."""
+    distinct = {frozenset(conditions): conditions for conditions in alternatives}
+    return tuple(each for tests, each in distinct.items() if not any(other < tests for other in distinct))
 
 
 def learn_trigger(outliner: Outliner, whole: Outline) -> Trigger:
