@@ -132,3 +132,17 @@ def test_two_steps_may_be_widened_or_rounded_in_between(dtype):
     for wide in (a.dtype, np.float32, np.float64):
         assert not rule.wrong(operands, np.square(a.astype(wide) - b.astype(wide)).astype(a.dtype)).size
     assert len(rule.wrong(operands, stepped(rule.result(operands), 4))) == 2000
+
+
+@pytest.mark.parametrize("data", ["ordinary", "special"])
+@pytest.mark.parametrize("dtype", FLOATS)
+@pytest.mark.parametrize("op", ["div", "pow"])
+def test_the_shortcuts_accept_just_what_the_intervals_do(op, dtype, data):
+    operands = Inputs([parse_case(f"{op}/{dtype}/9000,9000/data={data}")], seed=0).of(0)
+    rule = Rule(op, {}, {})
+    intervals = rule.intervals(operands)
+    for steps in range(-allowed(op, dtype) - 1, allowed(op, dtype) + 2):
+        actual = stepped(rule.result(operands), steps)
+        with np.errstate(invalid="ignore"):
+            inside = np.any([(low <= actual) & (actual <= high) for low, high in intervals], axis=0)
+        assert rule.wrong(operands, actual).tolist() == np.flatnonzero(~inside).tolist()

@@ -8,7 +8,7 @@ import numpy as np
 
 from opsweep_references import arm, ulp
 from opsweep_references.conventions import REQUANTIZE_TO_EVEN, InForce
-from opsweep_references.floats import Interval, Step, float_intervals, float_result, readings
+from opsweep_references.floats import Interval, Step, allowed_ulps, float_intervals, float_result, readings
 from opsweep_references.integers import integer_result
 from opsweep_references.reads import Array
 
@@ -50,6 +50,11 @@ class Rule:
         # Bits, so that a boolean of 255 or a moved zero that lost its sign is caught.
         differing = np.flatnonzero(_bits(nominal) != _bits(actual))
         if not differing.size or not ulp.is_float(operands[-1].dtype):
+            return differing
+        if (ulps := allowed_ulps(self.op, actual.dtype)) > 1:
+            # Intervals are slow to work out, and most inexact results are well inside theirs.
+            differing = differing[~ulp.are_close(nominal[differing], actual[differing], ulps - 1)]
+        if not differing.size:
             return differing
         with np.errstate(all="ignore"):
             accepted = self._accepts_too([values[differing] for values in operands], actual[differing])

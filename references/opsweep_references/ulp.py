@@ -31,6 +31,14 @@ def _infinity(dtype: DType) -> int:
     return int(ordinal(np.array([np.inf], dtype))[0])
 
 
+def are_close(first: Array, second: Array, ulps: int) -> Array:
+    """Where both are finite, and no more than `ulps` steps apart."""
+    steps, others, infinity = ordinal(first), ordinal(second), _infinity(first.dtype)
+    finite = (np.abs(steps) < infinity) & (np.abs(others) < infinity)
+    close: Array = finite & (steps - ulps <= others) & (others <= steps + ulps)
+    return close
+
+
 def from_ordinal(steps: Array, dtype: DType) -> Array:
     """Steps past the largest finite value give infinity."""
     magnitude = np.minimum(np.abs(steps), _infinity(dtype)).astype(f"u{dtype.itemsize}").view(dtype)

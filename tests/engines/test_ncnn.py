@@ -1,8 +1,15 @@
+from contextlib import closing
+from functools import partial
 from importlib.metadata import version
 
 import numpy as np
 import pytest
 
+from opsweep import running
+from opsweep.driver.roster import Roster
+from opsweep.driver.specs import Spec
+from opsweep.settings import Settings
+from opsweep_cases.groups import Selection, plan_groups
 from opsweep_cases.parse import parse_case
 from support import ROOT, need
 
@@ -68,3 +75,14 @@ def test_pow_of_a_negative_base_is_passed_on_and_reported(sweep):
     plain, known = sweep(*options), sweep(*options, KNOWN)
     assert (plain.status, known.status) == (1, 0), known.output
     assert any("got 2.406" in failure["message"] for failure in plain.failures)
+
+
+def test_a_group_that_is_refused_whole_needs_no_inputs(monkeypatch):
+    selection = Selection("quick", ("add",), ("int8", "float32"), ("vector_tails",))
+    refused, accepted = plan_groups(selection)
+    with closing(Roster(60, in_process=False)) as roster:
+        roster.enlist([Spec("ncnn")])
+        run = partial(running.run_group, member=roster.members["ncnn"], settings=Settings(selection))
+        assert run(accepted)["counts"] == {"pass": len(accepted.forms)}
+        monkeypatch.delattr(running, "batch_for")
+        assert run(refused)["reasons"] == [["unsupported", "ncnn's layers take float32", len(refused.forms)]]

@@ -1,6 +1,5 @@
 """The pytest plugin. It does nothing unless the sweep is among the things to collect."""
 
-import gc
 from collections.abc import Generator
 from concurrent.futures import ThreadPoolExecutor
 from importlib import import_module
@@ -53,8 +52,6 @@ def _register(sweep: Sweep, config: pytest.Config) -> Sweep:
     tune_process()
     config.stash[SWEEP] = sweep
     config.add_cleanup(sweep.close)
-    # pytest ends with a search for garbage, which need not go through every form and cached map.
-    config.add_cleanup(gc.freeze)
     config.pluginmanager.register(sweep)
     return sweep
 

@@ -1,5 +1,6 @@
 """Turns groups and backends into pytest items, and runs them."""
 
+import gc
 import json
 import time
 from collections.abc import Generator, Iterator
@@ -54,6 +55,10 @@ class Sweep:
         self._starter = Starter(briefing, self.roster)
         self.roster.start = self._starter.start
         self._controllers_plan = briefing.get("plan")
+
+    def pytest_sessionfinish(self) -> None:
+        # pytest ends with a search for garbage, which need not go through every form and cached map.
+        gc.freeze()
 
     def close(self) -> None:
         self.roster.close()
