@@ -52,7 +52,7 @@ def rows(runs, folder):
 
 def main():
     parser = argument_parser(__doc__)
-    parser.add_argument("runs", nargs="*", default=["standard:0", "full:0", "full:8"])
+    parser.add_argument("runs", nargs="*", default=["standard:0", "full:12", "full:0"])
     with tempfile.TemporaryDirectory() as name:
         print_table(
             ["Run", "Cases", "Seconds", "CPU s", "Cases per second", "Ratio"],
