@@ -143,7 +143,7 @@ class Outliner:
             return 0 if is_idle else gain * plainness(test)
 
         clause: list[Test] = [ops]
-        candidates = [*fields, *_tightest(shared)]
+        candidates: list[Test] = [*fields, *_tightest(shared)]
         while len(clause) <= _MAX_TESTS and (before := covered(clause)) > failing:
             own, twin = passes.meeting_all(clause), either_side and passes.meeting_all(map(mirrored, clause))
             left = {}
