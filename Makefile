@@ -49,8 +49,16 @@ test-acl: acl
 test-wheel: .venv/dev
 	PYTHON=$(PYTHON) .ci/check-wheel
 
-bench: .venv/dev
-	$(BIN)/python benchmarks/engine_rates.py
+# For an idle machine. The CUDA rows need a GPU, and torch beside CuPy.
+bench: .venv/dev $(if $(CUDA),.venv/frameworks)
+	$(BIN)/python benchmarks/overhead.py
+	$(BIN)/python benchmarks/kernels.py opencl
+	$(if $(CUDA),$(BIN)/python benchmarks/kernels.py cuda)
+	$(if $(CUDA),$(BIN)/python benchmarks/cuda_rates.py)
+	$(BIN)/python benchmarks/growth.py
+	$(BIN)/python benchmarks/onnx_suite.py
+	$(BIN)/python benchmarks/engine_rates.py $(filter-out openvino,$(ENGINES))
+	$(BIN)/python benchmarks/engine_rates.py openvino --op=mul --dtype=float32
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("opsweep needs Python 3.11+: make PYTHON=...")'

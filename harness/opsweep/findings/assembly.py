@@ -18,7 +18,8 @@ from opsweep.findings import reproducer
 from opsweep.findings.budget import Budget, OutOfTime, allowed_seconds
 from opsweep.findings.causes import find_causes
 from opsweep.findings.clauses import Cases
-from opsweep.findings.diagnosis import Diagnosis, diagnose, diagnose_some
+from opsweep.findings.diagnosis import diagnose, diagnose_some
+from opsweep.findings.evidence import Diagnosis
 from opsweep.findings.joining import Cause
 from opsweep.findings.markdown import finding_markdown
 from opsweep.findings.neighbours import nearest_pass, shape_map

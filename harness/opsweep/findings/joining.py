@@ -8,7 +8,8 @@ from collections import Counter
 from dataclasses import dataclass
 
 from opsweep.findings.clauses import Cases, OneOf
-from opsweep.findings.diagnosis import Diagnosis, diagnose_some
+from opsweep.findings.diagnosis import diagnose_some
+from opsweep.findings.evidence import Diagnosis
 from opsweep.findings.outlines import Outline, Outliner
 from opsweep.findings.parts import FLOAT_CLASS, type_class
 from opsweep.findings.probe import Probe
