@@ -136,3 +136,12 @@ def test_a_mistake_is_named(tmp_path, text, complaint):
 def test_our_own_files_read():
     for path in (ROOT / "known-failures").glob("*.toml"):
         assert all(rule.backends for rule in read_known_failures(path, path.name))
+
+
+def test_a_known_finding_shrinks_only_within_its_rule(sweep, known):
+    rule = '[[failure]]\nreason = "why"\nwitness = "add/float32/3x3x3,3x3x1"\nwhen = ["rank >= 3"]\n'
+    run = sweep(WRONG, known(rule), "--case=add/float32/3x3x3,3x3x1")
+    [finding] = run.results["findings"]
+    assert finding["known"]
+    assert finding["smallest"]["case"] != "add/float32/3x3x3,3x3x1"
+    assert max(map(len, finding["smallest"]["shapes"])) == 3

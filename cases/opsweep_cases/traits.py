@@ -60,7 +60,7 @@ FLAGS = {
     "b_fits_channels": ("{b}'s size equals the extent of axis 1", "{b}'s size is not the extent of axis 1"),
     "unit_axis": ("the output has an axis of extent 1", "the output has no axis of extent 1"),
     "full_neighbours": ("two neighbouring axes are broadcast in no input", "no two full axes are neighbours"),
-    "two_slices": ("it is a slice of a slice", "it is no slice of a slice"),
+    "two_slices": ("the steps are slices", "the steps are arithmetic"),
     "begin_mask": ("a begin mask is set", "no begin mask is set"),
     "end_mask": ("an end mask is set", "no end mask is set"),
     "ellipsis": ("there is an ellipsis", "there is no ellipsis"),

@@ -106,7 +106,11 @@ class _Investigation:
         trigger, verdict = self.triggers[cause], symptom.verdict
         others = [other for other in self.triggers.values() if other is not trigger]
 
+        rules = [rule for rule in self._settings.known_failures if rule.name == cause.rule]
+
         def belongs(case: Case) -> bool:
+            if not all(rule.may_cover(case) and rule.covers(case) for rule in rules):
+                return False
             return trigger.covers(case) or not any(other.covers(case) for other in others)
 
         at = self._best_example(cause, failures, others)
