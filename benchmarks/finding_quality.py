@@ -4,11 +4,10 @@
 
 Each run's failures are grouped again without their rules, on the real backend. A failure's cause is the rule
 that covered it, and a finding's main cause is that of most of its failures. A finding is mixed if over 5% of
-its failures have another. The last columns are the findings' CPU time, workers included, and that as a share
-of the seconds that the sweep took. standard_reports.py makes such reports; run it on an idle machine.
+its failures have another. The last columns are the findings' time, and that as a share
+of the sweep's. standard_reports.py makes such reports; run it on an idle machine.
 """
 
-import os
 import sys
 import time
 from collections import Counter
@@ -30,20 +29,8 @@ from opsweep_cases.groups import Selection, plan_groups
 MIXED = 0.05
 
 
-def cpu_seconds():
-    return sum(os.times()[:4])
-
-
-def cost_of_a_start(specs):
-    """A sweep leaves its workers running, so findings do not pay for this."""
-    before, roster = cpu_seconds(), Roster(DEFAULT_CASE_TIMEOUT, False)
-    roster.enlist(specs)
-    roster.close()
-    return cpu_seconds() - before
-
-
 def regroup(folder, results):
-    """Returns the CPU seconds that it took."""
+    """Returns the seconds that it took."""
     saved = {field.name: results["selection"][field.name] for field in fields(Selection)}
     selection = Selection(**{key: value if key == "depth" else tuple(value) for key, value in saved.items()})
     groups = plan_groups(selection)
@@ -53,14 +40,17 @@ def regroup(folder, results):
             sys.exit(f"{folder} was made with other cases than this opsweep lists; run it again")
         backend["known"] = 0
     specs, roster = parse_specs(list(results["backends"])), Roster(DEFAULT_CASE_TIMEOUT, False)
-    before = cost_of_a_start(specs) + cpu_seconds()
+    # A sweep leaves its workers running, so findings do not pay for the start.
     roster.enlist(specs)
     if roster.absent:
         sys.exit(f"{folder}: its backend cannot start: {roster.absent[0][1]}")
-    began = time.monotonic() - results["seconds"]
-    add_findings(results, groups, roster, Settings(selection, results["seed"]), began=began)
+    before = time.monotonic()
+    add_findings(
+        results, groups, roster, Settings(selection, results["seed"]), began=before - results["seconds"]
+    )
+    seconds = time.monotonic() - before
     roster.close()
-    return cpu_seconds() - before
+    return seconds
 
 
 def row_for(folder, keep):
@@ -107,7 +97,7 @@ def main():
         "Causes without a finding",
         "Failures with their own cause",
         "Most findings for a cause",
-        "CPU s",
+        "Seconds",
         "Of the sweep",
     ]
     print_table(header, (row_for(folder, options.keep) for folder in options.reports))

@@ -68,6 +68,13 @@ def findings_of(sweep, faults, *options):
             r"output \[1,0\] used b\[0,0\], not b\[1,0\]",
         ),
         (
+            "forgets_last_axis",
+            ["--op=mul", "--dtype=int16"],
+            "a is broadcast on the last axis, or when b is broadcast on the last axis",
+            "/(scalar,2|2,scalar)$",
+            None,
+        ),
+        (
             "drops_tail",
             ["--op=mul,min", "--dtype=float32,int64"],
             "last extent is at least 9",

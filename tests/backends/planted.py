@@ -54,6 +54,12 @@ def either_side(case, inputs, run):
         return run(inputs) + inputs[0].dtype.type(1)
 
 
+def forgets_last_axis(case, inputs, run):
+    """Either operand is broadcast on the last axis."""
+    if case.op == "mul" and len({(1, *values.shape)[-1] for values in inputs}) > 1:
+        return run(inputs) + inputs[0].dtype.type(1)
+
+
 def high_rank_raises(case, inputs, run):
     if case.op in ("add", "less") and max(values.ndim for values in inputs) > 4:
         raise ValueError(f"cannot plan {case.op} of {case.shapes}: rank {max(map(len, case.shapes))}")

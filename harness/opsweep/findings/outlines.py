@@ -16,8 +16,9 @@ Scope = dict[str, tuple[str, ...]]  # operators, dtypes and kinds of data
 Shared = frozenset[Condition]
 
 # A fault in a broadcast often strikes on the left as it does on the right. To see that, the failures are
-# turned so that `a` is the constant operand, or the larger one, or the one with more axes.
-_PIVOTS = ("constant", "elements", "rank")
+# turned so that `a` is the constant operand, the larger one, the one with more axes, or the one that is
+# broadcast on the last axis.
+_PIVOTS = ("constant", "elements", "rank", "broadcast_inner")
 _MAX_TESTS = 5
 # The share of the cases that meet a clause which one more test must rule out.
 _WORTHWHILE = 0.12
