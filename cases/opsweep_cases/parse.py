@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from functools import lru_cache
+from itertools import repeat
 from typing import Any
 
 from opsweep_cases.case import (
@@ -29,6 +30,9 @@ _MAX_ID_LENGTH = 2000
 _OPTIONAL_KEYS = ("data", "layouts", "constants", "bounds", "alias", "after", "axes")
 _CHOICES = {"overflow": OVERFLOWS, "rounding": ROUNDINGS, "out_dtype": DTYPES}
 
+# A form's text, its shapes, and its params, kind of data and variant.
+_Parsed = tuple[str, tuple[Shape, ...], tuple[Params, str, Variant]]
+
 
 class _Misspelt(CaseError):
     def __init__(self, what: str, word: str, better: str) -> None:
@@ -54,12 +58,15 @@ def parse_trusted(op: str, dtypes: tuple[str, ...], forms: str) -> list[Case]:
 
 # Batches that list the same forms come one after another.
 @lru_cache(maxsize=1)
-def _trusted_forms(op: str, forms: str) -> list[tuple[str, tuple[Shape, ...], tuple[Params, str, Variant]]]:
-    parsed = []
-    for text in forms.split():
-        shapes, _, details = f"{text}/".partition("/")
-        parsed.append((text, _shapes(shapes), _details(op, details)))
-    return parsed
+def _trusted_forms(op: str, forms: str) -> list[_Parsed]:
+    return list(map(_trusted_form, repeat(op), forms.split()))
+
+
+# Most other lists have many forms in common.
+@lru_cache(maxsize=4096)
+def _trusted_form(op: str, text: str) -> _Parsed:
+    shapes, _, details = f"{text}/".partition("/")
+    return text, _shapes(shapes), _details(op, details)
 
 
 def parse_parts(text: str) -> tuple[str, tuple[str, ...], list[Form]]:
@@ -124,7 +131,6 @@ def _choose(what: str, word: str, choices: Iterable[str]) -> str:
     return word
 
 
-@lru_cache(maxsize=4096)
 def _shapes(text: str) -> tuple[Shape, ...]:
     return tuple(map(_shape, text.split(",")))
 

@@ -11,7 +11,7 @@ from opsweep_cases.case import Case
 from opsweep_cases.data import Inputs
 from opsweep_cases.dtypes import Array, numpy_dtype
 from opsweep_references.conventions import InForce
-from opsweep_references.expectation import Expectation, Piece, expect, gathers, pieces
+from opsweep_references.expectation import Expectation, Piece, expect, pieces
 
 _MAX_NOMINAL_BYTES = 32 << 20
 
@@ -75,7 +75,7 @@ class Batch:
         if len(numbers) == len(self.cases):
             planned = self.blueprint.gathers(starts)
         else:
-            planned = gathers(list(map(self.expectation, numbers)), [own[list(numbers)] for own in starts])
+            planned = self.blueprint.gathers_of(numbers, starts)
         return pieces(self._rule_op, planned, self.inputs.columns, self.conventions)
 
     def request(self, numbers: Sequence[int], serial: int) -> Request:

@@ -7,6 +7,7 @@ import numpy as np
 from opsweep_cases.case import Case
 from opsweep_cases.data import input_sizes
 from opsweep_cases.dtypes import Array
+from opsweep_references.broadcast_unroll import broadcast_reads
 from opsweep_references.conventions import InForce
 from opsweep_references.expectation import Gather, expect, gathers
 
@@ -18,10 +19,17 @@ class Blueprint:
 
     def __init__(self, cases: Sequence[Case], conventions: InForce) -> None:
         self.input_sizes = input_sizes(cases)
-        # Their operator and dtype are the first batch's, and no part of the blueprint.
-        self._expectations = [expect(c.op, c.shapes, c.dtypes, c.params, conventions) for c in cases]
-        self.output_shapes = [each.reads.shape for each in self._expectations]
-        self.output_sizes = np.array([each.reads.size for each in self._expectations], np.int64)
+        first = cases[0]
+        if len(first.shapes) > 1 and first.op != "laplacian_reconstruct":
+            # What `expect` would give, and quicker.
+            self._reads = [broadcast_reads(case.shapes) for case in cases]
+            self._rule_params = [case.params for case in cases]
+        else:
+            expectations = [expect(c.op, c.shapes, c.dtypes, c.params, conventions) for c in cases]
+            self._reads = [each.reads for each in expectations]
+            self._rule_params = [each.rule_params for each in expectations]
+        self.output_shapes = [reads.shape for reads in self._reads]
+        self.output_sizes = np.array([reads.size for reads in self._reads], np.int64)
         self._uses = 0
         self._kept: list[Gather] | None = None
 
@@ -30,9 +38,13 @@ class Blueprint:
         self._uses += 1
         if self._kept is not None:
             return self._kept
-        planned = gathers(self._expectations, starts)
+        planned = gathers(self._reads, self._rule_params, starts)
         is_shared = self._uses > 1 and self.output_sizes.sum() <= _MAX_ELEMENTS_KEPT
         return self._keeping(planned) if is_shared else planned
+
+    def gathers_of(self, numbers: Sequence[int], starts: Sequence[Array]) -> Iterable[Gather]:
+        reads, params = [self._reads[n] for n in numbers], [self._rule_params[n] for n in numbers]
+        return gathers(reads, params, [column[list(numbers)] for column in starts])
 
     def _keeping(self, planned: Iterable[Gather]) -> Iterator[Gather]:
         kept = []

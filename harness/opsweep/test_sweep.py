@@ -2,10 +2,8 @@
 
 import pytest
 
-from opsweep.driver.roster import Member
-from opsweep.plugin.sweep import SWEEP
+from opsweep.plugin.sweep import PlannedTurn
 from opsweep.report.wording import printable
-from opsweep_cases.groups import Group
 
 
 def test_backend_starts(reason: str) -> None:
@@ -13,5 +11,5 @@ def test_backend_starts(reason: str) -> None:
     pytest.fail(printable(reason), pytrace=False)
 
 
-def test_group(request: pytest.FixtureRequest, group: Group, member: Member) -> None:
-    request.config.stash[SWEEP].run(request.node, group, member)
+def test_group(turn: PlannedTurn) -> None:
+    turn.sweep.run(turn.group, turn.member)

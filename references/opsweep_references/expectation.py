@@ -1,6 +1,7 @@
 """Joins reads and element rules into what one case, or a batch of them, should give."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import groupby
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from opsweep_references.arm import pyramid_reads
 from opsweep_references.broadcast_unroll import broadcast_reads
 from opsweep_references.conventions import CLAMPED_BACKWARD_START, InForce
-from opsweep_references.reads import CHUNK, Array, Chunk, Reads, Shape
+from opsweep_references.reads import CHUNK, Array, Reads, Shape
 from opsweep_references.rules import Rule
 from opsweep_references.slicing import slice_reads
 
@@ -51,23 +52,30 @@ def expect(
     return Expectation(broadcast_reads(shapes), dtype, op, params)
 
 
-def gathers(expectations: Sequence[Expectation], starts: Sequence[Array]) -> Iterator[Gather]:
-    """Many small cases to a gather, and many gathers to a big case.
+def gathers(reads: Sequence[Reads], params: Sequence[Params], starts: Sequence[Array]) -> Iterator[Gather]:
+    """Many small cases to a gather, and many gathers to a big case. `params` are those of each case's rule.
 
     `starts[k][n]` is where input k of case n begins in the column that holds input k of every case.
     """
-    for owners, chunks in _bundles(expectations):
-        maps_by_case, starts_by_case = zip(*chunks, strict=True)
-        lengths = [len(maps[0]) for maps in maps_by_case]
+    sizes = np.array([own.size for own in reads], np.int64)
+    for owners in _bundles(sizes, params):
+        if len(owners) == 1:
+            for maps, offsets in reads[owners[0]].chunks:
+                origins = (column[owners] + offset for column, offset in zip(starts, offsets, strict=True))
+                yield Gather(params[owners[0]], list(map(np.add, maps, origins)))
+            continue
+        maps_by_case, offsets_by_case = zip(
+            *[chunk for n in owners.tolist() for chunk in reads[n].chunks], strict=True
+        )
         indices = []
-        for operand, column_starts in enumerate(starts):
-            origins = column_starts[owners] + [own[operand] for own in starts_by_case]
-            if len(chunks) == 1:
-                indices.append(maps_by_case[0][operand] + origins)
-            else:
-                indices.append(origins.repeat(lengths))
-                indices[-1] += np.concatenate([maps[operand] for maps in maps_by_case])
-        yield Gather(expectations[owners[0]].rule_params, indices)
+        for column, maps, offsets in zip(
+            starts, zip(*maps_by_case, strict=True), zip(*offsets_by_case, strict=True), strict=True
+        ):
+            indices.append(
+                (column[owners] + offsets if any(offsets) else column[owners]).repeat(sizes[owners])
+            )
+            indices[-1] += np.concatenate(maps)
+        yield Gather(params[owners[0]], indices)
 
 
 def pieces(
@@ -80,24 +88,18 @@ def pieces(
         position += len(operands[0])
 
 
-def _bundles(expectations: Iterable[Expectation]) -> Iterator[tuple[list[int], list[Chunk]]]:
-    """Chunks that share a rule, up to CHUNK elements at a time, each with its case's number."""
-    owners: list[int] = []
-    chunks: list[Chunk] = []
-    elements = 0
-    params = None
-    for number, (reads, _, _, rule_params) in enumerate(expectations):
-        for chunk in reads.chunks:
-            size = len(chunk[0][0])
-            elements += size
-            if chunks and (elements > CHUNK or (rule_params is not params and rule_params != params)):
-                yield owners, chunks
-                owners, chunks, elements = [], [], size
-            params = rule_params
-            owners.append(number)
-            chunks.append(chunk)
-    if chunks:
-        yield owners, chunks
+def _bundles(sizes: Array, params: Sequence[Params]) -> Iterator[Array]:
+    """The numbers of cases that share a rule and fit into one chunk, or of one bigger case. None is empty."""
+    filled = np.flatnonzero(sizes)
+    totals = np.concatenate(([0], sizes[filled].cumsum()))
+    start = 0
+    for _, alike in groupby(map(params.__getitem__, filled.tolist())):
+        end = start + len(list(alike))
+        while start < end:
+            fitting = int(totals.searchsorted(totals[start] + CHUNK, side="right")) - 1
+            stop = min(max(fitting, start + 1), end)
+            yield filled[start:stop]
+            start = stop
 
 
 def evaluate(
@@ -110,7 +112,7 @@ def evaluate(
     same_as_input = [values.dtype for values in inputs if values.dtype.name == expectation.dtype]
     output = np.empty(expectation.reads.size, same_as_input[0] if same_as_input else expectation.dtype)
     columns = [values.ravel() for values in inputs]
-    planned = gathers([expectation], [np.zeros(1, np.intp)] * len(inputs))
+    planned = gathers([expectation.reads], [expectation.rule_params], [np.zeros(1, np.intp)] * len(inputs))
     for start, rule, operands in pieces(expectation.rule_op, planned, columns, conventions):
         output[start : start + len(operands[0])] = rule.result(operands)
     return output.reshape(expectation.reads.shape)

@@ -82,15 +82,22 @@ def walk(shape: Shape, params: Mapping[str, Any], *, clamp_backward_start: bool 
             # A stride that is never taken may be too large for an index array.
             axes.append((count, step * stride if count > 1 else 0))
     axes += reversed(remaining)
-    return Walk(start, tuple([extent for extent, _ in axes]), tuple([step for _, step in axes]))
+    extents, steps = zip(*axes, strict=True) if axes else ((), ())
+    return Walk(start, extents, steps)
 
 
 @lru_cache(maxsize=1 << 14)
 def _offsets(shape: Shape, steps: tuple[int, ...]) -> Array:
     if not shape:
         return np.zeros(1, np.int16)
-    offsets: Array = np.add.outer(np.arange(shape[0]) * steps[0], _offsets(shape[1:], steps[1:]))
-    return offsets.astype(np.int16).ravel()
+    offsets: Array = _multiples(shape[0], steps[0]) + _offsets(shape[1:], steps[1:])
+    return offsets.ravel()
+
+
+@lru_cache(maxsize=1 << 10)
+def _multiples(count: int, step: int) -> Array:
+    """As a column."""
+    return (np.arange(count) * step).astype(np.int16)[:, None]
 
 
 def slice_reads(

@@ -40,7 +40,7 @@ def is_accepted(case, inputs, output):
     if (output.shape, output.dtype.name) != (expectation.reads.shape, expectation.dtype):
         return False
     columns, actual = [values.ravel() for values in inputs], output.ravel()
-    planned = gathers([expectation], [np.zeros(1, int)] * len(inputs))
+    planned = gathers([expectation.reads], [expectation.rule_params], [np.zeros(1, int)] * len(inputs))
     return not any(
         rule.wrong(operands, actual[start : start + len(operands[0])]).size
         for start, rule, operands in pieces(expectation.rule_op, planned, columns, {})

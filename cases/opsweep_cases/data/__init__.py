@@ -32,14 +32,18 @@ def input_sizes(cases: Sequence[Case]) -> list[Array]:
 def _draws(source: Source, operand: int, starts: Array) -> Iterator[tuple[int, Draw]]:
     total = int(starts[-1])
     for start in range(0, total, _CHUNK):
-        stop = min(start + _CHUNK, total)
-        first, last = starts.searchsorted((start, stop - 1), side="right") - 1
+        size = min(_CHUNK, total - start)
+        first, last = (starts.searchsorted((start, start + size - 1), side="right") - 1).tolist()
         bounds = starts[first : last + 2] - start
         origins = bounds[:-1].astype(np.uint32)
-        bounds[0], bounds[-1] = 0, stop - start
+        starts_inside, ends_inside = bounds[0] == 0, bounds[-1] == size
+        bounds[0], bounds[-1] = 0, size
         counts = bounds[1:] - bounds[:-1]
-        index = _POSITIONS[: stop - start] - origins.repeat(counts)
-        yield start, Draw(source, operand, slice(first, last + 1), counts, index)
+        index = _POSITIONS[:size] - (origins.repeat(counts) if first < last else origins)
+        filled = counts.nonzero()[0]
+        starting, ending = filled[0 if starts_inside else 1 :], filled[: None if ends_inside else -1]
+        ends = (bounds[starting], starting), (bounds[ending + 1] - 1, ending)
+        yield start, Draw(source, operand, slice(first, last + 1), counts, index, ends)
 
 
 class Inputs:

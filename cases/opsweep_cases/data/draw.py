@@ -5,7 +5,7 @@ case gets the same values alone as in any batch.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from zlib import crc32
 
 import numpy as np
@@ -15,14 +15,22 @@ from opsweep_cases.dtypes import Array
 
 _GOLDEN = 0x9E3779B9
 
+# Some of a draw's elements: their positions in it, and their cases' numbers among its owners.
+Places = tuple[Array, Array]
+
 
 def mix(words: Array) -> Array:
     """Scrambles uint32 words, in place. The constants are those of Chris Wellons's lowbias32."""
+    words = _mix_upper_half(words)
+    words ^= words >> 16
+    return words
+
+
+def _mix_upper_half(words: Array) -> Array:
     words ^= words >> 16
     words *= np.uint32(0x7FEB352D)
     words ^= words >> 15
     words *= np.uint32(0x846CA68B)
-    words ^= words >> 16
     return words
 
 
@@ -52,6 +60,8 @@ class Draw:
     owners: slice  # of the batch's cases
     counts: Array  # how many of the elements each of those has
     index: Array  # each element's flat index in its own tensor
+    # Where it is known without a search: the elements that start a tensor, and those that end one.
+    ends: tuple[Places, Places] | None = None
 
     @property
     def dtype(self) -> str:
@@ -71,15 +81,17 @@ class Draw:
     def only(self, chosen: Array) -> "Draw":
         """The elements at some ascending positions."""
         counts = np.bincount(self._owners_at(chosen), minlength=len(self.counts))
-        return replace(self, counts=counts, index=self.index[chosen])
+        return Draw(self.source, self.operand, self.owners, counts, self.index[chosen])
 
     def _owners_at(self, positions: Array) -> Array:
         return np.asarray(self.counts.cumsum().searchsorted(positions, side="right"))
 
-    def lasts(self) -> Array:
-        """The positions of the elements that end their tensor."""
+    def firsts_and_lasts(self) -> tuple[Places, Places]:
+        if self.ends:
+            return self.ends
         last_index = (self.source.sizes[self.operand][self.owners] - 1).astype(np.uint32)
-        return np.flatnonzero(self.index == last_index.repeat(self.counts))
+        firsts, lasts = (np.flatnonzero(self.index == end) for end in (0, last_index.repeat(self.counts)))
+        return (firsts, self._owners_at(firsts)), (lasts, self._owners_at(lasts))
 
     def by_case(self, value_of: Callable[[Case], int]) -> Array:
         """A small number worked out from each element's case."""
@@ -105,8 +117,8 @@ class Draw:
         keys = self.spread(self.source.operand_keys[self.operand])
         has_laps = self.index.max() > mask
         if has_laps:
-            keys ^= mix(self.index >> (bits + 1))
-        side = (self.index & mask) * np.uint32(_GOLDEN)
+            keys ^= self._lap_keys(bits + 1)
+        side = (self.index & mask if has_laps else self.index) * np.uint32(_GOLDEN)
         side += keys
         code = side & mask
         code ^= code >> half
@@ -115,11 +127,20 @@ class Draw:
         code += keys
         code &= mask
         code ^= code >> half
-        mix(side)
+        _mix_upper_half(side)
         side >>= 31
         if has_laps:
             side ^= (self.index >> bits) & 1
         return code, side
+
+    def _lap_keys(self, bits: int) -> Array:
+        """A key for each element's aligned run of 2^bits."""
+        if not self.ends or len(self.counts) > 1 or not 4 < bits < 16:
+            return mix(self.index >> bits)
+        # Consecutive elements of one tensor: each run's key is worked out once.
+        first, last = int(self.index[0]), int(self.index[-1])
+        keys = mix(np.arange(first >> bits, (last >> bits) + 1, dtype=np.uint32))
+        return keys.repeat(2**bits)[first % 2**bits :][: len(self.index)]
 
     def with_opposed_ends(self, side: Array) -> Array:
         """Puts a tensor's ends on opposite sides, and the next input's the other way round.
@@ -127,7 +148,7 @@ class Draw:
         The first and last outputs read just these elements, so a comparison takes both outcomes.
         """
         first_side = (self.source.keys[self.owners] & 1) ^ np.uint32(self.operand & 1)
-        last, first = self.lasts(), np.flatnonzero(self.index == 0)
-        side[last] = first_side[self._owners_at(last)] ^ 1
-        side[first] = first_side[self._owners_at(first)]
+        (firsts, their_owners), (lasts, owners) = self.firsts_and_lasts()
+        side[lasts] = first_side[owners] ^ 1
+        side[firsts] = first_side[their_owners]
         return side

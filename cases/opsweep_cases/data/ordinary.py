@@ -67,12 +67,12 @@ def _matching(draw: Draw) -> Array:
     """Two values a case, so that half of the outputs are true; a third makes the last one false."""
     choice = draw.noise(0) >> 31
     is_lone = [sizes == 1 for sizes in draw.source.sizes]
-    last = draw.lasts()
+    (first, _), (last, _) = draw.firsts_and_lasts()
     if draw.dtype == "bool":
         choice[last] = 1 if draw.operand == 0 else draw.spread(is_lone[0])[last]
     else:
         choice[last] = 1 + draw.operand
-    choice[draw.index == 0] = 0
+    choice[first] = 0
     lone_pairs = np.flatnonzero(draw.spread(is_lone[0] & is_lone[1]))
     choice[lone_pairs] = draw.only(lone_pairs).case_noise(0) & draw.operand
     if draw.dtype == "bool":

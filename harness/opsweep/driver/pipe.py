@@ -8,7 +8,7 @@ import signal
 import subprocess
 import time
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 _READ_BYTES = 1 << 16
 _LOG_BYTES = 3000
@@ -29,7 +29,9 @@ class Lost(Exception):
 
 
 class Pipe:
-    def __init__(self, command: Sequence[str]) -> None:
+    def __init__(self, command: Sequence[str], inherited: Sequence[int], watch: Callable[[], None]) -> None:
+        """`watch` is called a few times a second during a wait, and may move the deadline."""
+        self._watch = watch
         # In a session of its own, Ctrl-C reaches only us, and one signal ends all of its children.
         self._process = subprocess.Popen(
             command,
@@ -37,6 +39,7 @@ class Pipe:
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             start_new_session=True,
+            pass_fds=inherited,
         )
         streams = (self._process.stdin, self._process.stdout, self._process.stderr)
         self._streams = [stream for stream in streams if stream is not None]
@@ -115,6 +118,7 @@ class Pipe:
                 return
             if self._process.poll() is not None and not select.select([self._out], [], [], 0)[0]:
                 self._died()
+            self._watch()
             # The time is from before the poll, so that a slow step of ours is never the worker's hang.
             if now > self._deadline:
                 raise self.lost("timeout", f"no answer within {self._limit:g} s while {self._activity}")

@@ -17,6 +17,7 @@ from opsweep.backends.programs import PROGRAMS
 from opsweep.driver.greeting import Greeting, read_greeting
 from opsweep.driver.pipe import Lost, Pipe
 from opsweep.driver.specs import Spec
+from opsweep.tick_counter import TickCounter
 from opsweep.worker.execute import execute
 from opsweep.worker.loading import start_backend
 from opsweep_cases.dtypes import Array
@@ -46,9 +47,7 @@ def start_worker(spec: Spec, *, case_timeout: float, in_process: bool) -> Worker
     return InProcess(spec) if in_process else Subprocess(spec, case_timeout)
 
 
-def _command(spec: Spec) -> list[str]:
-    if spec.name in PROGRAMS:
-        return PROGRAMS[spec.name](spec.options)
+def _python_command(spec: Spec) -> list[str]:
     python = os.path.expanduser(spec.options.get("python", sys.executable))
     boot = Path(__file__).parent.parent / "worker" / "boot.py"
     cases_folder = Path(opsweep_cases.__file__).parent
@@ -59,11 +58,19 @@ class Subprocess:
     def __init__(self, spec: Spec, case_timeout: float) -> None:
         self._case_timeout = case_timeout
         self._ticks = 0
-        command = _command(spec)
+        self._cases = 0
+        is_program = spec.name in PROGRAMS
+        command = PROGRAMS[spec.name](spec.options) if is_program else _python_command(spec)
+        self._counter = counter = TickCounter()
         try:
-            self._pipe = Pipe(command)
+            if is_program:
+                self._pipe = Pipe(command, (), lambda: None)
+            else:
+                self._pipe = Pipe([*command, counter.address], [counter.descriptor], self._read_counter)
         except OSError as error:
             raise BadOption(f"cannot run {command[0]!r}: {error.strerror}") from None
+        finally:
+            os.close(counter.descriptor)
         try:
             self._pipe.allow(max(START_SECONDS, case_timeout), "starting")
             hello = self._next_message(cases=0)
@@ -76,7 +83,8 @@ class Subprocess:
             raise
 
     def run(self, request: protocol.Request, meanwhile: Iterator[None]) -> tuple[protocol.Message, Array]:
-        self._ticks = 0
+        self._ticks, self._cases = 0, len(request.cases)
+        self._counter.reset()
         self._pipe.send(
             [protocol.frame(request.message(compact=self._is_compact)), *request.payload], meanwhile
         )
@@ -92,6 +100,7 @@ class Subprocess:
             data = np.empty(size, np.uint8)
             self._pipe.take_into(data.data)
         except Lost as lost:
+            self._read_counter()
             lost.started = self._ticks
             raise
         except BaseException:
@@ -103,6 +112,8 @@ class Subprocess:
         self._pipe.allow(self._case_timeout, "running the case")
         for _ in range(2 * _MAX_BUILDS_PER_CASE * (cases + 1)):
             message = self._next_message(cases)
+            # Now, or a tick from before a build would cut the build's time short.
+            self._read_counter()
             if message.get("type") == "building":
                 self._pipe.allow(
                     max(BUILD_SECONDS, self._case_timeout), f"building {message.get('what')!s:.200}"
@@ -112,6 +123,12 @@ class Subprocess:
             else:
                 return message
         raise self._broken("it announces builds without end")
+
+    def _read_counter(self) -> None:
+        # A stray write may reach it, and must not buy time without end.
+        if self._ticks < (count := self._counter.count) <= self._cases:
+            self._ticks = count
+            self._pipe.allow(self._case_timeout, "running the case")
 
     def _next_message(self, cases: int) -> protocol.Message:
         pipe, width = self._pipe, protocol.LENGTH.size
@@ -165,7 +182,7 @@ class InProcess:
         source = io.BytesIO(b"".join(request.payload))
         # Through JSON, so that the backend sees just what it would in a worker.
         batch = json.loads(json.dumps(request.message(compact=True)))
-        reply, outputs = execute(self._backend, batch, source.readinto, lambda: None)
+        reply, outputs = execute(self._backend, batch, source.readinto, lambda count: None)
         return json.loads(json.dumps(reply)), np.frombuffer(b"".join(outputs), np.uint8)
 
     def close(self) -> None:

@@ -5,7 +5,7 @@ import json
 import time
 from collections.abc import Generator, Iterator
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import pytest
 
@@ -21,8 +21,15 @@ from opsweep.shards import Shard, deal, plan_digest
 from opsweep_cases.groups import Group, plan_groups
 
 SWEEP = pytest.StashKey["Sweep"]()
-_RECORD = pytest.StashKey[Record]()
 _CASES_NAMED = 20
+
+
+class PlannedTurn(NamedTuple):
+    """An item's one parameter: pytest spends a fifth of a millisecond on each."""
+
+    sweep: "Sweep"
+    group: Group
+    member: Member
 
 
 class Sweep:
@@ -30,6 +37,7 @@ class Sweep:
         self._config = config
         self._starter: Starter | None = None
         self._following: Turn | None = None
+        self._record: Record | None = None
         self._controllers_plan: str | None = None
         # So far the command has been busy with its imports.
         self.began = time.monotonic() - time.thread_time()
@@ -88,7 +96,7 @@ class Sweep:
         if metafunc.definition.name == "test_group":
             # On one of xdist's workers, the backends start while the groups are planned.
             waking = self.roster.wake() if self._starter else iter(())
-            metafunc.parametrize(("group", "member"), list(self._items()))
+            metafunc.parametrize("turn", list(self._items()))
             list(waking)
         elif metafunc.definition.name == "test_backend_starts":
             reasons = [
@@ -103,7 +111,9 @@ class Sweep:
                 # A variant is the plain case again to a backend that cannot tell them apart.
                 if is_named or set(group.features) <= set(member.greeting.features):
                     marks = [getattr(pytest.mark, tag) for tag in tags_of(group, member)]
-                    yield pytest.param(group, member, id=_item_id(label, group), marks=marks)
+                    yield pytest.param(
+                        PlannedTurn(self, group, member), id=_item_id(label, group), marks=marks
+                    )
 
     @pytest.hookimpl(wrapper=True)
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> Generator[None, None, None]:
@@ -121,7 +131,7 @@ class Sweep:
             self._keep_shard(items, self.settings.shard)
         items[:0] = unstarted
         self.planned_cases = sum(
-            len(group.forms) for item in items if (group := _parameters(item).get("group"))
+            len(turn.group.forms) for item in items if (turn := _parameters(item).get("turn"))
         )
 
     def _keep_shard(self, items: list[pytest.Item], shard: Shard) -> None:
@@ -131,7 +141,7 @@ class Sweep:
         others: list[pytest.Item] = []
         busy: dict[str, bool] = {}  # for each backend with something to run, whether any of it is here
         for item in items:
-            group, member = (_parameters(item).get(name) for name in ("group", "member"))
+            _, group, member = _parameters(item).get("turn", (None, None, None))
             is_here = group is None or numbers[group.name] == shard.number
             (kept if is_here else others).append(item)
             if group and member and set(tags_of(group, member)) <= set(self.settings.enabled_tags):
@@ -143,11 +153,11 @@ class Sweep:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_protocol(self, nextitem: pytest.Item | None) -> None:
-        following = _parameters(nextitem) if nextitem else {}
-        self._following = (following["group"], following["member"]) if "group" in following else None
+        turn = _parameters(nextitem).get("turn") if nextitem else None
+        self._following = (turn.group, turn.member) if turn else None
 
-    def run(self, item: pytest.Item, group: Group, member: Member) -> None:
-        item.stash[_RECORD] = record = run_group(group, member, self.settings, self._following)
+    def run(self, group: Group, member: Member) -> None:
+        self._record = record = run_group(group, member, self.settings, self._following)
         record["planned_cases"] = self.planned_cases
         if self._starter and (target := self._starter.targets.get(member.spec.label)):
             for each in (record, *record["failures"]):
@@ -165,13 +175,13 @@ class Sweep:
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_makereport(
-        self, item: pytest.Item, call: pytest.CallInfo[None]
+        self, call: pytest.CallInfo[None]
     ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
         report = yield
-        if call.when == "call" and _RECORD in item.stash:
+        if call.when == "call" and self._record:
             # xdist carries a report's extra attributes to the controller.
-            report.opsweep = json.dumps(item.stash[_RECORD])  # type: ignore[attr-defined]
-            del item.stash[_RECORD]
+            report.opsweep = json.dumps(self._record)  # type: ignore[attr-defined]
+            self._record = None
         return report
 
 

@@ -1,4 +1,4 @@
-"""A worker's first lines, run as a script: `python boot.py CASES_FOLDER NAME OPTIONS_JSON`."""
+"""A worker's first lines, run as a script: `python boot.py CASES_FOLDER NAME OPTIONS_JSON COUNTER`."""
 
 import ctypes
 import importlib.util

@@ -25,8 +25,9 @@ _SKIPPED_AT_ONCE = 1 << 20
 
 
 def execute(
-    backend: Backend, batch: protocol.Message, read_into: ReadInto, tick: Callable[[], object]
+    backend: Backend, batch: protocol.Message, read_into: ReadInto, tick: Callable[[int], object]
 ) -> tuple[protocol.Message, Sequence[Buffer]]:
+    """`tick` is told how many cases have been started."""
     if batch["type"] == "offer":
         return _answer_offer(backend, batch)
     cases = protocol.Request.from_compact(batch).cases
@@ -76,9 +77,9 @@ def _answers(
     cases: Sequence[Case],
     inputs: GuardedInputs,
     limits: Sequence[int],
-    tick: Callable[[], object],
+    tick: Callable[[int], object],
 ) -> list[tuple[Description, Buffer]]:
-    tick()
+    tick(1)
     given = backend._run_guarded(cases, inputs)
     results, last, is_alone = iter(given), len(cases) - 1, len(cases) == 1
     # A list is complete already, so there is no progress left to tell.
@@ -88,7 +89,7 @@ def _answers(
         # Each output is copied as it comes: a backend may reuse one buffer.
         answers.append(_answer(result, limits[number], is_alone))
         if number < ticks:
-            tick()
+            tick(number + 2)
     if len(answers) != len(cases) or list(islice(results, 1)):
         raise ValueError(f"run_batch must give one result for each of its {len(cases)} cases")
     return answers

@@ -5,10 +5,10 @@ import io
 import json
 import os
 from collections.abc import Sequence
-from functools import partial
 
 from opsweep import protocol
 from opsweep.backend import Backend
+from opsweep.tick_counter import open_counter
 from opsweep.tuning import tune_process
 from opsweep.worker.execute import Buffer, execute
 from opsweep.worker.loading import start_backend
@@ -16,7 +16,7 @@ from opsweep.worker.loading import start_backend
 _BUFFER_BYTES = 1 << 16
 
 
-def serve(request_fd: int, reply_fd: int, name: str, options_json: str) -> None:
+def serve(request_fd: int, reply_fd: int, name: str, options_json: str, counter_address: str) -> None:
     faulthandler.enable()
     tune_process()
     with (
@@ -34,7 +34,7 @@ def serve(request_fd: int, reply_fd: int, name: str, options_json: str) -> None:
         if backend is None:
             return
         Backend._send = send
-        tick = partial(os.write, reply_fd, protocol.TICK)
+        tick = open_counter(counter_address) or (lambda count: os.write(reply_fd, protocol.TICK))
         while prefix := requests.read(protocol.LENGTH.size):
             batch = json.loads(requests.read(*protocol.LENGTH.unpack(prefix)))
             send(*execute(backend, batch, requests.readinto, tick))
