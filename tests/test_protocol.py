@@ -1,12 +1,14 @@
 """A worker that is not ours: written from docs/protocol.md alone, and then made to lie."""
 
+import os
 import subprocess
 import sys
 
 import pytest
 
 from opsweep.backends.programs import PROGRAMS
-from opsweep.driver.specs import split_specs
+from opsweep.driver.specs import Spec, split_specs
+from opsweep.driver.workers import start_worker
 
 WORKER = """#!{python}
 import json, struct, sys
@@ -25,6 +27,18 @@ while prefix := sys.stdin.buffer.read(4):
     reply = {{"type": "results", "batch": batch["batch"], "results": [result], "bytes": 4}}
     {lie}
     send(reply, payload)
+"""
+
+SLOW_BACKEND = """
+import time
+from opsweep import Backend
+
+class Slow(Backend):
+    def run(self, case, inputs):
+        with open("calls", "a") as calls:
+            calls.write(".")
+        time.sleep(0.4)
+        return inputs[0] + inputs[1]
 """
 
 
@@ -106,3 +120,24 @@ def test_a_bad_command_is_bad_usage(sweep, options, message):
     run = sweep(*options)
     assert run.status == 4
     assert message in run.output
+
+
+def test_a_closed_worker_leaves_no_descriptor_open():
+    before = set(os.listdir("/proc/self/fd"))
+    worker = start_worker(Spec("numpy"), case_timeout=60, in_process=False)
+    worker.close()
+    assert set(os.listdir("/proc/self/fd")) <= before
+
+
+def test_ticks_go_through_the_pipe_if_a_wrapper_closes_the_counter(sweep, tmp_path):
+    wrapper = tmp_path / "python"
+    launch = "import subprocess, sys; sys.exit(subprocess.call([sys.executable, *sys.argv[1:]]))"
+    wrapper.write_text(f"#!{sys.executable}\n{launch}\n")
+    wrapper.chmod(0o755)
+    (tmp_path / "slow.py").write_text(SLOW_BACKEND)
+    options = ("--op=add", "--dtype=int8", "--family=empty", "--case-timeout=2")
+    for python in (wrapper, sys.executable):
+        (tmp_path / "calls").write_text("")
+        run = sweep(f"--backend=slow.py:Slow,python={python}", *options)
+        # Without ticks the batch would run out of time, and its cases would run again alone.
+        assert run.counts() == {"pass": len((tmp_path / "calls").read_text())} == {"pass": 6}

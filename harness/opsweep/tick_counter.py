@@ -18,7 +18,8 @@ class TickCounter:
         with tempfile.TemporaryFile() as file:
             self.descriptor = os.dup(file.fileno())
         os.write(self.descriptor, bytes(_WIDTH) + token)
-        self._words = memoryview(mmap.mmap(self.descriptor, 2 * _WIDTH)).cast("q")
+        self._memory = mmap.mmap(self.descriptor, 2 * _WIDTH)
+        self._words = memoryview(self._memory).cast("q")
         self.address = f"{self.descriptor}:{token.hex()}"
 
     def reset(self) -> None:
@@ -27,6 +28,11 @@ class TickCounter:
     @property
     def count(self) -> int:
         return self._words[0]
+
+    def close(self) -> None:
+        """A run may start thousands of workers, and each mapping holds a descriptor."""
+        self._words.release()
+        self._memory.close()
 
 
 def open_counter(address: str) -> Callable[[int], object] | None:

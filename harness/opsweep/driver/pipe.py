@@ -165,6 +165,7 @@ class Pipe:
         return Lost(verdict, f"{message}\n{log}" if log else message)
 
     def close(self, patience: float = 2) -> None:
+        self._meanwhile = None
         if self._streams[-1].closed:
             return
         try:

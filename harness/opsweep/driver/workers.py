@@ -164,6 +164,7 @@ class Subprocess:
 
     def close(self) -> None:
         self._pipe.close()
+        self._counter.close()
 
 
 class InProcess:
