@@ -2,6 +2,7 @@
 
 import importlib.util
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -53,6 +54,8 @@ class Run:
 
 
 def run_command(command, cwd, folder=None, env=None):
+    # These tests may run under xdist, and the command is none of its workers.
+    env = {name: value for name, value in (env or os.environ).items() if not name.startswith("PYTEST_XDIST")}
     done = subprocess.run(
         command, cwd=cwd, env=env, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, timeout=1500
     )
