@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from opsweep import Case
 from opsweep.arena import Arena
 from opsweep.backends.cuda.arguments import can_pack, pack_launches
 from opsweep.backends.cuda.source import SOURCE_FILES, module_options, vector_width
@@ -25,6 +26,7 @@ from opsweep.backends.device.planner import (
     squeeze,
 )
 from opsweep.backends.geometry import contiguous, output_dtype, output_shape
+from opsweep.backends.opencl.kernels import OpenCLKernels
 from opsweep.batches import in_running_order
 from opsweep.guarded_inputs import GuardedInputs
 from opsweep_cases.groups import Selection, plan_groups
@@ -237,3 +239,11 @@ def test_cuda_arguments_of_a_whole_batch_are_those_of_each_case():
         assert list(zip(widths, leap_items, map(bytes, rows), strict=True)) == expected, group.name
         compared += len(expected)
     assert compared > 5000
+
+
+def test_a_device_backend_runs_cases_that_are_made_by_hand():
+    backend = OpenCLKernels()
+    for shape in ((2, 3), (4, 1, 3)):
+        a, b = np.arange(np.prod(shape), dtype=np.int32).reshape(shape), np.array([10, 20, 30], np.int32)
+        case = Case("mine", "add", (shape, (3,)), ("int32", "int32"), {})
+        assert np.array_equal(backend.run(case, [a, b]), a + b)

@@ -1,7 +1,7 @@
 """The block of memory that goes to a device and comes back: a batch's inputs, and then its outputs."""
 
 from collections.abc import Iterator, Sequence
-from functools import lru_cache, partial
+from functools import partial
 from itertools import repeat
 from math import prod
 from typing import Any
@@ -14,7 +14,6 @@ from opsweep.backends.geometry import contiguous, output_dtype, output_shape
 from opsweep.guarded_inputs import GuardedInputs, view_of
 from opsweep_cases.case import Case
 from opsweep_cases.dtypes import Array, numpy_dtype
-from opsweep_cases.ids import form_texts
 
 # Twice as quick as calling the class.
 _new_tensor = partial(tuple.__new__, Tensor)
@@ -27,8 +26,7 @@ class BatchLayout:
         self.inputs = inputs
         self.input_count = len(inputs.shapes)
         self._input_dtypes = cases[0].dtypes
-        # For whatever the forms settle. The next batch may well list the same ones.
-        self.memo = _memo_for(form_texts(cases), cases[0].op == "laplacian_reconstruct")
+        self.memo = _memo_for(cases)
         if "outputs" not in self.memo:
             shapes = list(map(output_shape, cases))
             self.memo["outputs"] = shapes, np.array(list(map(prod, shapes)), np.int64)
@@ -84,6 +82,22 @@ class BatchLayout:
         return found
 
 
-@lru_cache(maxsize=1)
-def _memo_for(forms: str, is_pyramid: bool) -> dict[object, Any]:
-    return {}
+class _Memo(dict[object, Any]):
+    """For whatever a list of forms settles. The next batch may well list the same ones."""
+
+    forms: object = None
+
+
+_last_memo = _Memo()
+
+
+def _memo_for(cases: Sequence[Case]) -> _Memo:
+    # Not by id: a case that is made by hand may have any.
+    forms = (
+        cases[0].op == "laplacian_reconstruct",
+        [(case.shapes, case.params, case.variant) for case in cases],
+    )
+    if forms != _last_memo.forms:
+        _last_memo.clear()
+        _last_memo.forms = forms
+    return _last_memo
