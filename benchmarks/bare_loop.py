@@ -59,7 +59,7 @@ def inputs_of(batch, number):
 
 def are_right(batch, numbers, results):
     outputs = [results[n].output if isinstance(results[n], Answer) else results[n] for n in numbers]
-    if [np.shape(output) for output in outputs] != [batch.expectations[n].reads.shape for n in numbers]:
+    if [np.shape(output) for output in outputs] != [batch.blueprint.output_shapes[n] for n in numbers]:
         return False
     actual = np.concatenate([np.ravel(output) for output in outputs])
     return not any(

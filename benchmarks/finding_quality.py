@@ -11,7 +11,6 @@ of the sweep's. standard_reports.py makes such reports; run it on an idle machin
 import sys
 import time
 from collections import Counter
-from dataclasses import fields
 from pathlib import Path
 
 from measuring import argument_parser, print_table
@@ -20,19 +19,19 @@ from opsweep.driver.roster import Roster
 from opsweep.driver.specs import parse_specs
 from opsweep.findings.assembly import add_findings
 from opsweep.publishing import publish
+from opsweep.results.case_verdicts import selection_from
 from opsweep.results.loading import load_results
 from opsweep.results.verdict_runs import digest_of
 from opsweep.settings import DEFAULT_CASE_TIMEOUT, Settings
 from opsweep.tuning import tune_process
-from opsweep_cases.groups import Selection, plan_groups
+from opsweep_cases.groups import plan_groups
 
 MIXED = 0.05
 
 
 def regroup(folder, results):
     """Returns the seconds that it took."""
-    saved = {field.name: results["selection"][field.name] for field in fields(Selection)}
-    selection = Selection(**{key: value if key == "depth" else tuple(value) for key, value in saved.items()})
+    selection = selection_from(results["selection"])
     groups = plan_groups(selection)
     digests = {group.name: digest_of(group) for group in groups}
     for backend in results["backends"].values():

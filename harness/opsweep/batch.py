@@ -1,7 +1,6 @@
 """A group's cases with their inputs and expected outputs, as the parent holds them."""
 
 from collections.abc import Iterator, Sequence
-from functools import cached_property
 
 import numpy as np
 
@@ -39,10 +38,6 @@ class Batch:
     def expectation(self, number: int) -> Expectation:
         case = self.cases[number]
         return expect(case.op, case.shapes, case.dtypes, case.params, self.conventions)
-
-    @cached_property
-    def expectations(self) -> list[Expectation]:
-        return list(map(self.expectation, range(len(self.cases))))
 
     def preparing(self) -> Iterator[None]:
         """Works out the inputs and then the nominal outputs, in steps short enough to fit into a wait."""
