@@ -13,9 +13,10 @@ import pytest
 
 from opsweep import Case
 from opsweep.arena import Arena
-from opsweep.backends.cuda.arguments import can_pack, pack_launches
 from opsweep.backends.cuda.source import SOURCE_FILES, module_options, vector_width
 from opsweep.backends.device.base import Tensor
+from opsweep.backends.device.kernels import plan_unless_empty
+from opsweep.backends.device.launches import can_pack, pack
 from opsweep.backends.device.layout import BatchLayout
 from opsweep.backends.device.planner import (
     GENERAL_OPS,
@@ -215,12 +216,12 @@ def test_the_planner_and_the_kernels_number_the_operators_alike():
     assert re.findall(r"\bOP_(\w+)", PLAN_HEADER.read_text()) == [op.upper() for op in GENERAL_OPS]
 
 
-def test_cuda_arguments_of_a_whole_batch_are_those_of_each_case():
+def test_the_launches_of_a_whole_batch_are_those_of_each_case():
     """In running order, so that plans made for one operator and dtype are used for the next."""
     shared = plan_groups(
         Selection("full", ("add", "less", "strided_slice"), families=("vector_tails", "layouts", "aliasing"))
     )
-    address, compared = 2**47, 0
+    compared = 0
     for group in in_running_order(shared + plan_groups(Selection("quick"))):
         if group.family in ("big", "large"):
             continue
@@ -230,13 +231,13 @@ def test_cuda_arguments_of_a_whole_batch_are_those_of_each_case():
             continue
         width = vector_width((layout.output_dtypes[0], *group.dtypes))
         expected = []
-        for case, (inputs, output) in zip(cases, layout.tensors(address), strict=True):
+        for case, (inputs, output) in zip(cases, layout.tensors(None), strict=True):
             if output.size:
                 own = plan_launch(case, inputs, output, width)
-                pointers = np.array([tensor.buffer + tensor.offset for tensor in own.tensors], np.uint64)
-                expected.append((own.width, own.leap_items, pointers.tobytes() + own.plan))
-        widths, leap_items, rows = pack_launches(cases, layout, address, width)
-        assert list(zip(widths, leap_items, map(bytes, rows), strict=True)) == expected, group.name
+                expected.append(own._replace(tensors=[tensor.offset for tensor in own.tensors]))
+        kernel, _, _, offsets, *numbers, plans = pack(cases, layout, None, plan_unless_empty, width)
+        packed = zip(*numbers, offsets.tolist(), map(bytes, plans), strict=True)
+        assert [(kernel, *launch) for launch in packed] == expected, group.name
         compared += len(expected)
     assert compared > 5000
 

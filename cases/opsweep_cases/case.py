@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, NoReturn
 
 Shape = tuple[int, ...]
@@ -43,6 +44,7 @@ class Variant:
     axes: str = ""  # one of AXIS_SPELLINGS
 
     @property
+    @cache  # noqa: B019  there are few variants
     def features(self) -> tuple[str, ...]:
         """What a backend must list to be given this variant."""
         used = (

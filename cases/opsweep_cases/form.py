@@ -1,13 +1,14 @@
 """A case less its operator and dtypes. One form serves many cases, so its facts are worked out once."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
-from itertools import zip_longest
+from itertools import accumulate, zip_longest
 from math import prod
 from typing import Any
 
-from opsweep_cases.case import NO_PARAMS, PLAIN, Case, Shape, Variant, new_case
-from opsweep_cases.ids import spell_details, spell_dtypes, spell_shapes
+from opsweep_cases.case import NO_PARAMS, PLAIN, Shape, Variant
+from opsweep_cases.ids import spell_details, spell_positions, spell_shapes
+from opsweep_cases.slices import Position, rows_of, slice_params
 
 
 class Form:
@@ -28,7 +29,36 @@ class Form:
         if params or data != "ordinary" or variant is not PLAIN:
             self.text += spell_details(params, data, variant)
         if len(shapes) == 1:
-            self.rank = _highest_rank(shapes[0], params)
+            changes = [
+                _rank_change(rows_of(step)) for step in params.get("steps", (params,)) if "begin" in step
+            ]
+            self.rank = max(accumulate(changes, initial=self.rank))
+
+
+class SliceForm(Form):
+    """Holds a slice's positions, which take a fraction of the time and memory that its params do."""
+
+    __slots__ = ("_positions",)
+
+    def __init__(
+        self, shape: Shape, positions: Sequence[Position], *, data: str = "ordinary", variant: Variant = PLAIN
+    ) -> None:
+        self.shapes = (shape,)
+        self._positions = positions
+        self.data = data
+        self.variant = variant
+        text, rank, self.elements = _facts_of(self.shapes)
+        self.text = f"{text}/{spell_positions(positions)}"
+        if data != "ordinary" or variant is not PLAIN:
+            self.text += spell_details(NO_PARAMS, data, variant)
+        self.rank = rank + max(_rank_change(positions), 0)
+
+    @property
+    def params(self) -> Mapping[str, Any]:  # type: ignore[override]
+        return slice_params(self._positions)
+
+    def varied(self, variant: Variant) -> "SliceForm":
+        return SliceForm(self.shapes[0], self._positions, data=self.data, variant=variant)
 
 
 # Each style of operator has its own forms of the same pairs.
@@ -39,19 +69,9 @@ def _facts_of(shapes: tuple[Shape, ...]) -> tuple[str, int, int]:
     return spell_shapes(shapes), max(map(len, shapes)), elements
 
 
-def _highest_rank(sliced: Shape, params: Mapping[str, Any]) -> int:
-    rank = highest = len(sliced)
-    for step in params.get("steps", (params,)):
-        if "begin" in step:
-            masks = zip(step["ellipsis_mask"], step["new_axis_mask"], step["shrink_axis_mask"], strict=True)
-            rank += sum([new or -shrink for ellipsis, new, shrink in masks if not ellipsis])
-            highest = max(highest, rank)
-    return highest
-
-
-def make_cases(op: str, dtypes: tuple[str, ...], forms: Sequence[Form]) -> list[Case]:
-    prefix = f"{op}/{spell_dtypes(op, dtypes)}/"
-    return [
-        new_case(prefix + form.text, op, form.shapes, dtypes, form.params, form.data, form.variant)
-        for form in forms
-    ]
+def _rank_change(positions: Iterable[tuple[int, ...]]) -> int:
+    change = 0
+    for _, _, _, _, _, ellipsis, new_axis, shrink in positions:
+        if not ellipsis:
+            change += new_axis or -shrink
+    return change

@@ -8,10 +8,11 @@ from itertools import accumulate
 from operator import attrgetter
 from typing import NamedTuple
 
-from opsweep_cases.case import PLAIN, Case
+from opsweep_cases.case import PLAIN
+from opsweep_cases.case_list import CaseList
 from opsweep_cases.families import FAMILIES
 from opsweep_cases.families.block import Block
-from opsweep_cases.form import Form, make_cases
+from opsweep_cases.form import Form
 from opsweep_cases.ids import spell_dtypes
 from opsweep_cases.parse import parse_parts
 
@@ -51,8 +52,8 @@ class Group:
     high_rank: bool = False
     large: bool = False
 
-    def cases(self) -> list[Case]:
-        return make_cases(self.op, self.dtypes, self.forms)
+    def cases(self) -> CaseList:
+        return CaseList(self.op, self.dtypes, self.forms)
 
 
 class _Kind(NamedTuple):
@@ -80,7 +81,7 @@ def _named_groups(selection: Selection) -> list[Group]:
     groups = {}
     for op, dtypes, forms in map(parse_parts, selection.case_ids):
         if selection.admits(op, dtypes):
-            [case] = make_cases(op, dtypes, forms)
+            [case] = CaseList(op, dtypes, forms)
             groups[case.id] = Group(case.id, "named", op, dtypes, forms, case.variant.features)
     return list(groups.values())
 
@@ -89,7 +90,8 @@ class _SortedForms:
     """A block's forms by kind."""
 
     def __init__(self, block: Block, forms: Sequence[Form]) -> None:
-        self.forms = forms
+        self.given = forms  # kept alive, since the planner knows a list by its identity
+        self.forms = forms = list(forms)
         self.texts = {form.text for form in forms}
         if len(self.texts) != len(forms):
             [(text, _)] = Counter(form.text for form in forms).most_common(1)
@@ -114,8 +116,9 @@ class _Planner:
 
     def __init__(self) -> None:
         self._names: Counter[str] = Counter()
-        self._sorted: dict[int, _SortedForms] = {}  # by the identity of a list, which the value keeps alive
+        self._sorted: dict[int, _SortedForms] = {}  # by the identity of a list
         self._parts: dict[tuple[Form, ...], list[Sequence[Form]]] = {}
+        self._held: dict[tuple[Form, ...], tuple[Form, ...]] = {}
 
     def groups(
         self, op: str, dtypes: tuple[str, ...], blocks: Iterable[tuple[str, Block]]
@@ -153,7 +156,7 @@ class _Planner:
             while start < len(forms):
                 fitting = bisect_right(totals, totals[start] + _MAX_ELEMENTS) - 1
                 stop = min(max(fitting, start + 1), start + _MAX_CASES)
-                parts.append(forms[start:stop])
+                parts.append(self._held.setdefault(part := forms[start:stop], part))
                 start = stop
         return parts
 

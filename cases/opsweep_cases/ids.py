@@ -1,21 +1,19 @@
 """Writes case ids: `op/dtypes/shapes`, then any parameters, kind of data and variant."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from fractions import Fraction
 from functools import lru_cache
 from typing import Any
 
-from opsweep_cases.case import PLAIN, Case, Shape, Variant
+from opsweep_cases.case import PLAIN, Shape, Variant
 from opsweep_cases.slices import EXTREMES, MASKS, rows_of
 
 MAX_SCALE_TERM = 2**15
 _EXTREME_NAMES = {value: name for name, value in EXTREMES.items()}
 
 
-def form_texts(cases: Sequence[Case]) -> str:
-    """What follows the dtypes in the ids of cases that share them, between spaces."""
-    cut = len(cases[0].id) - len(cases[0].id.split("/", 2)[2])
-    return " ".join([case.id[cut:] for case in cases])
+def id_prefix(op: str, dtypes: Sequence[str]) -> str:
+    return f"{op}/{spell_dtypes(op, dtypes)}/"
 
 
 def spell_dtypes(op: str, dtypes: Sequence[str]) -> str:
@@ -44,6 +42,10 @@ def spell_details(params: Mapping[str, Any], data: str, variant: Variant) -> str
     return "/".join(parts)
 
 
+def spell_positions(positions: Iterable[tuple[int, ...]]) -> str:
+    return ",".join(map(_spell_position, positions))
+
+
 @lru_cache(maxsize=4096)
 def _spell_position(position: tuple[int, ...]) -> str:
     bounds = ":".join(_EXTREME_NAMES.get(number) or str(number) for number in position[:3])
@@ -54,7 +56,7 @@ def _spell_params(params: Mapping[str, Any]) -> list[str]:
     if "steps" in params:
         return [_spell_params(step)[0] if "begin" in step else step["op"] for step in params["steps"]]
     if "begin" in params:
-        return [",".join(map(_spell_position, rows_of(params)))]
+        return [spell_positions(rows_of(params))]
     return [_spell_named(*params.items())]
 
 
@@ -68,7 +70,12 @@ def spell_scale(scale: float) -> str:
     return str(Fraction(scale).limit_denominator(MAX_SCALE_TERM)).replace("/", ":")
 
 
-def _spell_variant(variant: Variant) -> Iterator[str]:
+@lru_cache(maxsize=1024)
+def _spell_variant(variant: Variant) -> tuple[str, ...]:
+    return tuple(_variant_segments(variant))
+
+
+def _variant_segments(variant: Variant) -> Iterator[str]:
     if variant.layouts:
         yield "layouts=" + ",".join(variant.layouts)
     if variant.constants:

@@ -18,9 +18,10 @@ from opsweep_cases.case import (
     Variant,
     new_case,
 )
+from opsweep_cases.case_list import CaseList
 from opsweep_cases.dtypes import DTYPES
-from opsweep_cases.form import Form, make_cases
-from opsweep_cases.ids import MAX_SCALE_TERM, spell_dtypes, spell_scale
+from opsweep_cases.form import Form
+from opsweep_cases.ids import MAX_SCALE_TERM, id_prefix, spell_scale
 from opsweep_cases.operators import FLOAT_CHAIN_OPS, NAMED_PARAMS, OPS, OVERFLOWS, ROUNDINGS, scale_of
 from opsweep_cases.slices import EXTREMES, MASKS, Position, slice_params
 from opsweep_cases.spelling import nearest
@@ -42,12 +43,12 @@ class _Misspelt(CaseError):
 
 
 def parse_case(text: str) -> Case:
-    return make_cases(*parse_parts(text))[0]
+    return CaseList(*parse_parts(text))[0]
 
 
 def parse_trusted(op: str, dtypes: tuple[str, ...], forms: str) -> list[Case]:
-    """`forms` is from `form_texts`, and so needs no validating."""
-    prefix = f"{op}/{spell_dtypes(op, dtypes)}/"
+    """`forms` holds the texts of a CaseList, between spaces, and so needs no validating."""
+    prefix = id_prefix(op, dtypes)
     # Only an operator that has params reads its forms in a way of its own.
     reader = op if op in NAMED_PARAMS or op in ("strided_slice", "chain") else ""
     return [
@@ -59,7 +60,14 @@ def parse_trusted(op: str, dtypes: tuple[str, ...], forms: str) -> list[Case]:
 # Batches that list the same forms come one after another.
 @lru_cache(maxsize=1)
 def _trusted_forms(op: str, forms: str) -> list[_Parsed]:
+    if op == "strided_slice" and "=" not in forms:
+        return list(map(_plain_slice, forms.split()))
     return list(map(_trusted_form, repeat(op), forms.split()))
+
+
+def _plain_slice(text: str) -> _Parsed:
+    shape, _, positions = text.partition("/")
+    return text, (_shape(shape),), (_slice(positions), "ordinary", PLAIN)
 
 
 # Most other lists have many forms in common.
@@ -86,7 +94,7 @@ def parse_parts(text: str) -> tuple[str, tuple[str, ...], list[Form]]:
 def _corrected(text: str) -> str:
     for _ in range(10):
         try:
-            return make_cases(*_parse(text))[0].id
+            return CaseList(*_parse(text))[0].id
         except _Misspelt as error:
             whole_word = rf"(?<![^/,+=]){re.escape(error.word)}(?![^/,+=])"
             text = re.sub(whole_word, error.better, text, count=1)

@@ -5,7 +5,8 @@ from dataclasses import replace
 from math import prod
 
 from opsweep_cases.case import PLAIN, Case, CaseError, Params, Shape
-from opsweep_cases.form import Form, make_cases
+from opsweep_cases.case_list import CaseList
+from opsweep_cases.form import Form
 from opsweep_cases.slices import WHOLE, Position, axes_of, positions_of, slice_params
 from opsweep_cases.validate import validate
 
@@ -20,7 +21,7 @@ def simpler_cases(case: Case) -> Iterator[Case]:
     """The boldest steps come first."""
     seen = {case.id}
     for form in _simpler_forms(case):
-        [candidate] = make_cases(case.op, case.dtypes, [form])
+        [candidate] = CaseList(case.op, case.dtypes, [form])
         if candidate.id not in seen and complexity(candidate) < complexity(case):
             seen.add(candidate.id)
             try:

@@ -30,7 +30,7 @@ class Arena:
         if poison is not None:
             self.bytes.fill(poison)
         self._writable: Collection[int] = ()
-        self._copy: Array | None = None
+        self._copy: bytearray | None = None
         self._fingerprints: list[tuple[Array, int, Array]] = []
 
     def tensor(self, number: int) -> Array:
@@ -40,7 +40,7 @@ class Arena:
         """Remembers what the arena holds, except in the tensors that may be written."""
         self._writable = set(writable)
         if len(self.bytes) <= _COPIED_UP_TO:
-            self._copy = self.bytes.copy()
+            self._copy = bytearray(self.bytes.data)
         else:
             self._fingerprints = list(map(self._fingerprint, range(len(self.offsets))))
 
@@ -58,14 +58,15 @@ class Arena:
         """What was done in or beside each tensor since `seal`, with {} in place of the tensor's name."""
         return self._damage_by_fingerprint() if self._copy is None else self._damage_by_copy(self._copy)
 
-    def _damage_by_copy(self, copy: Array) -> dict[int, str]:
-        before, now, writable = copy.data, self.bytes.data, list(self._writable)
-        starts = self.starts[writable]
-        for own in map(slice, starts.tolist(), (starts + self.sizes[writable]).tolist()):
-            before[own] = now[own]
-        if np.array_equal(copy.view(np.uint64), self.bytes.view(np.uint64)):
+    def _damage_by_copy(self, copy: bytearray) -> dict[int, str]:
+        before, now, writable = memoryview(copy), self.bytes.data, list(self._writable)
+        if writable:
+            starts = self.starts[writable]
+            for own in map(slice, starts.tolist(), (starts + self.sizes[writable]).tolist()):
+                before[own] = now[own]
+        if copy == now:
             return {}
-        changed = np.flatnonzero(copy != self.bytes)
+        changed = np.flatnonzero(np.frombuffer(copy, np.uint8) != self.bytes)
         owners = (np.searchsorted(self.starts - GUARD_BYTES // 2, changed, side="right") - 1).clip(0)
         return {
             int(number): self._describe(number, int(changed[first]) - self.offsets[number])

@@ -7,6 +7,7 @@ import numpy as np
 from opsweep.blueprint import Blueprint
 from opsweep.protocol import Request
 from opsweep_cases.case import Case
+from opsweep_cases.case_list import CaseList
 from opsweep_cases.data import Inputs
 from opsweep_cases.dtypes import Array, numpy_dtype
 from opsweep_references.conventions import InForce
@@ -21,13 +22,13 @@ class Batch:
     def __init__(
         self, cases: Sequence[Case], seed: int, conventions: InForce, blueprint: Blueprint | None = None
     ) -> None:
-        self.cases = cases
+        self.cases = cases = CaseList.of(cases)
         self.conventions = conventions
         self.blueprint = blueprint or Blueprint(cases, conventions)
         self.inputs = Inputs(cases, seed, self.blueprint.input_sizes)
         _, dtype, self._rule_op, params = self.expectation(0)
         if "out_dtype" in params:
-            self.output_dtypes: list[str] = [case.params["out_dtype"] for case in cases]
+            self.output_dtypes: list[str] = [form.params["out_dtype"] for form in cases.forms]
             widths = np.array([numpy_dtype(name).itemsize for name in self.output_dtypes])
         else:
             self.output_dtypes, widths = [dtype] * len(cases), np.array(numpy_dtype(dtype).itemsize)
@@ -77,6 +78,6 @@ class Batch:
         """`numbers` ascend."""
         cases, limits, columns = self.cases, self.output_bytes, self.inputs.columns
         if len(numbers) != len(cases):
-            cases, limits = [cases[n] for n in numbers], [limits[n] for n in numbers]
+            cases, limits = cases.only(numbers), [limits[n] for n in numbers]
             columns = [np.concatenate([self.inputs.flat(n, k) for n in numbers]) for k in range(len(columns))]
         return Request("batch", serial, cases, limits, [column.view(np.uint8).data for column in columns])

@@ -4,12 +4,11 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
-from opsweep_cases.case import Case
+from opsweep_cases.case_list import CaseList
 from opsweep_cases.data import input_sizes
 from opsweep_cases.dtypes import Array
-from opsweep_references.broadcast_unroll import broadcast_reads
 from opsweep_references.conventions import InForce
-from opsweep_references.expectation import Gather, expect, gathers
+from opsweep_references.expectation import Gather, expect_each, gathers
 
 _MAX_ELEMENTS_KEPT = 1 << 21
 
@@ -17,17 +16,10 @@ _MAX_ELEMENTS_KEPT = 1 << 21
 class Blueprint:
     """Batches that list the same forms share one, if their slices follow the same convention."""
 
-    def __init__(self, cases: Sequence[Case], conventions: InForce) -> None:
+    def __init__(self, cases: CaseList, conventions: InForce) -> None:
         self.input_sizes = input_sizes(cases)
-        first = cases[0]
-        if len(first.shapes) > 1 and first.op != "laplacian_reconstruct":
-            # What `expect` would give, and quicker.
-            self._reads = [broadcast_reads(case.shapes) for case in cases]
-            self._rule_params = [case.params for case in cases]
-        else:
-            expectations = [expect(c.op, c.shapes, c.dtypes, c.params, conventions) for c in cases]
-            self._reads = [each.reads for each in expectations]
-            self._rule_params = [each.rule_params for each in expectations]
+        shapes, params = [form.shapes for form in cases.forms], [form.params for form in cases.forms]
+        self._reads, self._rule_params = expect_each(cases.op, shapes, params, conventions)
         self.output_shapes = [reads.shape for reads in self._reads]
         self.output_sizes = np.array([reads.size for reads in self._reads], np.int64)
         self._uses = 0
@@ -54,5 +46,5 @@ class Blueprint:
         self._kept = kept
 
 
-def _narrowed(index: Array) -> Array:
-    return index.astype(np.min_scalar_type(index.max()))
+def _narrowed(index: Array | slice) -> Array | slice:
+    return index if isinstance(index, slice) else index.astype(np.min_scalar_type(index.max()))

@@ -14,7 +14,7 @@ from opsweep_cases.dtypes import Array, numpy_dtype
 
 ReadInto = Callable[[memoryview], int]
 
-view_of: Callable[[Shape, np.dtype[Any], Array, int], Array] = np.ndarray
+view_of: Callable[[Shape, np.dtype[Any], memoryview, int], Array] = np.ndarray
 
 
 class GuardedInputs:
@@ -70,10 +70,11 @@ class GuardedInputs:
         self.arena.seal(self.aliases.values())
         self._is_lent = True
         dtypes = [dtype for dtype in self._dtypes for _ in range(self._count)]
-        arrays = list(map(view_of, self.shapes, dtypes, repeat(self.arena.bytes), self.arena.offsets))
+        arrays = list(map(view_of, self.shapes, dtypes, repeat(self.arena.bytes.data), self.arena.offsets))
         for tensor, view in self.laid_out.items():
             arrays[tensor] = view
-        return [arrays[number :: self._count] for number in range(self._count)]
+        columns = [arrays[start : start + self._count] for start in range(0, len(arrays), self._count)]
+        return list(map(list, zip(*columns, strict=True)))
 
     def damage(self) -> dict[int, str]:
         """What happened to the inputs, by the number of the case that owns them."""

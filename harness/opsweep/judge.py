@@ -83,9 +83,12 @@ def _sort_out(
 
 def _differing(output_bytes: Sequence[int], nominal: Array, data: Array) -> Sequence[int]:
     """The cases that need a closer look."""
-    differs = nominal != data
-    if not differs.any():
+    words = len(data) // 8 * 8
+    if np.array_equal(nominal[:words].view(np.uint64), data[:words].view(np.uint64)) and (
+        nominal[words:].tobytes() == data[words:].tobytes()
+    ):
         return ()
+    differs = nominal != data
     sizes = np.array(output_bytes)
     filled = np.flatnonzero(sizes)
     suspects: list[int] = filled[np.logical_or.reduceat(differs, (sizes.cumsum() - sizes)[filled])].tolist()

@@ -7,7 +7,7 @@ from dataclasses import fields
 from typing import Any, NamedTuple
 
 from opsweep_cases.case import PLAIN, Case, Variant
-from opsweep_cases.ids import form_texts
+from opsweep_cases.case_list import CaseList
 from opsweep_cases.parse import parse_trusted
 
 VERSION = 1
@@ -18,6 +18,8 @@ TICK = LENGTH.pack(0)
 
 # Our own worker's reply: each distinct result once, and in "order" the number of each case's.
 COMPACT_RESULTS = "compact-results"
+# In a greeting: the worker has the shared file. In a batch or reply: the tensors are there, not on the pipe.
+SHARED = "opsweep_shared"
 
 Message = dict[str, Any]
 
@@ -47,7 +49,7 @@ class Request(NamedTuple):
         """Our own worker takes the compact wording: it can read a case from its id."""
         first = self.cases[0]
         cases = (
-            {"forms": form_texts(self.cases), "max_bytes": self.max_bytes}
+            {"forms": " ".join(CaseList.of(self.cases).texts()), "max_bytes": self.max_bytes}
             if compact
             else {"cases": list(map(_describe_case, self.cases, self.max_bytes))}
         )

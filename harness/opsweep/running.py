@@ -3,8 +3,8 @@
 import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import chain
-from typing import Any
+from itertools import chain, groupby
+from typing import Any, NamedTuple
 
 from opsweep.backend import BadOption, Unavailable
 from opsweep.batch import Batch
@@ -13,18 +13,22 @@ from opsweep.driver.blame import run_batch
 from opsweep.driver.roster import Member
 from opsweep.known.matching import GroupRules
 from opsweep.results.detail import detail_of
-from opsweep.results.verdict_runs import digest_of, pack_verdicts
+from opsweep.results.verdict_runs import digest_of, pack_runs
 from opsweep.settings import Settings
 from opsweep.verdicts import PASS, Outcome
 from opsweep_cases.case import Case
 from opsweep_cases.groups import Group
 
 Record = dict[str, Any]
-Turn = tuple[Group, Member]
 
 _DETAILS_PER_GROUP = 12
 # Or a backend that hangs on everything would take days, a few hangs to each group.
 MAX_SECONDS_UNANSWERED = 300
+
+
+class Turn(NamedTuple):
+    group: Group
+    member: Member
 
 
 def tags_of(group: Group, member: Member) -> tuple[str, ...]:
@@ -78,7 +82,7 @@ def run_group(group: Group, member: Member, settings: Settings, following: Turn 
 
 
 def _preparing(turn: Turn | None, settings: Settings) -> Iterator[None]:
-    if turn and not (turn[0].large or turn[1].greeting.opsweep_offers or _excuse(*turn, settings)):
+    if turn and not (turn.group.large or turn.member.greeting.opsweep_offers or _excuse(*turn, settings)):
         # Not `yield from`: that would close the batch's own steps when this is dropped half-way.
         for _ in _batch_for(*turn, settings.seed).preparing():
             yield
@@ -93,17 +97,22 @@ def _without_running(group: Group, member: Member, outcome: Outcome) -> Record:
 
 
 def _record(group: Group, member: Member, outcomes: Sequence[Outcome]) -> Record:
-    verdicts = [outcome.verdict for outcome in outcomes]
-    reasons = Counter(
-        (each.verdict, each.message) for each in outcomes if each is not PASS and not each.fails
-    )
+    runs = []
+    counts: Counter[str] = Counter()
+    reasons: Counter[tuple[str, str]] = Counter()
+    for _, alike in groupby(outcomes, id):
+        outcome, *others = alike
+        runs.append((length := len(others) + 1, outcome.verdict))
+        counts[outcome.verdict] += length
+        if outcome is not PASS and not outcome.fails:
+            reasons[outcome.verdict, outcome.message] += length
     return {
         "backend": member.spec.label,
         "group": group.name,
         "op": group.op,
         "digest": digest_of(group),
-        "verdicts": pack_verdicts(verdicts),
-        "counts": dict(Counter(verdicts)),
+        "verdicts": pack_runs(runs),
+        "counts": dict(counts),
         "reasons": [[verdict, reason, count] for (verdict, reason), count in reasons.items()],
         "ran_on": {},
         "failures": [],

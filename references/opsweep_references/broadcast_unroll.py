@@ -8,11 +8,12 @@ that is read instead of computing with it, so that one walk serves every operato
 
 from collections.abc import Iterator, Sequence
 from functools import lru_cache, partial
+from itertools import repeat
 from math import prod
 
 import numpy as np
 
-from opsweep_references.reads import CHUNK, Array, Chunk, Maps, OnDemand, Reads, Shape
+from opsweep_references.reads import CHUNK, CONSECUTIVE, Array, Chunk, Maps, OnDemand, Reads, Shape
 
 _CACHE_BYTES = 16 << 20
 # A map is no longer than a chunk, and reaches no farther.
@@ -93,7 +94,9 @@ def _unroll_to_runs(operands: list[Shape], output: Shape) -> Iterator[Chunk]:
     block = prod(output[last + 1 :])
     length = CHUNK // block
     run: Maps = tuple(
-        _inner_at_each(step * np.arange(length), unroll(operand[last + 1 :], output[last + 1 :]))
+        CONSECUTIVE
+        if operand[last:] == output[last:]
+        else _inner_at_each(step * np.arange(length), unroll(operand[last + 1 :], output[last + 1 :]))
         for step, operand in zip(steps[last], operands, strict=True)
     )
     for starts, blocks in _runs(output[: last + 1], steps, (0,) * len(operands), length):
@@ -113,7 +116,7 @@ def _runs(
         starts = tuple(start + step * stride for start, step in zip(starts, steps[0], strict=True))
 
 
-@lru_cache(maxsize=1 << 13)
+@lru_cache(maxsize=1 << 15)
 def broadcast_reads(shapes: tuple[Shape, ...]) -> Reads:
     rank = max(map(len, shapes))
     operands = [(1,) * (rank - len(shape)) + shape for shape in shapes]
@@ -123,4 +126,4 @@ def broadcast_reads(shapes: tuple[Shape, ...]) -> Reads:
         return Reads(output, size, OnDemand(partial(_unroll_to_runs, operands, output)))
     if not size:
         return Reads(output, 0, ())
-    return Reads(output, size, (Chunk(tuple([unroll(own, output) for own in operands]), (0,) * len(shapes)),))
+    return Reads(output, size, (Chunk(tuple(map(unroll, operands, repeat(output))), (0,) * len(shapes)),))

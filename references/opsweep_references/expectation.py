@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import groupby
+from operator import add
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,12 +10,13 @@ import numpy as np
 from opsweep_references.arm import pyramid_reads
 from opsweep_references.broadcast_unroll import broadcast_reads
 from opsweep_references.conventions import CLAMPED_BACKWARD_START, InForce
-from opsweep_references.reads import CHUNK, Array, Reads, Shape
+from opsweep_references.reads import CHUNK, CONSECUTIVE, Array, Reads, Shape
 from opsweep_references.rules import Rule
 from opsweep_references.slicing import slice_reads
 
 Params = Mapping[str, Any]
 _NO_PARAMS: Params = {}
+_OUTPUT_DTYPES = {"equal": "bool", "greater": "bool", "less": "bool", "laplacian_reconstruct": "uint8"}
 
 
 class Expectation(NamedTuple):
@@ -28,7 +30,7 @@ class Gather(NamedTuple):
     """Where in each input's column some consecutive elements of a batch's outputs read."""
 
     rule_params: Params
-    indices: list[Array]
+    indices: list[Array | slice]
 
 
 class Piece(NamedTuple):
@@ -42,14 +44,24 @@ class Piece(NamedTuple):
 def expect(
     op: str, shapes: tuple[Shape, ...], dtypes: Sequence[str], params: Params, conventions: InForce
 ) -> Expectation:
+    [reads], [rule_params] = expect_each(op, [shapes], [params], conventions)
     if len(shapes) == 1:
-        slices = params["steps"] if op == "chain" else [params]
-        reads = slice_reads(shapes[0], slices, clamp_backward_start=CLAMPED_BACKWARD_START in conventions)
-        return Expectation(reads, dtypes[0], "move", _NO_PARAMS)
-    if op == "laplacian_reconstruct":
-        return Expectation(pyramid_reads(shapes), "uint8", op, params)
-    dtype = "bool" if op in ("equal", "greater", "less") else params.get("out_dtype", dtypes[-1])
-    return Expectation(broadcast_reads(shapes), dtype, op, params)
+        return Expectation(reads, dtypes[0], "move", rule_params)
+    return Expectation(reads, _OUTPUT_DTYPES.get(op) or params.get("out_dtype", dtypes[-1]), op, rule_params)
+
+
+def expect_each(
+    op: str, shapes: Sequence[tuple[Shape, ...]], params: Sequence[Params], conventions: InForce
+) -> tuple[list[Reads], Sequence[Params]]:
+    """The reads and the rule's params of each of some cases, which have equally many inputs."""
+    if len(shapes[0]) > 1:
+        return list(map(pyramid_reads if op == "laplacian_reconstruct" else broadcast_reads, shapes)), params
+    clamps = CLAMPED_BACKWARD_START in conventions
+    reads = [
+        slice_reads(shape, own["steps"] if op == "chain" else (own,), clamp_backward_start=clamps)
+        for (shape,), own in zip(shapes, params, strict=True)
+    ]
+    return reads, [_NO_PARAMS] * len(reads)
 
 
 def gathers(reads: Sequence[Reads], params: Sequence[Params], starts: Sequence[Array]) -> Iterator[Gather]:
@@ -60,22 +72,32 @@ def gathers(reads: Sequence[Reads], params: Sequence[Params], starts: Sequence[A
     sizes = np.array([own.size for own in reads], np.int64)
     for owners in _bundles(sizes, params):
         if len(owners) == 1:
+            origins = [column[owners[0]] for column in starts]
             for maps, offsets in reads[owners[0]].chunks:
-                origins = (column[owners] + offset for column, offset in zip(starts, offsets, strict=True))
-                yield Gather(params[owners[0]], list(map(np.add, maps, origins)))
+                yield Gather(params[owners[0]], list(map(_shifted, maps, map(add, origins, offsets))))
             continue
         maps_by_case, offsets_by_case = zip(
             *[chunk for n in owners.tolist() for chunk in reads[n].chunks], strict=True
         )
-        indices = []
+        indices: list[Array | slice] = []
         for column, maps, offsets in zip(
             starts, zip(*maps_by_case, strict=True), zip(*offsets_by_case, strict=True), strict=True
         ):
-            indices.append(
-                (column[owners] + offsets if any(offsets) else column[owners]).repeat(sizes[owners])
-            )
-            indices[-1] += np.concatenate(maps)
+            index = (column[owners] + offsets if any(offsets) else column[owners]).repeat(sizes[owners])
+            index += np.concatenate(maps)
+            indices.append(index)
         yield Gather(params[owners[0]], indices)
+
+
+def _shifted(index_map: Array, origin: int) -> Array | slice:
+    if index_map.base is CONSECUTIVE:
+        return slice(origin, origin + len(index_map))
+    shifted: Array = np.add(index_map, origin, dtype=np.intp)
+    return shifted
+
+
+def _read(column: Array, index: Array | slice) -> Array:
+    return column[index] if isinstance(index, slice) else column.take(index)
 
 
 def pieces(
@@ -83,7 +105,7 @@ def pieces(
 ) -> Iterator[Piece]:
     position = 0
     for params, indices in planned:
-        operands = [column.take(index) for column, index in zip(columns, indices, strict=True)]
+        operands = list(map(_read, columns, indices))
         yield Piece(position, Rule(rule_op, params, conventions), operands)
         position += len(operands[0])
 

@@ -14,6 +14,8 @@ Maps = tuple[Array, ...]
 
 # Few enough elements for a chunk's maps and operands to stay in the processor's cache.
 CHUNK = 1 << 15
+# A map that is a view of this reads its input straight through, and so needs no gather.
+CONSECUTIVE = np.arange(CHUNK)
 
 
 class Chunk(NamedTuple):

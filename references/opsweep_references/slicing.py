@@ -2,7 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
+from itertools import islice
 from math import prod
+from operator import itemgetter, or_
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +13,9 @@ from opsweep_references.reads import Array, Chunk, Reads, Shape, reads_by_positi
 
 # Of the input. Slices of one so small share their maps.
 _CACHED_ELEMENTS = 4096
+_columns_of = itemgetter(
+    "begin", "end", "strides", "begin_mask", "end_mask", "ellipsis_mask", "new_axis_mask", "shrink_axis_mask"
+)
 
 
 class Walk(NamedTuple):
@@ -30,7 +35,7 @@ class Walk(NamedTuple):
 
 @lru_cache(maxsize=4096)
 def axis_range(
-    extent: int, begin: int | None, end: int | None, stride: int, *, clamp_backward_start: bool = False
+    extent: int, begin: int | None, end: int | None, stride: int, clamps_backward_start: bool
 ) -> tuple[int, int]:
     """The first index and the number of elements. None is a masked bound."""
     # Going backward, -1 is the place before the first element.
@@ -42,47 +47,46 @@ def axis_range(
     open_begin, open_end = (lowest, highest) if stride > 0 else (highest, lowest)
     first = open_begin if begin is None else placed(begin)
     stop = open_end if end is None else placed(end)
-    if clamp_backward_start and extent:
+    if clamps_backward_start and extent:
         first = max(first, 0)
     distance = stop - first if stride > 0 else first - stop
     return first, max(0, (distance + abs(stride) - 1) // abs(stride))
 
 
-def walk(shape: Shape, params: Mapping[str, Any], *, clamp_backward_start: bool = False) -> Walk:
-    ellipsis, new_axis = params["ellipsis_mask"], params["new_axis_mask"]
-    # The input's axes as (extent, step), the next one to be consumed last.
-    remaining = []
-    step = 1
-    for extent in reversed(shape):
-        remaining.append((extent, step))
-        step *= extent
+@lru_cache(maxsize=4096)
+def _dense_axes(shape: Shape) -> tuple[tuple[int, int], ...]:
+    """Each axis's extent and step."""
+    return tuple((extent, prod(shape[axis + 1 :])) for axis, extent in enumerate(shape))
+
+
+def walk(shape: Shape, params: Mapping[str, Any], clamps_backward_start: bool) -> Walk:
+    remaining = iter(_dense_axes(shape))
     start = 0
     axes: list[tuple[int, int]] = []
-    for at, (begin, end, stride) in enumerate(
-        zip(params["begin"], params["end"], params["strides"], strict=True)
-    ):
-        if ellipsis[at]:
-            consumed = sum([not (dots or new) for dots, new in zip(ellipsis, new_axis, strict=True)])
-            axes += [remaining.pop() for _ in range(len(shape) - consumed)]
-        elif new_axis[at]:
+    positions = zip(*_columns_of(params))  # noqa: B905  `strict` is slow, and an id's parser has checked them
+    for begin, end, stride, begin_mask, end_mask, ellipsis, new_axis, shrink in positions:
+        if ellipsis:
+            consumed = list(map(or_, params["ellipsis_mask"], params["new_axis_mask"])).count(0)
+            axes += islice(remaining, len(shape) - consumed)
+        elif new_axis:
             axes.append((1, 0))
-        elif params["shrink_axis_mask"][at]:
-            extent, step = remaining.pop()
+        elif shrink:
+            extent, step = next(remaining)
             start += step * (begin + extent if begin < 0 else begin)
         else:
-            extent, step = remaining.pop()
+            extent, step = next(remaining)
             first, count = axis_range(
                 extent,
-                None if params["begin_mask"][at] else begin,
-                None if params["end_mask"][at] else end,
+                None if begin_mask else begin,
+                None if end_mask else end,
                 stride,
-                clamp_backward_start=clamp_backward_start,
+                clamps_backward_start,
             )
             start += step * first
             # A stride that is never taken may be too large for an index array.
             axes.append((count, step * stride if count > 1 else 0))
-    axes += reversed(remaining)
-    extents, steps = zip(*axes, strict=True) if axes else ((), ())
+    axes += remaining
+    extents, steps = zip(*axes) if axes else ((), ())  # noqa: B905
     return Walk(start, extents, steps)
 
 
@@ -107,7 +111,7 @@ def slice_reads(
     walks = []
     is_small = prod(shape) <= _CACHED_ELEMENTS
     for params in slices:
-        walks.append(walk(shape, params, clamp_backward_start=clamp_backward_start))
+        walks.append(walk(shape, params, clamp_backward_start))
         shape = walks[-1].shape
     size = prod(shape)
     if not size:

@@ -6,13 +6,10 @@ from math import prod
 import numpy as np
 
 from opsweep_cases.case import Case
+from opsweep_cases.case_list import CaseList
 from opsweep_cases.data import awkward, ordinary
-from opsweep_cases.data.draw import Draw, Source
+from opsweep_cases.data.draw import CHUNK, Draw, Source
 from opsweep_cases.dtypes import Array, numpy_dtype
-
-# Small enough for every temporary to stay in the processor's cache.
-_CHUNK = 1 << 15
-_POSITIONS = np.arange(_CHUNK, dtype=np.uint32)
 
 _KINDS: dict[str, Callable[[Draw], Array]] = {
     "ordinary": ordinary.for_operator,
@@ -23,27 +20,23 @@ _KINDS: dict[str, Callable[[Draw], Array]] = {
 }
 
 
-def input_sizes(cases: Sequence[Case]) -> list[Array]:
+def input_sizes(cases: CaseList) -> list[Array]:
     """For each input, its number of elements in each case."""
-    columns = zip(*[case.shapes for case in cases], strict=True)
+    columns = zip(*[form.shapes for form in cases.forms], strict=True)
     return [np.array(list(map(prod, shapes)), np.int64) for shapes in columns]
 
 
-def _draws(source: Source, operand: int, starts: Array) -> Iterator[tuple[int, Draw]]:
-    total = int(starts[-1])
-    for start in range(0, total, _CHUNK):
-        size = min(_CHUNK, total - start)
-        first, last = (starts.searchsorted((start, start + size - 1), side="right") - 1).tolist()
-        bounds = starts[first : last + 2] - start
-        origins = bounds[:-1].astype(np.uint32)
-        starts_inside, ends_inside = bounds[0] == 0, bounds[-1] == size
-        bounds[0], bounds[-1] = 0, size
-        counts = bounds[1:] - bounds[:-1]
-        index = _POSITIONS[:size] - (origins.repeat(counts) if first < last else origins)
-        filled = counts.nonzero()[0]
-        starting, ending = filled[0 if starts_inside else 1 :], filled[: None if ends_inside else -1]
-        ends = (bounds[starting], starting), (bounds[ending + 1] - 1, ending)
-        yield start, Draw(source, operand, slice(first, last + 1), counts, index, ends)
+def _draws(source: Source, operand: int, starts: Array) -> Iterator[Draw]:
+    """In order: as many whole tensors as fit into a chunk, or else a tensor a chunk at a time."""
+    first = 0
+    while starts[first] < starts[-1]:
+        stop = int(starts.searchsorted(starts[first] + CHUNK, side="right")) - 1
+        if stop == first:
+            for origin in range(0, source.sizes[operand][first], CHUNK):
+                yield Draw.of_part(source, operand, first, origin)
+        elif starts[stop] > starts[first]:
+            yield Draw.of_tensors(source, operand, slice(first, stop), starts[first:stop] - starts[first])
+        first = max(stop, first + 1)
 
 
 class Inputs:
@@ -54,7 +47,7 @@ class Inputs:
 
     def __init__(self, cases: Sequence[Case], seed: int, sizes: Sequence[Array] = ()) -> None:
         """`sizes` are those of `input_sizes`, if they are at hand."""
-        self.cases = cases
+        self.cases = cases = CaseList.of(cases)
         self._source = source = Source(cases, seed, sizes or input_sizes(cases))
         self.starts = [np.concatenate(([0], np.cumsum(sizes))) for sizes in source.sizes]
         self._columns: list[Array] = []
@@ -69,12 +62,13 @@ class Inputs:
         return self._columns
 
     def _fill(self) -> Iterator[None]:
-        first = self.cases[0]
+        recipe = _KINDS[self.cases.forms[0].data]
         columns = []
         for operand, starts in enumerate(self.starts):
-            columns.append(np.empty(starts[-1], numpy_dtype(first.dtypes[operand])))
-            for start, draw in _draws(self._source, operand, starts):
-                columns[-1][start : start + len(draw.index)] = _KINDS[first.data](draw)
+            columns.append(np.empty(starts[-1], numpy_dtype(self.cases.dtypes[operand])))
+            done = 0
+            for draw in _draws(self._source, operand, starts):
+                columns[-1][done : (done := done + len(draw.index))] = recipe(draw)
                 yield
         self._columns = columns
 
@@ -84,5 +78,5 @@ class Inputs:
 
     def of(self, number: int) -> list[Array]:
         """One case's inputs, in their shapes."""
-        shapes = self.cases[number].shapes
+        shapes = self.cases.forms[number].shapes
         return [self.flat(number, operand).reshape(shape) for operand, shape in enumerate(shapes)]

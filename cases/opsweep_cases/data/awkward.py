@@ -106,7 +106,7 @@ def ties(draw: Draw) -> Array:
         return chosen
     values = ordinary.for_operator(draw)
     # Odd multiples of 2^p and 2^q, scaled by 2^-(p+q+1), end in one half. 1/255 has no exact ties.
-    zeros = draw.by_case(lambda case: max(0, round(-log2(case.params["scale"])) - 1 + draw.operand) // 2)
+    zeros = draw.by_case(lambda params: max(0, round(-log2(params["scale"])) - 1 + draw.operand) // 2)
     shift = zeros.astype(values.dtype)
     odd_multiples: Array = ((values >> shift) | 1) << shift
     return odd_multiples

@@ -4,16 +4,27 @@ Only 32-bit integer arithmetic is used, so that no generator's version can chang
 case gets the same values alone as in any batch.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import repeat
+from typing import Any
 from zlib import crc32
 
 import numpy as np
 
-from opsweep_cases.case import Case
+from opsweep_cases.case_list import CaseList
 from opsweep_cases.dtypes import Array
 
-_GOLDEN = 0x9E3779B9
+# Small enough for every temporary to stay in the processor's cache.
+CHUNK = 1 << 15
+_POSITIONS = np.arange(CHUNK, dtype=np.uint32)
+# Shorter rows than this cost NumPy more than they save.
+_SHORTEST_ROW = 64
+
+# Arrays, since NumPy converts a scalar at every use.
+_GOLDEN, _FIRST_FACTOR, _SECOND_FACTOR, _CODE_FACTOR, _1, _7, _15, _16, _31 = (
+    np.array(word, np.uint32) for word in (0x9E3779B9, 0x7FEB352D, 0x846CA68B, 0x2C1B3C6D, 1, 7, 15, 16, 31)
+)
 
 # Some of a draw's elements: their positions in it, and their cases' numbers among its owners.
 Places = tuple[Array, Array]
@@ -22,31 +33,32 @@ Places = tuple[Array, Array]
 def mix(words: Array) -> Array:
     """Scrambles uint32 words, in place. The constants are those of Chris Wellons's lowbias32."""
     words = _mix_upper_half(words)
-    words ^= words >> 16
+    words ^= words >> _16
     return words
 
 
 def _mix_upper_half(words: Array) -> Array:
-    words ^= words >> 16
-    words *= np.uint32(0x7FEB352D)
-    words ^= words >> 15
-    words *= np.uint32(0x846CA68B)
+    words ^= words >> _16
+    words *= _FIRST_FACTOR
+    words ^= words >> _15
+    words *= _SECOND_FACTOR
     return words
 
 
 def _salted(keys: Array, salt: int) -> Array:
-    return mix(keys + np.uint32(salt * _GOLDEN % 2**32))
+    return mix(keys + np.uint32(salt * int(_GOLDEN) % 2**32))
 
 
 class Source:
     """What the elements of a batch share: one key and some sizes for each case."""
 
-    def __init__(self, cases: Sequence[Case], seed: int, sizes: Sequence[Array]) -> None:
+    def __init__(self, cases: CaseList, seed: int, sizes: Sequence[Array]) -> None:
         self.cases = cases
-        self.op = cases[0].op
-        self.dtypes = cases[0].dtypes
-        start = crc32(f"{seed}/".encode())
-        self.keys = mix(np.array([crc32(case.id.encode(), start) for case in cases], np.uint32))
+        self.op = cases.op
+        self.dtypes = cases.dtypes
+        start = crc32(f"{seed}/{cases.prefix}".encode())
+        checksums = map(crc32, map(str.encode, cases.texts()), repeat(start))
+        self.keys = mix(np.fromiter(checksums, np.uint32, len(cases)))
         self.sizes = sizes
         self.operand_keys = [_salted(self.keys, operand + 1) for operand in range(len(sizes))]
 
@@ -62,6 +74,28 @@ class Draw:
     index: Array  # each element's flat index in its own tensor
     # Where it is known without a search: the elements that start a tensor, and those that end one.
     ends: tuple[Places, Places] | None = None
+    is_part: bool = False  # consecutive elements of one tensor, from a multiple of CHUNK
+
+    @classmethod
+    def of_tensors(cls, source: Source, operand: int, owners: slice, origins: Array) -> "Draw":
+        """Whole tensors, which start at these positions."""
+        counts = source.sizes[operand][owners]
+        filled = counts.nonzero()[0]
+        index = origins.astype(np.uint32).repeat(counts)
+        np.subtract(_POSITIONS[: len(index)], index, out=index)
+        firsts = origins[filled]
+        return cls(
+            source, operand, owners, counts, index, ((firsts, filled), (firsts + counts[filled] - 1, filled))
+        )
+
+    @classmethod
+    def of_part(cls, source: Source, operand: int, owner: int, origin: int) -> "Draw":
+        left = int(source.sizes[operand][owner]) - origin
+        count = min(left, CHUNK)
+        first, last = (np.zeros(int(is_here), np.intp) for is_here in (origin == 0, left == count))
+        index = _POSITIONS[:count] + np.uint32(origin % 2**32)
+        ends = (first, first), (last + (count - 1), last)
+        return cls(source, operand, slice(owner, owner + 1), np.array([count]), index, ends, is_part=True)
 
     @property
     def dtype(self) -> str:
@@ -93,9 +127,9 @@ class Draw:
         firsts, lasts = (np.flatnonzero(self.index == end) for end in (0, last_index.repeat(self.counts)))
         return (firsts, self._owners_at(firsts)), (lasts, self._owners_at(lasts))
 
-    def by_case(self, value_of: Callable[[Case], int]) -> Array:
-        """A small number worked out from each element's case."""
-        values = np.array([value_of(case) for case in self.source.cases[self.owners]], np.int8)
+    def by_case(self, value_of: Callable[[Mapping[str, Any]], int]) -> Array:
+        """A small number worked out from the params of each element's case."""
+        values = np.array([value_of(form.params) for form in self.source.cases.forms[self.owners]], np.int8)
         return values.repeat(self.counts)
 
     def case_noise(self, salt: int) -> Array:
@@ -105,7 +139,7 @@ class Draw:
     def noise(self, salt: int) -> Array:
         """32 random bits for each element."""
         keys = _salted(self.source.operand_keys[self.operand][self.owners], salt).repeat(self.counts)
-        keys += self.index * np.uint32(_GOLDEN)
+        keys += self.index * _GOLDEN
         return mix(keys)
 
     def shuffled(self, bits: int) -> tuple[Array, Array]:
@@ -113,42 +147,52 @@ class Draw:
 
         No code repeats within an aligned run of 2^bits elements, and no pair within twice that.
         """
-        mask, half = np.uint32(2**bits - 1), (bits + 1) // 2
-        keys = self.spread(self.source.operand_keys[self.operand])
-        has_laps = self.index.max() > mask
-        if has_laps:
-            keys ^= self._lap_keys(bits + 1)
-        side = (self.index & mask if has_laps else self.index) * np.uint32(_GOLDEN)
-        side += keys
+        mask, half = np.array(2**bits - 1, np.uint32), np.array((bits + 1) // 2, np.uint32)
+        keys, places, laps = self._in_laps(bits)
+        if laps is not None:
+            keys = keys ^ mix(laps >> _1)
+        side = places * _GOLDEN + keys
         code = side & mask
         code ^= code >> half
-        code *= np.uint32(0x2C1B3C6D)
-        keys >>= 7
-        code += keys
+        code *= _CODE_FACTOR
+        code += keys >> _7
         code &= mask
         code ^= code >> half
         _mix_upper_half(side)
-        side >>= 31
-        if has_laps:
-            side ^= (self.index >> bits) & 1
-        return code, side
+        side >>= _31
+        if laps is not None:
+            side ^= laps & _1
+        return code.ravel()[: len(self.index)], side.ravel()[: len(self.index)]
 
-    def _lap_keys(self, bits: int) -> Array:
-        """A key for each element's aligned run of 2^bits."""
-        if not self.ends or len(self.counts) > 1 or not 4 < bits < 16:
-            return mix(self.index >> bits)
-        # Consecutive elements of one tensor: each run's key is worked out once.
-        first, last = int(self.index[0]), int(self.index[-1])
-        keys = mix(np.arange(first >> bits, (last >> bits) + 1, dtype=np.uint32))
-        return keys.repeat(2**bits)[first % 2**bits :][: len(self.index)]
+    def _in_laps(self, bits: int) -> tuple[Array, Array, Array | None]:
+        """Each element's key, its place in a run of 2^bits, and that run's number unless all are 0.
+
+        They broadcast against each other: a part has a row for each run, which saves most of the work.
+        """
+        keys, length = self.source.operand_keys[self.operand][self.owners], 2**bits
+        if self.is_part and length >= _SHORTEST_ROW:
+            origin = int(self.index[0])
+            places = _POSITIONS[: min(length, len(self.index))] + np.uint32(origin % length)
+            return keys, places, self.index[::length, None] >> bits
+        if self.reach < length:
+            return keys.repeat(self.counts), self.index, None
+        return keys.repeat(self.counts), self.index & np.uint32(length - 1), self.index >> bits
+
+    @property
+    def reach(self) -> int:
+        """No index is higher."""
+        if self.is_part:
+            return int(self.index[-1])
+        return int(self.counts.max()) - 1 if self.ends else int(self.index.max())
 
     def with_opposed_ends(self, side: Array) -> Array:
         """Puts a tensor's ends on opposite sides, and the next input's the other way round.
 
         The first and last outputs read just these elements, so a comparison takes both outcomes.
         """
-        first_side = (self.source.keys[self.owners] & 1) ^ np.uint32(self.operand & 1)
         (firsts, their_owners), (lasts, owners) = self.firsts_and_lasts()
-        side[lasts] = first_side[owners] ^ 1
-        side[firsts] = first_side[their_owners]
+        if firsts.size or lasts.size:
+            first_side = (self.source.keys[self.owners] + np.uint32(self.operand)) & _1
+            side[lasts] = first_side[owners] ^ _1
+            side[firsts] = first_side[their_owners]
         return side

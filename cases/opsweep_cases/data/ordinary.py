@@ -1,11 +1,11 @@
 """Ordinary data, shaped to each operator so that reading the wrong element changes the result."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from math import log2
+from typing import Any
 
 import numpy as np
 
-from opsweep_cases.case import Case
 from opsweep_cases.data.draw import Draw
 from opsweep_cases.dtypes import FLOATS, Array, numpy_dtype, unsigned_dtype
 
@@ -42,11 +42,11 @@ def integers(draw: Draw, bits: int) -> Array:
     width = 8 * dtype.itemsize - 1
     bits = min(bits, width)
     magnitude, side = draw.shuffled(bits)
-    if bits < width:
-        magnitude |= ((draw.index >> (bits + 1)) << bits) & np.uint32(2 ** min(width, 31) - 1)
+    if bits < width and draw.reach >> bits > 1:
+        magnitude |= (draw.index >> 1) & np.uint32(2 ** min(width, 31) - 2**bits)
     magnitude ^= -draw.with_opposed_ends(side)
     signed = magnitude.view(np.int32)
-    values: Array = (signed + 2**width if dtype.kind == "u" else signed).astype(dtype)
+    values: Array = (signed + 2**width if dtype.kind == "u" else signed).astype(dtype, copy=False)
     return values
 
 
@@ -55,9 +55,9 @@ def _ordered(draw: Draw) -> Array:
     values = plain(draw)
     other = 1 - draw.operand
     sizes = draw.source.sizes
-    lone = np.flatnonzero(draw.spread((sizes[draw.operand] == 1) & (sizes[other] > 1)))
-    if lone.size:
-        few = draw.only(lone)
+    is_lone = (sizes[draw.operand] == 1) & (sizes[other] > 1)
+    if is_lone[draw.owners].any():
+        few = draw.only(lone := np.flatnonzero(draw.spread(is_lone)))
         first, last = (plain(few.at(other, index)) for index in (few.index, few.sizes(other) - 1))
         values[lone] = (first.astype(np.float64) + last.astype(np.float64)) / 2
     return values
@@ -113,8 +113,8 @@ def _scaled_product(draw: Draw) -> Array:
         return floats(draw)
     widths = [8 if dtype == "uint8" else 15 for dtype in draw.source.dtypes]
 
-    def surplus_bits(case: Case) -> int:
-        surplus = max(0, widths[0] - 1 + round(log2(case.params["scale"])))
+    def surplus_bits(params: Mapping[str, Any]) -> int:
+        surplus = max(0, widths[0] - 1 + round(log2(params["scale"])))
         if widths[0] != widths[1]:
             return surplus * draw.operand
         return (surplus + draw.operand) // 2
@@ -138,8 +138,8 @@ def _chain(draw: Draw) -> Array:
     if draw.dtype not in FLOATS:
         return values
 
-    def exponent_operand(case: Case) -> int:
-        ops = [step["op"] for step in case.params["steps"]]
+    def exponent_operand(params: Mapping[str, Any]) -> int:
+        ops = [step["op"] for step in params["steps"]]
         return ops.index("pow") + 1 if "pow" in ops else -1
 
     exponent = draw.by_case(exponent_operand)

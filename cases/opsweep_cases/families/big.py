@@ -10,9 +10,9 @@ from opsweep_cases.case import Shape
 from opsweep_cases.families.block import Block, by_depth
 from opsweep_cases.families.operands import BROADCASTING_OPS, Pair, forms_for, signatures, style_of
 from opsweep_cases.families.shapes import main_patterns
-from opsweep_cases.form import Form
+from opsweep_cases.form import Form, SliceForm
 from opsweep_cases.operators import Signature
-from opsweep_cases.slices import WHOLE, Position, slice_params
+from opsweep_cases.slices import WHOLE, Position
 
 _USUAL_DTYPES = ("int8", "int16", "float32", "int64")
 _QUICK = (("add", "float32"), ("prelu", "float32"), ("add", "int8"))
@@ -55,7 +55,7 @@ def _slices(shape: Shape) -> Sequence[Form]:
         [WHOLE, Position(-2, 0, -1)],
         [Position(-2, 0, end_mask=1), Position(1, -1, 3)],
     )
-    return [Form(shape, params=slice_params(positions)) for positions in cuts]
+    return [SliceForm(shape, positions) for positions in cuts]
 
 
 def _one_of_each_size(op: str) -> list[Signature]:

@@ -12,25 +12,26 @@ DEPTHS = ("quick", "standard", "full")
 ALL = 10**9
 
 T = TypeVar("T")
+F = TypeVar("F", bound=Form)
 
 
-class Pool(Sequence[Form], Generic[T]):
+class Pool(Sequence[F], Generic[T, F]):
     """Makes each form when it is first taken: most depths take few of the many that are possible."""
 
-    def __init__(self, recipes: Sequence[T], make: Callable[[T], Form]) -> None:
+    def __init__(self, recipes: Sequence[T], make: Callable[[T], F]) -> None:
         self._recipes = recipes
         self._make = make
-        self._made: list[Form | None] = [None] * len(recipes)
+        self._made: list[F | None] = [None] * len(recipes)
 
     def __len__(self) -> int:
         return len(self._recipes)
 
-    def __getitem__(self, index: int) -> Form:  # type: ignore[override]
+    def __getitem__(self, index: int) -> F:  # type: ignore[override]
         if (form := self._made[index]) is None:
             form = self._made[index] = self._make(self._recipes[index])
         return form
 
-    def __iter__(self) -> Iterator[Form]:
+    def __iter__(self) -> Iterator[F]:
         return map(self.__getitem__, range(len(self._recipes)))
 
 

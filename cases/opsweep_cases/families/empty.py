@@ -7,9 +7,9 @@ from itertools import product
 from opsweep_cases.families.block import ALL, Block, by_depth
 from opsweep_cases.families.operands import BROADCASTING_OPS, forms_for, is_main, signatures, style_of
 from opsweep_cases.families.shapes import shapes_within
-from opsweep_cases.form import Form
+from opsweep_cases.form import Form, SliceForm
 from opsweep_cases.operators import SIGNATURES
-from opsweep_cases.slices import WHOLE, Position, slice_params
+from opsweep_cases.slices import WHOLE, Position
 
 
 @cache
@@ -27,7 +27,7 @@ def _pairs(style: str) -> Sequence[Form]:
 def _slices() -> Sequence[Form]:
     cuts = (WHOLE, Position(0, 1), Position(1, 3, 2), WHOLE._replace(stride=-1), Position(new_axis_mask=1))
     return [
-        Form(shape, params=slice_params([*[WHOLE] * axis, cut]))
+        SliceForm(shape, [*[WHOLE] * axis, cut])
         for shape in ((0,), (0, 3), (3, 0), (2, 0, 3))
         for axis, cut in product(range(len(shape)), cuts)
     ]

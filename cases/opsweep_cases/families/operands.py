@@ -1,6 +1,7 @@
 """Turns a pair of shapes into a form for any operator that broadcasts."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from math import prod
 from zlib import crc32
 
 from opsweep_cases.case import NO_PARAMS, PLAIN, Params, Shape, Variant
@@ -52,17 +53,18 @@ def varied_forms(
             return _with_condition(pair, variant, data)
         return Form(*pair, params=params, data=data, variant=variant)
 
-    def fits(pair: Sequence[Shape]) -> bool:
-        return not pair or fits_within(pair[1], pair[0])
-
     if op == "prelu":
-        recipes = (recipe for recipe in recipes if fits(recipe[0]) and fits(recipe[1].after))
+        recipes = [(pair, variant) for pair, variant in recipes if _fits(pair) and _fits(variant.after)]
     return Pool(list(recipes), make)
+
+
+def _fits(pair: Sequence[Shape]) -> bool:
+    return not pair or fits_within(pair[1], pair[0])
 
 
 def _with_condition(pair: Pair, variant: Variant, data: str) -> Form:
     """The condition is like one branch or the other, but not a lone element if that would hide a branch."""
-    choices = [side for side in (0, 1) if set(pair[side]) - {1}] or [0, 1]
+    choices = [side for side in (0, 1) if prod(pair[side]) != 1] or [0, 1]
     side = choices[crc32(repr(pair).encode()) % len(choices)]
     if variant is not PLAIN:
         variant = Variant(

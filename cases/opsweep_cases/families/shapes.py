@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 from functools import cache
-from itertools import product
+from itertools import compress, product
+from operator import ne
 
 from opsweep_cases.case import Shape
 
@@ -41,15 +42,14 @@ def shapes_within(extents: Shape, max_rank: int) -> Iterator[Shape]:
 @cache
 def pairs_of_rank(rank: int) -> tuple[tuple[Shape, Shape], ...]:
     """Every ordered pair whose higher rank is `rank`, over {1,3} and again with distinct extents."""
-    pairs = (
+    pairs = [
         (left, right)
         for extents in (THREES, DISTINCT)
         for left, right in product(shapes_within(extents, rank), repeat=2)
-        if max(len(left), len(right)) == rank
-    )
+        if len(left) == rank or len(right) == rank
+    ]
     return tuple(dict.fromkeys(pairs))
 
 
 def fits_within(slope: Shape, x: Shape) -> bool:
-    aligned = zip(reversed(slope), reversed(x), strict=False)
-    return len(slope) <= len(x) and all(extent in (1, limit) for extent, limit in aligned)
+    return len(slope) <= len(x) and {*compress(slope, map(ne, slope, x[len(x) - len(slope) :]))} <= {1}

@@ -9,9 +9,9 @@ from itertools import product
 
 from opsweep_cases.case import PLAIN, Shape, Variant
 from opsweep_cases.families.block import ALL, Block, Pool, by_depth
-from opsweep_cases.form import Form
+from opsweep_cases.form import Form, SliceForm
 from opsweep_cases.operators import SIGNATURES
-from opsweep_cases.slices import WHOLE, Position, slice_params
+from opsweep_cases.slices import WHOLE, Position
 
 _SHAPES = ((6,), (5, 6), (4, 5, 6), (2, 4, 5, 6), (3, 2, 4, 3, 5), (2, 3, 2, 3, 2, 4), (2, 2, 3, 2, 2, 2, 3))
 
@@ -33,7 +33,7 @@ def axis_cuts(highest_rank: int) -> list[Cut]:
 
 
 def cut_form(cut: Cut, variant: Variant = PLAIN) -> Form:
-    return Form(cut[0], params=slice_params(cut[1]), variant=variant)
+    return SliceForm(cut[0], cut[1], variant=variant)
 
 
 @cache

@@ -6,9 +6,9 @@ from itertools import product
 
 from opsweep_cases.case import Shape
 from opsweep_cases.families.block import ALL, Block, Pool, by_depth
-from opsweep_cases.form import Form
+from opsweep_cases.form import Form, SliceForm
 from opsweep_cases.operators import SIGNATURES
-from opsweep_cases.slices import EXTREMES, WHOLE, Position, slice_params
+from opsweep_cases.slices import EXTREMES, WHOLE, Position
 
 
 def _ranges(extent: int, *, extreme_strides: bool) -> Iterator[Position]:
@@ -21,15 +21,15 @@ def _ranges(extent: int, *, extreme_strides: bool) -> Iterator[Position]:
 
 
 @cache
-def cuts(shape: Shape, axis: int, *, extreme_strides: bool = False) -> Sequence[Form]:
+def cuts(shape: Shape, axis: int, *, extreme_strides: bool = False) -> Sequence[SliceForm]:
     ranges = list(_ranges(shape[axis], extreme_strides=extreme_strides))
-    return Pool(ranges, lambda position: Form(shape, params=slice_params([*[WHOLE] * axis, position])))
+    return Pool(ranges, lambda position: SliceForm(shape, [*[WHOLE] * axis, position]))
 
 
 @cache
 def _shrinks() -> Sequence[Form]:
     return [
-        Form(shape, params=slice_params([*[WHOLE] * axis, Position(index, end, shrink_axis_mask=1)]))
+        SliceForm(shape, [*[WHOLE] * axis, Position(index, end, shrink_axis_mask=1)])
         for shape, axis in (((1,), 0), ((5,), 0), ((2, 4, 3), 1), ((2, 4), 1))
         for index in range(-shape[axis], shape[axis])
         for end in dict.fromkeys((index + 1, 0))

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cache, partial
-from itertools import product
+from itertools import count, product
 
 from opsweep_cases.families.block import ALL, Block, Pool, by_depth
-from opsweep_cases.form import Form
+from opsweep_cases.form import Form, SliceForm
 from opsweep_cases.operators import SIGNATURES
-from opsweep_cases.slices import Position, axes_of, slice_params
+from opsweep_cases.slices import Position, axes_of
 
 # Three elements are the fewest on which both a begin and an end mask change the result.
 _EXTENTS = (3, 3, 4, 3, 5, 4)
@@ -41,23 +41,21 @@ def _bounded(masks: Position, extent: int, direction: int, turn: int) -> Positio
 
 
 @cache
-def _extents_and_directions(roles: tuple[str, ...], rank: int, directions: str) -> list[tuple[int, int]]:
-    return [
-        (0 if axis is None else _EXTENTS[axis - rank], _DIRECTIONS[directions][roles[:at].count("range") % 2])
-        for at, axis in enumerate(axes_of(roles, rank))
-    ]
+def _extents_and_directions(
+    roles: tuple[str, ...], rank: int, directions: str
+) -> tuple[list[int], list[int]]:
+    extents = [0 if axis is None else _EXTENTS[axis - rank] for axis in axes_of(roles, rank)]
+    return extents, [_DIRECTIONS[directions][roles[:at].count("range") % 2] for at in range(len(roles))]
 
 
-def _form(directions: str, recipe: tuple[int, tuple[Position, ...], tuple[str, ...], int]) -> Form:
+def _form(directions: str, recipe: tuple[int, tuple[Position, ...], tuple[str, ...], int]) -> SliceForm:
     number, masks, roles, rank = recipe
-    positions = [
-        _bounded(masks[at], extent, direction, (number + rank + at) % 60)
-        for at, (extent, direction) in enumerate(_extents_and_directions(roles, rank, directions))
-    ]
-    return Form(_EXTENTS[-rank:], params=slice_params(positions))
+    extents, signs = _extents_and_directions(roles, rank, directions)
+    turn = (number + rank) % 60
+    return SliceForm(_EXTENTS[-rank:], tuple(map(_bounded, masks, extents, signs, count(turn))))
 
 
-def _forms(combinations: Sequence[tuple[Position, ...]], directions: str) -> Sequence[Form]:
+def _forms(combinations: Sequence[tuple[Position, ...]], directions: str) -> Sequence[SliceForm]:
     # With fewer ranges, these directions would repeat others.
     fewest_ranges = list(_DIRECTIONS).index(directions)
     recipes = []
@@ -70,7 +68,7 @@ def _forms(combinations: Sequence[tuple[Position, ...]], directions: str) -> Seq
 
 
 @cache
-def plain_masks(directions: str, *lengths: int) -> Sequence[Form]:
+def plain_masks(directions: str, *lengths: int) -> Sequence[SliceForm]:
     return _forms([masks for length in lengths for masks in product(_NO_OVERRIDE, repeat=length)], directions)
 
 

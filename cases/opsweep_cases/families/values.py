@@ -20,8 +20,8 @@ from opsweep_cases.families.operands import (
 )
 from opsweep_cases.families.shapes import main_patterns
 from opsweep_cases.families.vector_tails import tail_pairs
-from opsweep_cases.form import Form
-from opsweep_cases.slices import Position, slice_params
+from opsweep_cases.form import Form, SliceForm
+from opsweep_cases.slices import Position
 
 _SLOTS = TABLE_SLOTS
 
@@ -62,7 +62,7 @@ def _forms(style: str, data: str, part: str) -> Sequence[Form]:
 @cache
 def _moved(data: str) -> Sequence[Form]:
     cuts = (Position(1, -1), Position(-2, 0, -1), Position(0, 0, 2, end_mask=1))
-    return [Form((4 * _SLOTS + 3,), params=slice_params([cut]), data=data) for cut in cuts]
+    return [SliceForm((4 * _SLOTS + 3,), [cut], data=data) for cut in cuts]
 
 
 def blocks(depth: str) -> Iterator[Block]:

@@ -71,11 +71,7 @@ def _baked_slices(variant: Variant) -> Sequence[Form]:
     pools = (slice_masks.plain_masks("forward", 1, 2), slice_masks.plain_masks("backward", 1, 2))
     recipes = [(pool, index) for pool in (*pools, slice_bounds.cuts((5,), 0)) for index in range(len(pool))]
 
-    def make(recipe: tuple[Sequence[Form], int]) -> Form:
-        plain = recipe[0][recipe[1]]
-        return Form(*plain.shapes, params=plain.params, variant=variant)
-
-    return Pool(recipes, make)
+    return Pool(recipes, lambda recipe: recipe[0][recipe[1]].varied(variant))
 
 
 def constants(depth: str) -> Iterator[Block]:

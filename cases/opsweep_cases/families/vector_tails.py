@@ -6,9 +6,9 @@ from functools import cache, partial
 from opsweep_cases.families.block import Block, by_depth
 from opsweep_cases.families.operands import BROADCASTING_OPS, Pair, forms_for, is_main, signatures, style_of
 from opsweep_cases.families.shapes import VECTOR_LENGTHS, main_patterns
-from opsweep_cases.form import Form
+from opsweep_cases.form import Form, SliceForm
 from opsweep_cases.operators import SIGNATURES
-from opsweep_cases.slices import WHOLE, Position, slice_params
+from opsweep_cases.slices import WHOLE, Position
 
 
 def tail_pairs() -> Iterator[Pair]:
@@ -35,7 +35,7 @@ def _sliced_rows() -> Sequence[Form]:
             (2 * length + 1, Position(1, 0, 2, end_mask=1)),
         )
     ]
-    return [Form((3, extent), params=slice_params([WHOLE, position])) for extent, position in cuts]
+    return [SliceForm((3, extent), [WHOLE, position]) for extent, position in cuts]
 
 
 def blocks(depth: str) -> Iterator[Block]:

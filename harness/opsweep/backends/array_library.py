@@ -29,24 +29,26 @@ class Operators:
 
     def __init__(self, xp: Any) -> None:
         self.xp = xp
+        self._ufuncs = {op: getattr(xp, name) for op, name in _UFUNCS.items()}
 
     def compute(self, case: Case, inputs: Sequence[Any]) -> Any:
+        ufunc, alias = self._ufuncs.get(case.op), case.variant.alias
+        if ufunc:
+            return ufunc(*inputs) if alias is None else ufunc(*inputs, out=inputs[alias])
         if len(inputs) == 1:
             output = inputs[0]
             for params in slices_of(case):
                 output = output[python_index(params)]
             return output
-        if case.variant.alias is None:
+        if alias is None:
             return self._apply(case.op, inputs, case.params)
-        target = inputs[case.variant.alias]
-        if case.op in _UFUNCS:
-            return getattr(self.xp, _UFUNCS[case.op])(*inputs, out=target)
+        target = inputs[alias]
         target[...] = self._apply(case.op, inputs, case.params)
         return target
 
     def _apply(self, op: str, inputs: Sequence[Any], params: Params) -> Any:
-        if op in _UFUNCS:
-            return getattr(self.xp, _UFUNCS[op])(*inputs)
+        if op in self._ufuncs:
+            return self._ufuncs[op](*inputs)
         return getattr(self, op)(*inputs, **params)
 
     def _narrow(self, values: Any, dtype: Any, overflow: str) -> Any:

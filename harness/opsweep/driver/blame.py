@@ -26,7 +26,7 @@ def run_batch(
     trial.run(range(len(batch.cases)))
     trial.confirm_failures()
     # A number that is missing raises here; it can never pass by default.
-    return [trial.outcomes[number] for number in range(len(batch.cases))]
+    return list(map(trial.outcomes.__getitem__, range(len(batch.cases))))
 
 
 class _Trial:

@@ -15,7 +15,7 @@ _LOG_BYTES = 3000
 _PIPE_BYTES = 1 << 20
 # A child's own children can hold its pipe open after it dies, so the process is looked at too.
 _LIVENESS_SECONDS = 0.25
-_NAP_SECONDS = 0.001
+_MOMENT_SECONDS = 0.001
 
 
 class Lost(Exception):
@@ -96,14 +96,15 @@ class Pipe:
 
     def nap(self) -> None:
         """Leaves the pipe alone for a moment."""
-        until = time.monotonic() + _NAP_SECONDS
-        while self._meanwhile and time.monotonic() < until:
-            self._take_step()
-        time.sleep(max(until - time.monotonic(), 0))
+        time.sleep(max(self._work_a_moment(), 0))
 
-    def _take_step(self) -> None:
-        if self._meanwhile and next(self._meanwhile, True):
-            self._meanwhile = None
+    def _work_a_moment(self) -> float:
+        """Gives the seconds that are left of the moment."""
+        until = time.monotonic() + _MOMENT_SECONDS
+        while self._meanwhile and time.monotonic() < until:
+            if next(self._meanwhile, True):
+                self._meanwhile = None
+        return until - time.monotonic()
 
     def _wait_for_data(self) -> None:
         while True:
@@ -123,7 +124,7 @@ class Pipe:
             if now > self._deadline:
                 raise self.lost("timeout", f"no answer within {self._limit:g} s while {self._activity}")
             if self._in not in events:
-                self._take_step()
+                self._work_a_moment()
 
     def _write(self) -> None:
         try:

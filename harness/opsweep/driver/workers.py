@@ -5,6 +5,7 @@ import json
 import os
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Protocol
 
@@ -17,7 +18,7 @@ from opsweep.backends.programs import PROGRAMS
 from opsweep.driver.greeting import Greeting, read_greeting
 from opsweep.driver.pipe import Lost, Pipe
 from opsweep.driver.specs import Spec
-from opsweep.tick_counter import TickCounter
+from opsweep.shared_file import SharedFile
 from opsweep.worker.execute import execute
 from opsweep.worker.loading import start_backend
 from opsweep_cases.dtypes import Array
@@ -59,35 +60,42 @@ class Subprocess:
         self._case_timeout = case_timeout
         self._ticks = 0
         self._cases = 0
-        is_program = spec.name in PROGRAMS
-        command = PROGRAMS[spec.name](spec.options) if is_program else _python_command(spec)
-        self._counter = counter = TickCounter()
+        self._shared: SharedFile | None = None
+        inherited = []
+        if spec.name in PROGRAMS:
+            command = PROGRAMS[spec.name](spec.options)
+        else:
+            with suppress(OSError):
+                self._shared = SharedFile()
+                inherited.append(self._shared.descriptor)
+            command = [*_python_command(spec), self._shared.address if self._shared else ""]
         try:
-            if is_program:
-                self._pipe = Pipe(command, (), lambda: None)
-            else:
-                self._pipe = Pipe([*command, counter.address], [counter.descriptor], self._read_counter)
+            self._pipe = Pipe(command, inherited, self._read_count)
         except OSError as error:
+            self._unshare()
             raise BadOption(f"cannot run {command[0]!r}: {error.strerror}") from None
-        finally:
-            os.close(counter.descriptor)
         try:
             self._pipe.allow(max(START_SECONDS, case_timeout), "starting")
             hello = self._next_message(cases=0)
             self.greeting = read_greeting(hello)
             self._is_compact = hello.get("opsweep_compact") is True
+            if hello.get(protocol.SHARED) is not True:
+                self._unshare()
         except BaseException as error:
             self._pipe.close(patience=0)
+            self._unshare()
             if isinstance(error, Lost):
                 raise Unavailable(error.message) from None
             raise
 
     def run(self, request: protocol.Request, meanwhile: Iterator[None]) -> tuple[protocol.Message, Array]:
         self._ticks, self._cases = 0, len(request.cases)
-        self._counter.reset()
-        self._pipe.send(
-            [protocol.frame(request.message(compact=self._is_compact)), *request.payload], meanwhile
-        )
+        message, payload = request.message(compact=self._is_compact), request.payload
+        if self._shared:
+            self._shared.reset_count()
+            if self._shared.write(payload):
+                message[protocol.SHARED], payload = True, ()
+        self._pipe.send([protocol.frame(message), *payload], meanwhile)
         try:
             reply = self._await_reply(len(request.cases))
             size = reply.get("bytes", 0)
@@ -98,9 +106,12 @@ class Subprocess:
                     f"it announced {size!r:.30} bytes of output, which is past the batch's limit"
                 )
             data = np.empty(size, np.uint8)
-            self._pipe.take_into(data.data)
+            if not (self._shared and protocol.SHARED in reply):
+                self._pipe.take_into(data.data)
+            elif not self._shared.read_into(data.data):
+                raise self._broken("it shared fewer bytes than it announced")
         except Lost as lost:
-            self._read_counter()
+            self._read_count()
             lost.started = self._ticks
             raise
         except BaseException:
@@ -113,7 +124,7 @@ class Subprocess:
         for _ in range(2 * _MAX_BUILDS_PER_CASE * (cases + 1)):
             message = self._next_message(cases)
             # Now, or a tick from before a build would cut the build's time short.
-            self._read_counter()
+            self._read_count()
             if message.get("type") == "building":
                 self._pipe.allow(
                     max(BUILD_SECONDS, self._case_timeout), f"building {message.get('what')!s:.200}"
@@ -124,9 +135,9 @@ class Subprocess:
                 return message
         raise self._broken("it announces builds without end")
 
-    def _read_counter(self) -> None:
+    def _read_count(self) -> None:
         # A stray write may reach it, and must not buy time without end.
-        if self._ticks < (count := self._counter.count) <= self._cases:
+        if self._shared and self._ticks < (count := self._shared.count()) <= self._cases:
             self._ticks = count
             self._pipe.allow(self._case_timeout, "running the case")
 
@@ -162,9 +173,14 @@ class Subprocess:
     def _broken(self, how: str) -> Lost:
         return self._pipe.lost("crash", f"the worker broke the protocol: {how}")
 
+    def _unshare(self) -> None:
+        if self._shared:
+            self._shared.close()
+        self._shared = None
+
     def close(self) -> None:
         self._pipe.close()
-        self._counter.close()
+        self._unshare()
 
 
 class InProcess:

@@ -8,8 +8,9 @@ import numpy as np
 from opsweep.results.verdict_runs import split_runs
 from opsweep.verdicts import FAILING
 from opsweep_cases.case import Case
+from opsweep_cases.case_list import CaseList
 from opsweep_cases.dtypes import Array
-from opsweep_cases.form import Form, make_cases
+from opsweep_cases.form import Form
 from opsweep_cases.groups import Group
 from opsweep_cases.ids import spell_dtypes
 from opsweep_cases.traits import FLAGS, NUMBERS, WORDS, Traits, traits_of_form
@@ -95,4 +96,4 @@ class Population:
 
     def case(self, row: int) -> Case:
         group = self._groups[self._group[row]]
-        return make_cases(group.op, group.dtypes, [self.forms[self.form[row]]])[0]
+        return CaseList(group.op, group.dtypes, [self.forms[self.form[row]]])[0]

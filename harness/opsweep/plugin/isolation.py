@@ -18,5 +18,6 @@ def isolate() -> list[str]:
         f"--confcutdir={PACKAGE}",
         "--import-mode=importlib",
         "--assert=plain",
+        "--capture=sys",
         *("-popsweep.plugin", "-pxdist", "-pno:cacheprovider"),
     ]

@@ -5,15 +5,16 @@ import json
 import time
 from collections.abc import Generator, Iterator
 from functools import cached_property
-from typing import Any, NamedTuple
 
 import pytest
 
 from opsweep.backend import BadOption
 from opsweep.batches import in_running_order
-from opsweep.driver.roster import Member, Roster
+from opsweep.driver.roster import Roster
 from opsweep.driver.specs import Spec
 from opsweep.plugin.briefing import Briefing, Starter
+from opsweep.plugin.isolation import SUITE
+from opsweep.plugin.items import GroupItem, UnstartedItem, group_item_name, item_name
 from opsweep.report.wording import counts_line, device_line, one_line
 from opsweep.running import Record, Turn, run_group, tags_of
 from opsweep.settings import Settings
@@ -22,14 +23,6 @@ from opsweep_cases.groups import Group, plan_groups
 
 SWEEP = pytest.StashKey["Sweep"]()
 _CASES_NAMED = 20
-
-
-class PlannedTurn(NamedTuple):
-    """An item's one parameter: pytest spends a fifth of a millisecond on each."""
-
-    sweep: "Sweep"
-    group: Group
-    member: Member
 
 
 class Sweep:
@@ -81,47 +74,52 @@ class Sweep:
 
     def item_named(self, node_id: str) -> tuple[str, Group] | None:
         """Its backend's label and its group. xdist's controller has only the ids of items."""
-        return self._items_by_id.get(node_id.partition("::test_group[")[2][:-1])
+        return self._items_by_name.get(node_id.partition("::")[2])
 
     @cached_property
-    def _items_by_id(self) -> dict[str, tuple[str, Group]]:
+    def _items_by_name(self) -> dict[str, tuple[str, Group]]:
+        labels = self.roster.members
         return {
-            # As pytest escapes it.
-            _item_id(label, group).encode("unicode_escape").decode(): (label, group)
-            for label in self.roster.members
-            for group in self.groups
+            group_item_name(label, group.name): (label, group) for label in labels for group in self.groups
         }
 
-    def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
-        if metafunc.definition.name == "test_group":
-            # On one of xdist's workers, the backends start while the groups are planned.
-            waking = self.roster.wake() if self._starter else iter(())
-            metafunc.parametrize("turn", list(self._items()))
-            list(waking)
-        elif metafunc.definition.name == "test_backend_starts":
-            reasons = [
-                pytest.param(reason, id=spec.label) for spec, reason in self.roster.absent if spec.named
-            ]
-            metafunc.parametrize("reason", reasons)
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_pycollect_makeitem(self, collector: pytest.Collector, name: str) -> list[pytest.Item] | None:
+        if name != "test_group" or collector.path.resolve() != SUITE:
+            return None
+        # On one of xdist's workers, the backends start while the groups are planned.
+        waking = self.roster.wake() if self._starter else iter(())
+        items: list[pytest.Item] = [
+            UnstartedItem.from_parent(
+                collector, name=item_name("test_backend_starts", spec.label), reason=reason
+            )
+            for spec, reason in self.roster.absent
+            if spec.named
+        ]
+        items += [self._item(collector, turn) for turn in self._turns()]
+        list(waking)
+        return items
 
-    def _items(self) -> Iterator[Any]:
+    def _turns(self) -> Iterator[Turn]:
         is_named = bool(self.settings.selection.case_ids)
         for group in in_running_order(self.groups) if self.roster.members else ():
-            for label, member in self.roster.members.items():
+            for member in self.roster.members.values():
                 # A variant is the plain case again to a backend that cannot tell them apart.
                 if is_named or set(group.features) <= set(member.greeting.features):
-                    marks = [getattr(pytest.mark, tag) for tag in tags_of(group, member)]
-                    yield pytest.param(
-                        PlannedTurn(self, group, member), id=_item_id(label, group), marks=marks
-                    )
+                    yield Turn(group, member)
+
+    def _item(self, collector: pytest.Collector, turn: Turn) -> GroupItem:
+        name = group_item_name(turn.member.spec.label, turn.group.name)
+        item = GroupItem.from_parent(collector, name=name, turn=turn, run=self._run)
+        for tag in tags_of(*turn):
+            item.add_marker(tag)
+        return item
 
     @pytest.hookimpl(wrapper=True)
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> Generator[None, None, None]:
-        # pytest stands a skipped item in for an empty list of parameters.
-        items[:] = [item for item in items if not _is_placeholder(item)]
         # No -m or -k may hide a backend that failed to start.
-        unstarted = [item for item in items if "reason" in _parameters(item)]
-        items[:] = [item for item in items if item not in unstarted]
+        unstarted = [item for item in items if isinstance(item, UnstartedItem)]
+        items[:] = [item for item in items if not isinstance(item, UnstartedItem)]
         yield
         if self._controllers_plan and self._controllers_plan != plan_digest(self.groups):
             raise pytest.UsageError(
@@ -130,9 +128,7 @@ class Sweep:
         if self.settings.shard:
             self._keep_shard(items, self.settings.shard)
         items[:0] = unstarted
-        self.planned_cases = sum(
-            len(turn.group.forms) for item in items if (turn := _parameters(item).get("turn"))
-        )
+        self.planned_cases = sum(len(item.turn.group.forms) for item in items if isinstance(item, GroupItem))
 
     def _keep_shard(self, items: list[pytest.Item], shard: Shard) -> None:
         """After -m and -k, so that an empty shard can be told from an empty selection."""
@@ -141,10 +137,13 @@ class Sweep:
         others: list[pytest.Item] = []
         busy: dict[str, bool] = {}  # for each backend with something to run, whether any of it is here
         for item in items:
-            _, group, member = _parameters(item).get("turn", (None, None, None))
-            is_here = group is None or numbers[group.name] == shard.number
+            if not isinstance(item, GroupItem):
+                kept.append(item)
+                continue
+            group, member = item.turn
+            is_here = numbers[group.name] == shard.number
             (kept if is_here else others).append(item)
-            if group and member and set(tags_of(group, member)) <= set(self.settings.enabled_tags):
+            if set(tags_of(group, member)) <= set(self.settings.enabled_tags):
                 busy[member.spec.label] = is_here or busy.get(member.spec.label, False)
         items[:] = kept
         self._config.hook.pytest_deselected(items=others)
@@ -153,13 +152,12 @@ class Sweep:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_protocol(self, nextitem: pytest.Item | None) -> None:
-        turn = _parameters(nextitem).get("turn") if nextitem else None
-        self._following = (turn.group, turn.member) if turn else None
+        self._following = nextitem.turn if isinstance(nextitem, GroupItem) else None
 
-    def run(self, group: Group, member: Member) -> None:
-        self._record = record = run_group(group, member, self.settings, self._following)
+    def _run(self, turn: Turn) -> None:
+        self._record = record = run_group(*turn, self.settings, self._following)
         record["planned_cases"] = self.planned_cases
-        if self._starter and (target := self._starter.targets.get(member.spec.label)):
+        if self._starter and (target := self._starter.targets.get(turn.member.spec.label)):
             for each in (record, *record["failures"]):
                 each["target"] = target
         known = sum(failure["known"] for failure in record["failures"])
@@ -183,16 +181,3 @@ class Sweep:
             report.opsweep = json.dumps(self._record)  # type: ignore[attr-defined]
             self._record = None
         return report
-
-
-def _item_id(label: str, group: Group) -> str:
-    return f"{label}-{group.name}"
-
-
-def _parameters(item: pytest.Item) -> dict[str, Any]:
-    is_ours = getattr(item, "originalname", "") in ("test_group", "test_backend_starts")
-    return item.callspec.params if is_ours else {}  # type: ignore[attr-defined]
-
-
-def _is_placeholder(item: pytest.Item) -> bool:
-    return bool(_parameters(item)) and item.get_closest_marker("skip") is not None

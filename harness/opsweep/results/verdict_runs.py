@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from hashlib import blake2b
 from itertools import groupby
+from operator import itemgetter
 
 from opsweep_cases.groups import Group
 
@@ -12,8 +13,10 @@ def digest_of(group: Group) -> str:
     return blake2b("\n".join([form.text for form in group.forms]).encode(), digest_size=6).hexdigest()
 
 
-def pack_verdicts(verdicts: Iterable[str]) -> str:
-    return ",".join(f"{len(list(run))} {verdict}" for verdict, run in groupby(verdicts))
+def pack_runs(runs: Iterable[tuple[int, str]]) -> str:
+    """From each run's length and verdict. Neighbours with one verdict become one run."""
+    joined = groupby(runs, itemgetter(1))
+    return ",".join(f"{sum(length for length, _ in alike)} {verdict}" for verdict, alike in joined)
 
 
 def split_runs(packed: str) -> list[tuple[int, str]]:

@@ -24,6 +24,7 @@ _OPENCL_MODULES = (
     "device.layout",
     "device.base",
     "device.planner",
+    "device.launches",
     "device.kernels",
     "opencl.base",
     "opencl.kernels",

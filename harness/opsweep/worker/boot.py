@@ -1,4 +1,4 @@
-"""A worker's first lines, run as a script: `python boot.py CASES_FOLDER NAME OPTIONS_JSON COUNTER`."""
+"""A worker's first lines, run as a script: `python boot.py CASES_FOLDER NAME OPTIONS_JSON SHARED_FILE`."""
 
 import ctypes
 import importlib.util

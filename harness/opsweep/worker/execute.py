@@ -1,9 +1,10 @@
 """Runs one batch on a Python backend and words the reply."""
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cache, partial
-from itertools import chain, islice
+from itertools import chain, count, islice
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,7 @@ from opsweep_cases.dtypes import numpy_dtype
 from opsweep_cases.parse import parse_trusted
 
 Buffer = bytes | memoryview
-# A failure's status and message, or an output's dtype, shape, size, target and note.
+# A failure's status and message, or an output's dtype, shape and size, and perhaps its target and note.
 Description = tuple[Any, ...]
 
 _STATUSES = {Unsupported: "unsupported", Fallback: "fallback", MemoryFault: "memory"}
@@ -38,20 +39,20 @@ def execute(
         for start in range(0, batch["bytes"], _SKIPPED_AT_ONCE):
             read_into(memoryview(bytearray(min(_SKIPPED_AT_ONCE, batch["bytes"] - start))))
         refusal = Unsupported("bfloat16 needs ml_dtypes in the worker's environment")
-        return _reply(batch, [(_failure(refusal), b"")] * len(cases))
+        return _reply(batch, [_failure(refusal)] * len(cases))
 
     inputs = GuardedInputs(cases, read_into)
     try:
         if batch["type"] == "script":
             source = backend.script(cases[0], inputs.by_case[0])
             return {"type": "script", "batch": batch["batch"], "source": source}, []
-        answers = _answers(backend, cases, inputs, batch["max_bytes"], tick)
+        descriptions, payload = _answers(backend, cases, inputs, batch["max_bytes"], tick)
     except Exception as error:
         # The driver finds the case to blame by running the cases alone.
         return {"type": "failed", "batch": batch["batch"], **_worded(_failure(error))}, []
     for number, message in inputs.damage().items():
-        answers[number] = _failure(MemoryFault(message)), b""
-    return _reply(batch, answers)
+        descriptions[number], payload[number] = _failure(MemoryFault(message)), b""
+    return _reply(batch, descriptions, payload)
 
 
 def _answer_offer(backend: Backend, offer: protocol.Message) -> tuple[protocol.Message, Sequence[Buffer]]:
@@ -66,7 +67,7 @@ def _answer_offer(backend: Backend, offer: protocol.Message) -> tuple[protocol.M
         ):
             if not isinstance(refusal := backend._refusal(case), Unsupported):
                 break
-            refusals.append((_failure(refusal), b""))
+            refusals.append(_failure(refusal))
         else:
             return _reply(offer, refusals)
     return {"type": "accepted", "batch": offer["batch"]}, []
@@ -78,21 +79,28 @@ def _answers(
     inputs: GuardedInputs,
     limits: Sequence[int],
     tick: Callable[[int], object],
-) -> list[tuple[Description, Buffer]]:
+) -> tuple[list[Description], list[Buffer]]:
     tick(1)
     given = backend._run_guarded(cases, inputs)
-    results, last, is_alone = iter(given), len(cases) - 1, len(cases) == 1
+    results, is_alone = iter(given), len(cases) == 1
     # A list is complete already, so there is no progress left to tell.
-    ticks = 0 if isinstance(given, list) else last
-    answers = []
-    for number, result in enumerate(islice(results, len(cases))):
+    last_tick = 0 if isinstance(given, list) else len(cases)
+    descriptions: list[Description] = []
+    payload: list[Buffer] = []
+    for following, limit, result in zip(count(2), limits, results, strict=False):
         # Each output is copied as it comes: a backend may reuse one buffer.
-        answers.append(_answer(result, limits[number], is_alone))
-        if number < ticks:
-            tick(number + 2)
-    if len(answers) != len(cases) or list(islice(results, 1)):
+        if type(result) is np.ndarray and result.nbytes == limit and not is_alone:
+            descriptions.append((result.dtype, result.shape, limit))
+            payload.append(result.tobytes())
+        else:
+            description, data = _answer(result, limit, is_alone)
+            descriptions.append(description)
+            payload.append(data)
+        if following <= last_tick:
+            tick(following)
+    if len(payload) != len(cases) or list(islice(results, 1)):
         raise ValueError(f"run_batch must give one result for each of its {len(cases)} cases")
-    return answers
+    return descriptions, payload
 
 
 def _answer(result: object, max_bytes: int, is_alone: bool) -> tuple[Description, Buffer]:
@@ -125,11 +133,10 @@ def _failure(error: Exception) -> Description:
 
 
 def _reply(
-    batch: protocol.Message, answers: Sequence[tuple[Description, Buffer]]
+    batch: protocol.Message, descriptions: Sequence[Description], payload: Sequence[Buffer] = ()
 ) -> tuple[protocol.Message, Sequence[Buffer]]:
-    descriptions, payload = zip(*answers, strict=True)
-    numbers: dict[Description, int] = {}
-    order = [numbers.setdefault(description, len(numbers)) for description in descriptions]
+    numbers: dict[Description, int] = defaultdict(count().__next__)
+    order = list(map(numbers.__getitem__, descriptions))
     return {
         "type": protocol.COMPACT_RESULTS,
         "batch": batch["batch"],
@@ -142,9 +149,11 @@ def _reply(
 def _worded(description: Description) -> protocol.Message:
     if len(description) == 2:
         return {"status": description[0], "message": shortened(description[1])}
-    dtype, shape, size, ran_on, note = description
-    texts = {key: shortened(text) for key, text in (("ran_on", ran_on), ("note", note)) if text}
-    return {"dtype": _name_of(dtype), "shape": shape, "bytes": size, **texts}
+    dtype, shape, size, *texts = description
+    worded = {"dtype": _name_of(dtype), "shape": shape, "bytes": size}
+    if texts:
+        worded |= {key: shortened(text) for key, text in zip(("ran_on", "note"), texts, strict=True) if text}
+    return worded
 
 
 @cache

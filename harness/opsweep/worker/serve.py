@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from opsweep import protocol
 from opsweep.backend import Backend
-from opsweep.tick_counter import open_counter
+from opsweep.shared_file import MAX_BYTES, WorkersEnd
 from opsweep.tuning import tune_process
 from opsweep.worker.execute import Buffer, execute
 from opsweep.worker.loading import start_backend
@@ -16,25 +16,29 @@ from opsweep.worker.loading import start_backend
 _BUFFER_BYTES = 1 << 16
 
 
-def serve(request_fd: int, reply_fd: int, name: str, options_json: str, counter_address: str) -> None:
+def serve(request_fd: int, reply_fd: int, name: str, options_json: str, shared_address: str) -> None:
     faulthandler.enable()
     tune_process()
+    shared = WorkersEnd.at(shared_address)
     with (
         io.BufferedReader(io.FileIO(request_fd), _BUFFER_BYTES) as requests,
         open(reply_fd, "wb", _BUFFER_BYTES) as replies,
     ):
 
         def send(message: protocol.Message, payload: Sequence[Buffer] = ()) -> None:
+            if shared and 0 < message.get("bytes", 0) <= MAX_BYTES and shared.write(payload):
+                message[protocol.SHARED], payload = True, ()
             replies.write(protocol.frame(message))
             replies.writelines(payload)
             replies.flush()
 
         backend, greeting = start_backend(name, json.loads(options_json))
-        send(greeting)
+        send({**greeting, protocol.SHARED: shared is not None})
         if backend is None:
             return
         Backend._send = send
-        tick = open_counter(counter_address) or (lambda count: os.write(reply_fd, protocol.TICK))
+        tick = shared.tick if shared else lambda count: os.write(reply_fd, protocol.TICK)
         while prefix := requests.read(protocol.LENGTH.size):
             batch = json.loads(requests.read(*protocol.LENGTH.unpack(prefix)))
-            send(*execute(backend, batch, requests.readinto, tick))
+            tensors = shared.reader() if shared and protocol.SHARED in batch else requests
+            send(*execute(backend, batch, tensors.readinto, tick))

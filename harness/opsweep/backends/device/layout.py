@@ -71,7 +71,7 @@ class BatchLayout:
 
     def output_views(self) -> Iterator[Array]:
         offsets = map(self.arena.offsets.__getitem__, self.outputs)
-        return map(view_of, self._output_shapes, self._output_types, repeat(self.arena.bytes), offsets)
+        return map(view_of, self._output_shapes, self._output_types, repeat(self.arena.bytes.data), offsets)
 
     def damage(self) -> dict[int, str]:
         """By the number of the case in or beside whose tensors it lies."""

@@ -140,6 +140,10 @@ def _operator_options(op: str, params: Mapping[str, Any]) -> bytes:
     return _options((saturate, rounding, multiplier, divisor.bit_length() - 1), (params["scale"],))
 
 
+def kernel_for(case: Case) -> str:
+    return case.op if len(case.shapes) > 1 else "strided_copy"
+
+
 def _plan_slices(case: Case, source: Tensor, output: Tensor, vector_width: int) -> Launch:
     buffer, offset, shape, strides, dtype = source
     view = View(shape, strides)
@@ -147,7 +151,7 @@ def _plan_slices(case: Case, source: Tensor, output: Tensor, vector_width: int) 
         view = sliced(view, params)
     first = Tensor(buffer, offset + view.start * numpy_dtype(dtype).itemsize, shape, strides, dtype)
     width, items, leap_items, geometry = _geometry(output.shape, (view[:2],), vector_width)
-    return Launch("strided_copy", width, items, leap_items, (output, first), geometry + _NO_OPTIONS)
+    return Launch(kernel_for(case), width, items, leap_items, (output, first), geometry + _NO_OPTIONS)
 
 
 def _plan_pyramid(case: Case, inputs: Sequence[Tensor], output: Tensor) -> Launch:

@@ -1,20 +1,20 @@
 """The `opencl` backend: builds and launches the kernels in this folder."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, nullcontext
+from itertools import repeat
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyopencl as cl
 
-from opsweep.backend import Convention, Result, Unsupported
-from opsweep.backends.device.base import Tensor
+from opsweep.backend import Convention, Unsupported
 from opsweep.backends.device.kernels import KernelLauncher
-from opsweep.backends.device.layout import BatchLayout
-from opsweep.backends.device.planner import GENERAL_OPS, PLAN_BYTES, PLAN_HEADER, Launch, plan_launch
+from opsweep.backends.device.launches import Launches
+from opsweep.backends.device.planner import GENERAL_OPS, PLAN_BYTES, PLAN_HEADER
 from opsweep.backends.geometry import COMPARISONS
 from opsweep.backends.opencl.base import OpenCLBackend
-from opsweep_cases.case import Case
 from opsweep_cases.dtypes import FLOATS, numpy_dtype
 
 _FOLDER = Path(__file__).parent
@@ -40,44 +40,42 @@ class OpenCLKernels(KernelLauncher, OpenCLBackend):
         if not device.single_fp_config & cl.device_fp_config.DENORM:
             source = "OpenCL C specification, edge case behavior in flush to zero mode; no CL_FP_DENORM here"
             self.conventions = [Convention("subnormals-flush", source, dtypes=("float32", "bfloat16"))]
-        self._gate: Any = None
         self._programs: dict[tuple[str, int], Any] = {}
-        self._kernels: dict[tuple[str, int, tuple[str, ...], str], Any] = {}
+        self._launched: set[Any] = set()
 
-    def _launch_all(self, cases: Sequence[Case], layout: BatchLayout, buffer: Any) -> dict[int, Result]:
-        """Holds the queue until all are in it: waking a CPU driver's threads costs more than a case."""
-        if self._run_length > 1 and type(self).launch is KernelLauncher.launch:
-            self._gate = cl.UserEvent(self.context)
-            cl.enqueue_marker(self.queue, wait_for=[self._gate])
+    def _vector_width(self, dtypes: tuple[str, ...]) -> int:
+        return _VECTOR_WIDTH
+
+    def _enqueue(self, launches: Launches, kernels: Mapping[int, Any]) -> None:
+        widths, local = launches.widths.tolist(), (self._group_size,)
+        groups = -(-launches.items // (self._group_size * self._run_length))
+        columns: list[Iterable[Any]] = [zip((groups * self._group_size).tolist()), repeat(local)]
+        for buffer, offsets in zip(launches.buffers, launches.offsets.T.tolist(), strict=True):
+            columns += repeat(buffer), offsets
+        calls = list(zip(repeat(self.queue), *columns, launches.plans.view(_PLAN).ravel().tolist()))
+        for width, kernel in kernels.items():
+            if kernel not in self._launched:
+                first = widths.index(width)
+                # PoCL finishes compiling a kernel at its first launch.
+                with self.building(f"the kernel {launches.kernel}"):
+                    kernels[widths.pop(first)](*calls.pop(first)).wait()
+                self._launched.add(kernel)
+        with self._queue_held() if self._run_length > 1 and len(calls) > 1 else nullcontext():
+            for width, arguments in zip(widths, calls, strict=True):
+                kernels[width](*arguments)
+
+    @contextmanager
+    def _queue_held(self) -> Iterator[None]:
+        """Waking a CPU driver's threads for each launch would cost more than a case."""
+        gate = cl.UserEvent(self.context)
+        cl.enqueue_marker(self.queue, wait_for=[gate])
         try:
-            return super()._launch_all(cases, layout, buffer)
+            yield
         finally:
-            self._open_gate()
-
-    def _open_gate(self) -> None:
-        gate, self._gate = self._gate, None
-        if gate is not None:
             gate.set_status(cl.command_execution_status.COMPLETE)
 
-    def _enqueue(self, case: Case, inputs: Sequence[Tensor], output: Tensor) -> None:
-        launch = plan_launch(case, inputs, output, _VECTOR_WIDTH)
-        arguments = [part for tensor in launch.tensors for part in tensor[:2]]
-        groups = -(-launch.items // (self._group_size * self._run_length))
-        sizes = (groups * self._group_size,), (self._group_size,)
-        key = (launch.kernel, launch.width, case.dtypes, output.dtype)
-        if kernel := self._kernels.get(key):
-            kernel(self.queue, *sizes, *arguments, launch.plan)
-            return
-        self._open_gate()
-        kernel = self._make_kernel(launch)
-        # PoCL finishes compiling a kernel at its first launch.
-        with self.building(f"the kernel {launch.kernel}"):
-            kernel(self.queue, *sizes, *arguments, launch.plan).wait()
-        self._kernels[key] = kernel
-
-    def _make_kernel(self, launch: Launch) -> Any:
-        dtypes = [tensor.dtype for tensor in launch.tensors]
-        name, dtype = launch.kernel, dtypes[-1]
+    def _make_kernel(self, name: str, width: int, dtypes: tuple[str, ...]) -> Any:
+        dtype = dtypes[-1]
         if name in _ARM_OPS:
             name, dtype = "_".join([name, *dtypes[1:3], dtypes[0]]), "arm"
         elif name in ("strided_copy", "where") or dtype == "bool":
@@ -87,8 +85,8 @@ class OpenCLKernels(KernelLauncher, OpenCLBackend):
             name = "comparison" if name in COMPARISONS else "arithmetic"
         if dtype == "float64" and not self._has_doubles:
             raise Unsupported("the device has no double precision (cl_khr_fp64)")
-        kernel = cl.Kernel(self._program(dtype, launch.width), f"run_{name}")
-        kernel.set_scalar_arg_dtypes([None, np.int64] * len(launch.tensors) + [_PLAN])
+        kernel = cl.Kernel(self._program(dtype, width), f"run_{name}")
+        kernel.set_scalar_arg_dtypes([None, np.int64] * len(dtypes) + [_PLAN])
         return kernel
 
     def _program(self, dtype: str, width: int) -> Any:

@@ -47,7 +47,7 @@ KIND.patch(
 KIND.patch(
     "one-kernel-is-missing",
     "At width 1, the host asks for squared_diff under a name that the program lacks.",
-    Patch(LAUNCHER, 'f"run_{name}")', 'f"run_{name}" if launch.width > 1 else f"run_scalar_{name}")'),
+    Patch(LAUNCHER, 'f"run_{name}")', 'f"run_{name}" if width > 1 else f"run_scalar_{name}")'),
     ops=("squared_diff",),
     dtypes=FLOAT32,
     verdicts=("error",),

@@ -58,8 +58,8 @@ KIND.patch(
     "An empty output is launched as a scalar, and its one element is written.",
     Patch(
         SHARED_LAUNCHER,
-        "if 0 in output.shape:\n            return",
-        "if 0 in output.shape:\n            output = output._replace(shape=())",
+        "if 0 in output.shape:\n        return None",
+        "if 0 in output.shape:\n        output = output._replace(shape=())",
     ),
     ops=ARITHMETIC,
     dtypes=FLOAT32,

@@ -1,0 +1,53 @@
+"""Cases of one operator and dtypes, held as their forms. A clean run never needs most of them built."""
+
+from collections.abc import Iterator, Sequence
+from operator import attrgetter
+from typing import overload
+
+from opsweep_cases.case import Case, new_case
+from opsweep_cases.form import Form
+from opsweep_cases.ids import id_prefix
+
+
+class CaseList(Sequence[Case]):
+    def __init__(self, op: str, dtypes: tuple[str, ...], forms: Sequence[Form]) -> None:
+        self.op = op
+        self.dtypes = dtypes
+        self.forms = forms
+        self.prefix = id_prefix(op, dtypes)
+
+    @classmethod
+    def of(cls, cases: Sequence[Case]) -> "CaseList":
+        if isinstance(cases, CaseList):
+            return cases
+        forms = [
+            Form(*case.shapes, params=case.params, data=case.data, variant=case.variant) for case in cases
+        ]
+        return cls(cases[0].op, cases[0].dtypes, forms)
+
+    def texts(self) -> Iterator[str]:
+        """What follows the prefix in each id."""
+        return map(attrgetter("text"), self.forms)
+
+    def only(self, numbers: Sequence[int]) -> "CaseList":
+        return CaseList(self.op, self.dtypes, [self.forms[number] for number in numbers])
+
+    def _case(self, form: Form) -> Case:
+        return new_case(
+            self.prefix + form.text, self.op, form.shapes, self.dtypes, form.params, form.data, form.variant
+        )
+
+    def __len__(self) -> int:
+        return len(self.forms)
+
+    def __iter__(self) -> Iterator[Case]:
+        return map(self._case, self.forms)
+
+    @overload
+    def __getitem__(self, index: int) -> Case: ...
+    @overload
+    def __getitem__(self, index: slice) -> "CaseList": ...
+    def __getitem__(self, index: int | slice) -> "Case | CaseList":
+        if isinstance(index, slice):
+            return CaseList(self.op, self.dtypes, self.forms[index])
+        return self._case(self.forms[index])

@@ -1,0 +1,57 @@
+"""The sweep's pytest items. They are not functions, whose fixtures would cost as much as a small group."""
+
+from collections.abc import Callable
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from opsweep.report.wording import printable
+from opsweep.running import Turn
+
+
+def item_name(function: str, parameter: str) -> str:
+    """As pytest names a parametrized test, so that ids, -k and JUnit read as they do in any suite."""
+    return f"{function}[{parameter.encode('unicode_escape').decode()}]"
+
+
+def group_item_name(label: str, group_name: str) -> str:
+    return item_name("test_group", f"{label}-{group_name}")
+
+
+class _Item(pytest.Item):
+    def reportinfo(self) -> tuple[Path, int, str]:
+        return self.path, 0, self.name
+
+    def repr_failure(self, excinfo: pytest.ExceptionInfo[BaseException], style: Any = None) -> Any:
+        """A verdict needs none of our frames. A fault of ours keeps its traceback."""
+        if isinstance(excinfo.value, pytest.fail.Exception):
+            return excinfo.getrepr(style="value", tbfilter=lambda info: info.traceback[-1:])
+        return super().repr_failure(excinfo, style)
+
+
+class GroupItem(_Item):
+    def __init__(self, *, turn: Turn, run: Callable[[Turn], None], **details: Any) -> None:
+        super().__init__(**details)
+        self.turn = turn
+        self._run = run
+
+    @cached_property
+    def ihook(self) -> Any:
+        """pytest would look through its conftest files again at each of an item's many hooks."""
+        return super().ihook
+
+    def runtest(self) -> None:
+        self._run(self.turn)
+
+
+class UnstartedItem(_Item):
+    """For a backend that was named and could not start, so that JUnit shows it."""
+
+    def __init__(self, *, reason: str, **details: Any) -> None:
+        super().__init__(**details)
+        self._reason = reason
+
+    def runtest(self) -> None:
+        pytest.fail(printable(self._reason), pytrace=False)
