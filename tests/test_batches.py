@@ -39,4 +39,4 @@ def test_work_that_is_dropped_half_way_is_finished_later():
 def test_a_worker_reads_the_same_cases_from_the_compact_wording():
     for group in in_running_order(plan_groups(Selection("quick"))):
         request = Request("batch", 0, group.cases(), (), ())
-        assert Request.from_compact(request.message(compact=True)) == request
+        assert Request.from_compact(request.message(compact=True)).cases == list(group.cases())

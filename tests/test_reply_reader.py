@@ -33,7 +33,12 @@ VERDICTS = ["pass", "pass", "wrong-value", "pass"]
 PAYLOAD = b"".join(output.tobytes() for output in OUTPUTS)
 RESULTS = [{"dtype": "int32", "shape": list(output.shape), "bytes": output.nbytes} for output in OUTPUTS]
 REPLY = {"type": "results", "batch": 0, "bytes": len(PAYLOAD), "results": RESULTS}
-COMPACT_REPLY = {**REPLY, "type": protocol.COMPACT_RESULTS, "results": RESULTS[::-1], "order": [3, 2, 1, 0]}
+COMPACT_REPLY = {
+    **REPLY,
+    "type": protocol.COMPACT_RESULTS,
+    "results": list(map(json.dumps, RESULTS[::-1])),
+    "order": [3, 2, 1, 0],
+}
 WIRE = protocol.frame(REPLY) + PAYLOAD
 HELLO = {
     "type": "hello",

@@ -4,16 +4,19 @@ Findings are explained in these terms and known failures select by them, so a na
 meaning. `a` and `b` are the two operands: a `where`'s branches, PReLU's x and slope. A slice has only `a`.
 """
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
-from itertools import groupby, pairwise
+from itertools import compress, groupby, pairwise, repeat
 from math import prod
+from operator import ne
 from typing import Any
 
 from opsweep_cases.case import PLAIN, Case, Shape, Variant
+from opsweep_cases.case_list import CaseList
 from opsweep_cases.form import Form
 from opsweep_cases.ids import spell_scale
-from opsweep_cases.slices import EXTREMES, Position, positions_of
+from opsweep_cases.slices import EXTREMES, Position, rows_of
 from opsweep_cases.validate import broadcast_shape
 
 Traits = dict[str, int | str]
@@ -102,21 +105,27 @@ WORDS = {
 }
 
 _MAX_CACHED = 200_000
-_cache: dict[tuple[bool, str], Traits] = {}
+# By a form's text. Those of `where` and the pyramid read otherwise than the same text of a pair.
+_caches: dict[str, dict[str, Traits]] = defaultdict(dict)
 
 
 def traits_of(case: Case) -> Traits:
     """Those that the case has. A flag that is missing is false."""
-    key = case.op == "where", case.id.split("/", 2)[2]
-    if key not in _cache:
-        if len(_cache) > _MAX_CACHED:
-            _cache.clear()
-        _cache[key] = traits_of_form(case.op, case)
-    return _cache[key]
+    return traits_of_form(case.op, CaseList.of([case]).forms[0])
 
 
-def traits_of_form(op: str, form: Form | Case) -> Traits:
-    """A failing run needs this for 100,000 forms, so it is put together from pieces that forms share."""
+def traits_of_form(op: str, form: Form) -> Traits:
+    """Known failures and findings both ask, for as many as 100,000 forms."""
+    cache = _caches[op if op in ("where", "laplacian_reconstruct") else ""]
+    if (traits := cache.get(form.text)) is None:
+        if len(cache) > _MAX_CACHED:
+            cache.clear()
+        traits = cache[form.text] = _put_together(op, form)
+    return traits
+
+
+def _put_together(op: str, form: Form) -> Traits:
+    """From pieces that forms share."""
     shapes, params = form.shapes, form.params
     if len(shapes) == 1:
         traits: Traits = {}
@@ -136,7 +145,7 @@ def traits_of_form(op: str, form: Form | Case) -> Traits:
     if params and "begin" not in params:
         traits.update(_word_traits(params))
     if form.variant is not PLAIN:
-        traits |= _present(_variant_traits(form.variant, first=int(op == "where")))
+        traits |= _variant_traits(form.variant, int(op == "where"))
     return traits
 
 
@@ -149,13 +158,13 @@ def _operand_traits(shapes: tuple[Shape, ...], is_pyramid: bool) -> Traits:
     if is_pyramid:
         return _size_traits(shapes, shapes[-1])
     output = broadcast_shape(shapes)
-    return _present(_broadcast_traits(shapes, output)) | _size_traits(shapes, output)
+    return _broadcast_traits(shapes, output) | _size_traits(shapes, output)
 
 
 def _size_traits(shapes: Sequence[Shape], output: Shape) -> Traits:
     traits = _output_traits(output).copy()
-    for name, shape in zip("abc", shapes, strict=False):
-        traits |= _input_traits(name, shape)
+    for own in map(_input_traits, "abc", shapes):
+        traits |= own
     traits["rank"] = max(len(output), *map(len, shapes))
     return traits
 
@@ -176,38 +185,49 @@ def _output_traits(output: Shape) -> Traits:
     return _present((sizes | flags).items())
 
 
-def _broadcast_traits(shapes: Sequence[Shape], output: Shape) -> Iterator[tuple[str, int]]:
+def _broadcast_traits(shapes: Sequence[Shape], output: Shape) -> Traits:
     a, b = shapes[:2]
-    aligned = [(1,) * (len(output) - len(shape)) + shape for shape in shapes]
-    stretched = [[extent != full for extent, full in zip(shape, output, strict=True)] for shape in aligned]
-    for name, shape, axes in zip("abc", shapes, stretched, strict=False):
-        yield f"{name}_broadcast", any(axes)
-        if name != "c":
-            yield from (
-                (f"{name}_broadcast_inner", any(axes[-1:])),
-                (f"{name}_broadcast_outer", any(axes[:1])),
-            )
-            yield f"{name}_one_axis", len(shape) - shape.count(1) == 1
-    patterns = [
-        pattern for pattern, extent in zip(zip(*stretched, strict=True), output, strict=True) if extent != 1
-    ]
-    yield "merged_rank", len(list(groupby(patterns)))
-    yield "full_neighbours", any(not any(one + other) for one, other in pairwise(patterns))
-    yield from (("same_shapes", len(set(shapes)) == 1), ("same_ranks", len(set(map(len, shapes))) == 1))
-    yield "same_sizes", len(set(map(prod, shapes))) == 1
-    yield from (("a_higher_rank", len(a) > len(b)), ("b_higher_rank", len(b) > len(a)))
-    yield "b_fits_channels", len(output) > 1 and prod(b) == output[1]
+    stretched = tuple([tuple(map(ne, (1,) * (len(output) - len(each)) + each, output)) for each in shapes])
+    traits = _pattern_traits(stretched, tuple(map(ne, output, repeat(1)))).copy()
+    for name, holds in (
+        ("a_one_axis", len(a) - a.count(1) == 1),
+        ("b_one_axis", len(b) - b.count(1) == 1),
+        ("same_shapes", len(set(shapes)) == 1),
+        ("same_ranks", len(set(map(len, shapes))) == 1),
+        ("same_sizes", len(set(map(prod, shapes))) == 1),
+        ("a_higher_rank", len(a) > len(b)),
+        ("b_higher_rank", len(b) > len(a)),
+        ("b_fits_channels", len(output) > 1 and prod(b) == output[1]),
+    ):
+        if holds:
+            traits[name] = True
+    return traits
+
+
+@lru_cache(maxsize=_MAX_CACHED)
+def _pattern_traits(stretched: tuple[tuple[bool, ...], ...], is_wide: tuple[bool, ...]) -> Traits:
+    """From the axes along which each input is broadcast, and those of the output whose extent is not 1."""
+    traits: dict[str, int] = {
+        f"{name}_broadcast": any(axes) for name, axes in zip("abc", stretched, strict=False)
+    }
+    for name, axes in zip("ab", stretched, strict=False):
+        traits |= {f"{name}_broadcast_inner": any(axes[-1:]), f"{name}_broadcast_outer": any(axes[:1])}
+    patterns = list(compress(zip(*stretched, strict=True), is_wide))
+    traits["merged_rank"] = len(list(groupby(patterns)))
+    traits["full_neighbours"] = any(not any(one + other) for one, other in pairwise(patterns))
+    return _present(traits.items())
 
 
 def _slice_traits(shape: Shape, params: Mapping[str, Any]) -> tuple[Traits, Shape]:
     """With the shape that the slice gives."""
-    positions = positions_of(params)
-    shared, spans = _role_traits(tuple([position.role for position in positions]), shape)
+    rows = list(rows_of(params))
+    shared, spans = _role_traits(tuple(map(_role, rows)), shape)
     traits = shared.copy()
     output: Shape = ()
     cut = []
-    for position, (axis, extents) in zip(positions, spans, strict=False):
-        own, kept, cuts = _position_traits(position, extents)
+    for at, row in enumerate(rows):
+        axis, extents = spans[at]
+        own, kept, cuts = _position_traits(row, extents)
         traits |= own
         output += kept
         if cuts:
@@ -216,6 +236,11 @@ def _slice_traits(shape: Shape, params: Mapping[str, Any]) -> tuple[Traits, Shap
     if cut and cut[-1] >= len(cut):
         traits["gap"] = True
     return traits, output + spans[-1][1]
+
+
+@lru_cache(maxsize=_MAX_CACHED)
+def _role(row: tuple[int, ...]) -> str:
+    return Position(*row).role
 
 
 @lru_cache(maxsize=_MAX_CACHED)
@@ -241,8 +266,9 @@ def _role_traits(roles: tuple[str, ...], shape: Shape) -> tuple[Traits, list[tup
 
 
 @lru_cache(maxsize=_MAX_CACHED)
-def _position_traits(position: Position, extents: Shape) -> tuple[Traits, Shape, bool]:
+def _position_traits(row: tuple[int, ...], extents: Shape) -> tuple[Traits, Shape, bool]:
     """With the extents that it gives the output, and whether it cuts its axis."""
+    position = Position(*row)
     role = position.role
     if role == "range":
         begin = None if position.begin_mask else position.begin
@@ -284,7 +310,12 @@ def _word_traits(params: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
         yield name, spell_scale(params[name]) if name == "scale" else params[name]
 
 
-def _variant_traits(variant: Variant, first: int) -> Iterator[tuple[str, int]]:
+@lru_cache(maxsize=_MAX_CACHED)
+def _variant_traits(variant: Variant, first: int) -> Traits:
+    return _present(_variant_flags(variant, first))
+
+
+def _variant_flags(variant: Variant, first: int) -> Iterator[tuple[str, int]]:
     yield from (("a_constant", first in variant.constants), ("b_constant", first + 1 in variant.constants))
     yield from (("runtime_bounds", variant.runtime_bounds), ("aliased", variant.alias is not None))
     yield from (("fortran", "fortran" in variant.layouts), ("strided", "strided" in variant.layouts))

@@ -15,6 +15,10 @@ class Unsupported(Exception):
     """The backend lacks this case. The message says why. Never counted as a pass."""
 
 
+class UnsupportedTypes(Unsupported):
+    """It lacks the operator for these dtypes, whatever the shapes. A check tests for this first."""
+
+
 class Fallback(Exception):
     """Another target than the one asked for ran this case. The message names it."""
 

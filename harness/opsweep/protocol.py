@@ -16,18 +16,19 @@ LENGTH = struct.Struct("<I")
 # A message of no length: the worker is starting its next case.
 TICK = LENGTH.pack(0)
 
-# Our own worker's reply: each distinct result once, and in "order" the number of each case's.
+# Our own worker's reply: each distinct result once, as JSON text that both ends can cache, and in "order"
+# the number of each case's.
 COMPACT_RESULTS = "compact-results"
 # In a greeting: the worker has the shared file. In a batch or reply: the tensors are there, not on the pipe.
 SHARED = "opsweep_shared"
 
 Message = dict[str, Any]
 
-_encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
+encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
 
 def frame(message: Message) -> bytes:
-    text = _encode(message).encode()
+    text = encode(message).encode()
     return LENGTH.pack(len(text)) + text
 
 

@@ -42,7 +42,7 @@ def _excuse(group: Group, member: Member, settings: Settings) -> Outcome | None:
         return Outcome("skipped", f"{waiting[-1]} ({why}): run with {options}")
     if missing := [feature for feature in group.features if feature not in member.greeting.features]:
         return Outcome("unsupported", f"{missing[0]} is not among its features")
-    if not member.link.has_answered and member.link.seconds_lost > MAX_SECONDS_UNANSWERED:
+    if not member.link.has_answered and member.seconds_lost > MAX_SECONDS_UNANSWERED:
         return Outcome(
             "skipped", f"cut off after {MAX_SECONDS_UNANSWERED} s of crashes and hangs with no answer"
         )
@@ -53,12 +53,13 @@ def run_group(group: Group, member: Member, settings: Settings, following: Turn 
     """While the worker is busy, this prepares for the turn that follows."""
     if excuse := _excuse(group, member, settings):
         return _without_running(group, member, excuse)
-    if member.greeting.opsweep_offers and (refusals := member.link.offer(group.cases())):
+    if member.offers and (refusals := member.offers.refusals(group)):
         return _record(group, member, refusals)
     batch = _batch_for(group, member, settings.seed)
     cases = batch.cases
     member.link.meanwhile = chain(batch.preparing(), _preparing(following, settings))
     rules = GroupRules(settings.known_failures, member, cases[0])
+    member.link.ran_on.clear()
     began = time.monotonic()
     try:
         outcomes = run_batch(
@@ -74,15 +75,17 @@ def run_group(group: Group, member: Member, settings: Settings, following: Turn 
     finally:
         member.link.meanwhile = iter(())
     record = _record(group, member, outcomes) | rules.review(cases, outcomes)
-    record["ran_on"] = dict(member.link.take_targets(cases))
+    record["ran_on"] = dict(Counter(member.link.ran_on.values()))
     record["failures"] = _failures(group, member, settings, batch, outcomes, rules)
     if not all(failure["known"] for failure in record["failures"]):
-        member.link.seconds_lost += time.monotonic() - began
+        member.seconds_lost += time.monotonic() - began
     return record
 
 
 def _preparing(turn: Turn | None, settings: Settings) -> Iterator[None]:
-    if turn and not (turn.group.large or turn.member.greeting.opsweep_offers or _excuse(*turn, settings)):
+    if turn is None or turn.group.large or _excuse(*turn, settings):
+        return
+    if not turn.member.offers or turn.member.offers.is_likely_accepted(turn.group):
         # Not `yield from`: that would close the batch's own steps when this is dropped half-way.
         for _ in _batch_for(*turn, settings.seed).preparing():
             yield

@@ -1,5 +1,6 @@
 """Floats as points on a line, one step for each representable value."""
 
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -27,6 +28,7 @@ def ordinal(values: Array) -> Array:
     return np.where(bits < 0, -magnitude, magnitude)
 
 
+@cache
 def _infinity(dtype: DType) -> int:
     return int(ordinal(np.array([np.inf], dtype))[0])
 
@@ -45,8 +47,14 @@ def from_ordinal(steps: Array, dtype: DType) -> Array:
     return np.where(steps < 0, -magnitude, magnitude)
 
 
+@cache
 def smallest_normal(dtype: DType) -> float:
     return float(from_ordinal(np.array([2 ** _MANTISSA_BITS[dtype.name]]), dtype)[0])
+
+
+@cache
+def _two_largest(dtype: DType) -> Array:
+    return from_ordinal(_infinity(dtype) - np.array([2, 1]), dtype)
 
 
 def within(exact: Array, dtype: DType, ulps: int) -> tuple[Array, Array]:
@@ -55,7 +63,7 @@ def within(exact: Array, dtype: DType, ulps: int) -> tuple[Array, Array]:
     if not ulps:
         return rounded.astype(exact.dtype), rounded.astype(exact.dtype)
     # A result far past the largest value must not accept the finite values next to infinity.
-    second, largest = from_ordinal(_infinity(dtype) - np.array([2, 1]), dtype).astype(exact.dtype)
+    second, largest = _two_largest(dtype).astype(exact.dtype)
     overshoot = np.nan_to_num(np.rint((np.abs(exact) - largest) / (largest - second)) - 1).clip(0, ulps)
     centre = ordinal(np.where(np.isnan(exact), np.zeros_like(rounded), rounded))
     centre += np.sign(centre) * overshoot.astype(np.int64)

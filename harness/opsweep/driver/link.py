@@ -1,9 +1,8 @@
 """One backend for the length of a run: its worker is started on demand, and again whenever it is lost."""
 
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from itertools import count
+from itertools import compress, count, repeat
 
 from opsweep.backend import BadOption, Unavailable
 from opsweep.batch import Batch
@@ -33,8 +32,7 @@ class Link:
         self._blind_restarts = _MAX_BLIND_RESTARTS
         self.is_fresh = True  # the worker has run no case yet
         self.has_answered = False
-        self.seconds_lost = 0.0  # on groups with new failures
-        self.ran_on: dict[str, str] = {}  # by case id, where the backend says
+        self.ran_on: dict[int, str] = {}  # by the number of a case, where the backend says
         self.meanwhile: Iterator[None] = iter(())  # work to do, a step at a time, while the worker is busy
 
     def wake(self) -> None:
@@ -71,8 +69,7 @@ class Link:
             reply, data = self._worker.run(batch.request(numbers, next(self._serials)), self.meanwhile)
             if reply.get("type") != "failed":
                 results = read_results(reply, len(numbers))
-                if any("ran_on" in result for result in reply["results"]):
-                    self._note_targets(batch, numbers, results)
+                self._note_targets(numbers, results)
                 outcomes = judge(batch, numbers, results, data)
                 self.has_answered = True
                 return outcomes
@@ -88,12 +85,9 @@ class Link:
             return {numbers[0]: outcome}
         raise BatchFailed(outcome.verdict, outcome.message)
 
-    def _note_targets(
-        self, batch: Batch, numbers: Sequence[int], results: Sequence[Output | Outcome]
-    ) -> None:
-        for number, result in zip(numbers, results, strict=True):
-            if isinstance(result, Output) and result.ran_on:
-                self.ran_on[batch.cases[number].id] = result.ran_on
+    def _note_targets(self, numbers: Sequence[int], results: Sequence[Output | Outcome]) -> None:
+        targets = list(map(getattr, results, repeat("ran_on"), repeat("")))
+        self.ran_on.update(zip(compress(numbers, targets), filter(None, targets), strict=True))
 
     def _remember(self, batch: Batch, number: int) -> None:
         """Keeps a small case that gave an output, to ask later whether the device still works."""
@@ -105,10 +99,14 @@ class Link:
         if self._canary is None:
             return False
         batch, number = self._canary
+        # The canary's number may be that of a case in the batch at hand.
+        ran_on, self.ran_on = self.ran_on, {}
         try:
             return self._exchange(batch, [number])[number].verdict == "error"
         except Lost:
             return True
+        finally:
+            self.ran_on = ran_on
 
     def _distrust(self) -> None:
         """With no case known to run, only a new worker is sure to be sound after an error."""
@@ -142,15 +140,8 @@ class Link:
         source = self._ask(batch.request([0], next(self._serials))._replace(type="script")).get("source")
         return source if isinstance(source, str) else None
 
-    def offer(self, cases: Sequence[Case]) -> list[Outcome] | None:
-        """Their outcomes, if the backend refuses every one of them without seeing its inputs."""
-        reply = self._ask(Request("offer", next(self._serials), cases, (), ()))
-        try:
-            results = read_results(reply, len(cases))
-        except MalformedReply:
-            return None
-        refusals = [each for each in results if isinstance(each, Outcome) and each.verdict == "unsupported"]
-        return refusals if len(refusals) == len(cases) else None
+    def offer(self, cases: Sequence[Case]) -> Message:
+        return self._ask(Request("offer", next(self._serials), cases, (), ()))
 
     def _ask(self, request: Request) -> Message:
         """For a request that the sweep can do without. Whatever went wrong shows when the cases run."""
@@ -160,16 +151,6 @@ class Link:
         except (BadOption, Lost, Unavailable):
             self.close()
             return {}
-
-    def take_targets(self, cases: Sequence[Case]) -> Counter[str]:
-        """How many of these cases each target ran."""
-        targets = (
-            Counter(self.ran_on[case.id] for case in cases if case.id in self.ran_on)
-            if self.ran_on
-            else Counter()
-        )
-        self.ran_on.clear()
-        return targets
 
     def close(self) -> None:
         worker, self._worker = self._worker, None

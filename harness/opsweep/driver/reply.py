@@ -1,6 +1,8 @@
 """Checks the form of a worker's reply, before anything in it is believed."""
 
+import json
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 from opsweep import protocol
@@ -8,6 +10,7 @@ from opsweep.verdicts import Outcome, Output
 from opsweep.worker.errors import shortened
 
 _STATUSES = ("unsupported", "error", "memory", "fallback")
+_LONGEST_CACHED = 500
 
 
 class MalformedReply(Exception):
@@ -18,17 +21,26 @@ def read_results(reply: protocol.Message, cases: int) -> Sequence[Output | Outco
     """For each case, what it gave or why it gave nothing."""
     try:
         if reply["type"] == protocol.COMPACT_RESULTS:
-            distinct = dict(enumerate(map(_result, reply["results"])))
+            distinct = dict(enumerate(map(_read_text, reply["results"])))
             results = list(map(distinct.__getitem__, reply["order"]))
         elif reply["type"] == "results":
             results = list(map(_result, reply["results"]))
         else:
             raise MalformedReply(f"it sent {reply['type']!r:.40} in place of results")
-    except (AttributeError, KeyError, TypeError) as error:
+    except (AttributeError, KeyError, RecursionError, TypeError, ValueError) as error:
         raise MalformedReply(f"its results are malformed ({error!r:.200})") from None
     if len(results) != cases:
         raise MalformedReply(f"it sent {len(results)} results for {cases} cases")
     return results
+
+
+def _read_text(text: str) -> Output | Outcome:
+    return _read_short_text(text) if len(text) <= _LONGEST_CACHED else _result(json.loads(text))
+
+
+@lru_cache(maxsize=4096)
+def _read_short_text(text: str) -> Output | Outcome:
+    return _result(json.loads(text))
 
 
 def _result(result: protocol.Message) -> Output | Outcome:

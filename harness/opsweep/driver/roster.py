@@ -9,6 +9,7 @@ from typing import Any
 from opsweep.backend import BadOption, Unavailable
 from opsweep.driver.greeting import Greeting, read_facts
 from opsweep.driver.link import Link
+from opsweep.driver.offers import Offers
 from opsweep.driver.specs import Spec
 from opsweep.driver.workers import Worker, start_worker
 
@@ -18,6 +19,10 @@ class Member:
     spec: Spec
     greeting: Greeting
     link: Link
+    seconds_lost: float = 0.0  # on groups with new failures
+
+    def __post_init__(self) -> None:
+        self.offers = Offers(self.link) if self.greeting.opsweep_offers else None
 
 
 @dataclass

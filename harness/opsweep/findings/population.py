@@ -1,6 +1,7 @@
 """The judged cases of the operators that failed, as columns of traits to learn from."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from opsweep_cases.case_list import CaseList
 from opsweep_cases.dtypes import Array
 from opsweep_cases.form import Form
 from opsweep_cases.groups import Group
-from opsweep_cases.ids import spell_dtypes
+from opsweep_cases.ids import id_prefix
 from opsweep_cases.traits import FLAGS, NUMBERS, WORDS, Traits, traits_of_form
 
 ABSENT = -1
@@ -33,7 +34,7 @@ class Population:
         row_failures: list[int] = []
         group_sizes = []
         for group, runs in groups:
-            prefix = f"{group.op}/{spell_dtypes(group.op, group.dtypes)}/"
+            prefix = id_prefix(group.op, group.dtypes)
             numbers, start, first_row = form_numbers[group.op == "where"], 0, len(row_forms)
             for length, verdict in split_runs(runs):
                 forms, start = group.forms[start : start + length], start + length
@@ -61,22 +62,28 @@ class Population:
             "dtype": self._coded("dtype", [group.dtypes[-1] for group in self._groups]),
             "data": self._coded("data", [group.forms[0].data for group in self._groups]),
         }
-        present = set().union(*traits)
-        self.by_form = {
-            name: self._trait_column(name, traits) for name in (*FLAGS, *NUMBERS, *WORDS) if name in present
-        }
+        self.by_form = self._trait_columns(traits)
 
     def _coded(self, name: str, words: Sequence[Any]) -> Array:
-        self.words[name] = [word for word in dict.fromkeys(words) if word is not None]
+        self.words[name] = list(dict.fromkeys(words))
         codes = {word: code for code, word in enumerate(self.words[name])}
-        return np.array([codes.get(word, ABSENT) for word in words], np.int16)
+        return np.array([codes[word] for word in words], np.int16)
 
-    def _trait_column(self, name: str, traits: Sequence[Traits]) -> Array:
-        if name in WORDS:
-            return self._coded(name, [each.get(name) for each in traits])
-        if name in FLAGS:
-            return np.frombuffer(bytes([name in each for each in traits]), np.int8)
-        return np.array([each.get(name, ABSENT) for each in traits], np.int64)
+    def _trait_columns(self, traits: Sequence[Traits]) -> dict[str, Array]:
+        """For the traits that some form has. All values are listed end to end, and then sorted out."""
+        numbers = {name: number for number, name in enumerate((*FLAGS, *NUMBERS, *WORDS))}
+        names = np.frombuffer(bytes(map(numbers.__getitem__, chain.from_iterable(traits))), np.uint8)
+        values = np.fromiter(chain.from_iterable(map(dict.values, traits)), object, len(names))
+        owners = np.arange(len(traits), dtype=np.int32).repeat(list(map(len, traits)))
+        columns = {}
+        for name, number in numbers.items():
+            if not (own := np.flatnonzero(names == number)).size:
+                continue
+            columns[name] = np.zeros(len(traits), np.int8) if name in FLAGS else np.full(len(traits), ABSENT)
+            columns[name][owners[own]] = (
+                self._coded(name, values[own].tolist()) if name in WORDS else values[own]
+            )
+        return columns
 
     def codes(self, name: str, rows: Array) -> Array:
         """A trait of each row, or its op, dtype or data. A word comes as an index into `words[name]`."""

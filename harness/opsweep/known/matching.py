@@ -7,6 +7,7 @@ from opsweep.driver.roster import Member
 from opsweep.known.rule import KnownFailure
 from opsweep.verdicts import PASS, Outcome
 from opsweep_cases.case import Case
+from opsweep_cases.case_list import CaseList
 
 
 def rules_for(member: Member, rules: Iterable[KnownFailure]) -> list[KnownFailure]:
@@ -18,21 +19,19 @@ def rules_for(member: Member, rules: Iterable[KnownFailure]) -> list[KnownFailur
 class GroupRules:
     def __init__(self, rules: Iterable[KnownFailure], member: Member, any_case: Case) -> None:
         self._label = member.spec.label
-        self._rules = [rule for rule in rules_for(member, rules) if rule.may_cover(any_case)]
+        self._rules = rules_for(member, [rule for rule in rules if rule.may_cover(any_case)])
 
     def find(self, case: Case, verdict: str, message: str) -> KnownFailure | None:
         return next(
             (rule for rule in self._rules if rule.expects(verdict, message) and rule.covers(case)), None
         )
 
-    def review(self, cases: Sequence[Case], outcomes: Sequence[Outcome]) -> dict[str, Any]:
+    def review(self, cases: CaseList, outcomes: Sequence[Outcome]) -> dict[str, Any]:
         """The passing cases that each rule covers, and a problem for each rule that is fixed."""
-        passing = (
-            [case for case, outcome in zip(cases, outcomes, strict=True) if outcome is PASS]
-            if self._rules
-            else []
+        passing = cases.only(
+            [n for n, outcome in enumerate(outcomes) if outcome is PASS] if self._rules else ()
         )
-        covered = {rule: [case.id for case in passing if rule.covers(case)] for rule in self._rules}
+        covered = {rule: [cases.prefix + form.text for form in rule.covered(passing)] for rule in self._rules}
         fixed = [rule for rule, ids in covered.items() if not rule.varying and rule.witness in ids]
         return {
             "covered_passes": {rule.name: len(ids) for rule, ids in covered.items() if ids},

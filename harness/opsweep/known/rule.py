@@ -1,17 +1,21 @@
 """One known-failure rule, and what it matches."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from functools import cache
+from itertools import compress, repeat
 
 from packaging.specifiers import SpecifierSet
 from packaging.version import InvalidVersion, Version
 
 from opsweep.driver.specs import Spec
 from opsweep_cases.case import Case
+from opsweep_cases.case_list import CaseList
 from opsweep_cases.conditions import Condition
+from opsweep_cases.form import Form
 from opsweep_cases.ids import spell_dtypes
-from opsweep_cases.traits import traits_of
+from opsweep_cases.traits import traits_of_form
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,29 +48,41 @@ class KnownFailure:
 
     def may_cover(self, case: Case) -> bool:
         """The part of `covers` that is the same for a whole group."""
-        dtypes = spell_dtypes(case.op, case.dtypes).split(",")
         return (
             case.op in (self.ops or (case.op,))
             and case.data in (self.data or (case.data,))
-            and any(dtype in (self.dtypes or dtypes) for dtype in dtypes)
+            and (not self.dtypes or bool({*self.dtypes} & {*spell_dtypes(case.op, case.dtypes).split(",")}))
         )
 
     def covers(self, case: Case) -> bool:
         """For a case that it `may_cover`."""
-        if self.cases and not any(fnmatchcase(case.id, pattern) for pattern in self.cases):
-            return False
-        if not self.alternatives:
-            return True
-        traits = traits_of(case)
-        return any(
-            all(condition.holds(traits) for condition in conditions) for conditions in self.alternatives
-        )
+        return bool(self.covered(CaseList.of([case])))
+
+    def covered(self, cases: CaseList) -> Sequence[Form]:
+        """The forms of those that it `covers`."""
+        forms = cases.forms
+        if self.cases:
+            forms = [f for f in forms if any(fnmatchcase(cases.prefix + f.text, each) for each in self.cases)]
+        if self.alternatives:
+            forms = list(compress(forms, map(self._holds, repeat(cases.op), forms)))
+        return forms
+
+    def _holds(self, op: str, form: Form) -> bool:
+        traits = traits_of_form(op, form)
+        for conditions in self.alternatives:
+            for condition in conditions:
+                if not condition.holds(traits):
+                    break
+            else:
+                return True
+        return False
 
     def expects(self, verdict: str, message: str) -> bool:
         in_message = not self.messages or any(text in message for text in self.messages)
         return in_message and verdict in (self.verdicts or (verdict,))
 
 
+@cache
 def _is_within(version: str, versions: SpecifierSet) -> bool:
     """A version that cannot be read is in no range, so that its failures show."""
     try:

@@ -3,14 +3,14 @@
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from itertools import chain, count, islice
 from typing import Any
 
 import numpy as np
 
 from opsweep import protocol
-from opsweep.backend import Answer, Backend, Fallback, MemoryFault, Unsupported
+from opsweep.backend import Answer, Backend, Fallback, MemoryFault, Unsupported, UnsupportedTypes
 from opsweep.guarded_inputs import GuardedInputs, ReadInto
 from opsweep.worker.errors import describe_error, shortened
 from opsweep_cases.case import Case
@@ -60,13 +60,16 @@ def _answer_offer(backend: Backend, offer: protocol.Message) -> tuple[protocol.M
     refusals = []
     # The first alone, since that settles most offers.
     parts = offer["forms"].split(maxsplit=1)
+    cases = chain.from_iterable(map(partial(parse_trusted, offer["op"], tuple(offer["dtypes"])), parts))
     # If a check raises, it does so again when its case runs.
     with suppress(Exception):
-        for case in chain.from_iterable(
-            map(partial(parse_trusted, offer["op"], tuple(offer["dtypes"])), parts)
-        ):
+        for case in cases:
             if not isinstance(refusal := backend._refusal(case), Unsupported):
                 break
+            # A chain's operators are among its params.
+            if isinstance(refusal, UnsupportedTypes) and case.op != "chain":
+                reply, _ = _reply(offer, [_failure(refusal)] * (offer["forms"].count(" ") + 1))
+                return {**reply, "lacks_types": True}, []
             refusals.append(_failure(refusal))
         else:
             return _reply(offer, refusals)
@@ -105,10 +108,10 @@ def _answers(
 
 def _answer(result: object, max_bytes: int, is_alone: bool) -> tuple[Description, Buffer]:
     ran_on = note = ""
+    if isinstance(result, Answer):
+        ran_on, note = str(result.ran_on or ""), str(result.note or "")
+        result = result.output
     if type(result) is not np.ndarray:
-        if isinstance(result, Answer):
-            ran_on, note = str(result.ran_on or ""), str(result.note or "")
-            result = result.output
         if isinstance(result, Exception):
             return _failure(result), b""
         if not isinstance(result, np.ndarray | np.generic):
@@ -140,10 +143,15 @@ def _reply(
     return {
         "type": protocol.COMPACT_RESULTS,
         "batch": batch["batch"],
-        "results": list(map(_worded, numbers)),
+        "results": list(map(_as_json, numbers)),
         "order": order,
         "bytes": sum(map(len, payload)),
     }, payload
+
+
+@lru_cache(maxsize=4096)
+def _as_json(description: Description) -> str:
+    return protocol.encode(_worded(description))
 
 
 def _worded(description: Description) -> protocol.Message:
@@ -151,9 +159,9 @@ def _worded(description: Description) -> protocol.Message:
         return {"status": description[0], "message": shortened(description[1])}
     dtype, shape, size, *texts = description
     worded = {"dtype": _name_of(dtype), "shape": shape, "bytes": size}
-    if texts:
-        worded |= {key: shortened(text) for key, text in zip(("ran_on", "note"), texts, strict=True) if text}
-    return worded
+    return worded | {
+        key: shortened(text) for key, text in zip(("ran_on", "note"), texts, strict=False) if text
+    }
 
 
 @cache

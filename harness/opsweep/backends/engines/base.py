@@ -1,7 +1,9 @@
 """The base class for engines that load a model: many cases to a model, since loading costs the most."""
 
 from collections.abc import Iterator, Sequence
+from itertools import compress
 from math import prod
+from operator import not_
 
 import numpy as np
 
@@ -27,12 +29,10 @@ class ModelBackend(Backend):
     def run_batch(self, cases: Sequence[Case], inputs: Sequence[Sequence[Array]]) -> Iterator[Result]:
         for start in range(0, len(cases), self.cases_per_model):
             part = slice(start, start + self.cases_per_model)
-            refusals = [self._refusal(case) for case in cases[part]]
-            jobs = zip(cases[part], inputs[part], refusals, strict=True)
-            results = iter(
-                self._run_packed([(case, arrays) for case, arrays, refusal in jobs if refusal is None])
-            )
-            yield from (refusal or next(results) for refusal in refusals)
+            refusals = list(map(self._refusal, cases[part]))
+            jobs = list(compress(zip(cases[part], inputs[part], strict=True), map(not_, refusals)))
+            results = iter(self._run_packed(jobs))
+            yield from [refusal or next(results) for refusal in refusals]
 
     def _refusal(self, case: Case) -> Unsupported | None:
         try:

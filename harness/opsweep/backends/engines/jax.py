@@ -9,7 +9,16 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from opsweep.backend import Answer, Convention, Fallback, Result, Unavailable, Unsupported, choose
+from opsweep.backend import (
+    Answer,
+    Convention,
+    Fallback,
+    Result,
+    Unavailable,
+    Unsupported,
+    UnsupportedTypes,
+    choose,
+)
 from opsweep.backends.engines.base import Job, ModelBackend
 from opsweep.backends.geometry import COMPARISONS, python_index, slices_of
 from opsweep_cases.case import Case
@@ -69,7 +78,7 @@ class Jax(ModelBackend):
 
     def check(self, case: Case) -> None:
         if case.op not in (*_FUNCTIONS, "strided_slice", "chain"):
-            raise Unsupported(f"JAX has no {case.op}")
+            raise UnsupportedTypes(f"JAX has no {case.op}")
         if case.variant.runtime_bounds:
             raise Unsupported("jax.jit needs a slice's bounds as constants")
 

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from opsweep.backend import Answer, Convention, Result, Unsupported, choose
+from opsweep.backend import Answer, Convention, Result, Unsupported, UnsupportedTypes, choose
 from opsweep.backends.engines.base import Job, ModelBackend
 from opsweep.backends.engines.litert_memory import memory_bounded
 from opsweep.backends.engines.tflite_model import BOUNDS, OPERATORS, QUANTIZED, TfliteModel
@@ -80,7 +80,7 @@ class LiteRT(ModelBackend):
         dtype = case.dtypes[-1]
         for op in [step["op"] for step in case.params.get("steps", ())] or [case.op]:
             if op not in OPERATORS:
-                raise Unsupported(f"LiteRT has no {op}")
+                raise UnsupportedTypes(f"LiteRT has no {op}")
             if dtype == "float16" and op in _FLOAT16_IN_XNNPACK_ONLY:
                 if not self._delegates or any(
                     len(each) > _XNNPACK_MAX_RANK or 0 in each for each in case.shapes
@@ -89,7 +89,7 @@ class LiteRT(ModelBackend):
                         f"only XNNPACK has {op} of float16, for tensors of rank 6 at most that are not empty"
                     )
             elif dtype not in _KERNEL_DTYPES[op]:
-                raise Unsupported(f"LiteRT has no {op} of {dtype}")
+                raise UnsupportedTypes(f"LiteRT has no {op} of {dtype}")
         numbers = [number for params in slices_of(case) for key in BOUNDS for number in params[key]]
         if numbers and not EXTREMES["min32"] <= min(numbers) <= max(numbers) <= EXTREMES["max32"]:
             raise Unsupported("STRIDED_SLICE takes 32-bit bounds and strides")

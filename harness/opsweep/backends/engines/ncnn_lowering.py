@@ -7,7 +7,7 @@ from typing import Any
 
 import ncnn
 
-from opsweep.backend import Unsupported
+from opsweep.backend import Unsupported, UnsupportedTypes
 from opsweep.backends.engines.base import Job, earlier_inputs
 from opsweep.backends.geometry import contiguous, output_shape, sliced, slices_of
 from opsweep_cases.case import Case
@@ -26,9 +26,9 @@ _EXTENT_IDS = {1: (0,), 2: (1, 0), 3: (2, 1, 0), 4: (2, 11, 1, 0)}
 def check_ncnn(case: Case) -> None:
     """Raises Unsupported for what ncnn's layers cannot say."""
     if case.op not in (*_BINARY_OPS, "squared_diff", "prelu", "strided_slice", "chain"):
-        raise Unsupported(f"ncnn has no {case.op}")
+        raise UnsupportedTypes(f"ncnn has no {case.op}")
     if case.dtypes[-1] != "float32":
-        raise Unsupported("ncnn's layers take float32")
+        raise UnsupportedTypes("ncnn's layers take float32")
     output = output_shape(case)
     if not output or max(map(len, (*case.shapes, output))) > 4:
         raise Unsupported("a Mat has rank 1 to 4")

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import onnx
 
-from opsweep.backend import Convention, Unsupported
+from opsweep.backend import Convention, UnsupportedTypes
 from opsweep.backends.engines.base import Job, earlier_inputs
 from opsweep.backends.geometry import output_dtype, output_shape, slices_of
 from opsweep_cases.case import Case
@@ -44,7 +44,7 @@ def node_types(case: Case) -> list[str]:
     if case.op == "chain":
         return [_NODES[step["op"]] for step in case.params["steps"]]
     if case.op not in _NODES:
-        raise Unsupported(f"ONNX has no {case.op}")
+        raise UnsupportedTypes(f"ONNX has no {case.op}")
     return [_NODES[case.op]]
 
 
@@ -67,7 +67,7 @@ def check_onnx(case: Case, opset: int = DEFAULT_OPSET) -> None:
     """Raises Unsupported for what ONNX cannot say."""
     for node_type in node_types(case):
         if reason := _why_not(node_type, case.dtypes[-1], opset):
-            raise Unsupported(reason)
+            raise UnsupportedTypes(reason)
 
 
 @cache

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import onnx
 
-from opsweep.backend import Answer, Fallback, Result, Unavailable, Unsupported, choose
+from opsweep.backend import Answer, Fallback, Result, Unavailable, UnsupportedTypes, choose
 from opsweep.backends.engines.base import Job, ModelBackend
 from opsweep.backends.engines.onnx_lowering import (
     DEFAULT_OPSET,
@@ -98,10 +98,10 @@ class OnnxRuntime(ModelBackend):
         check_onnx(case)
         dtype = case.dtypes[-1]
         if dtype == "bfloat16" and not hasattr(ort.OrtValue, "ortvalue_from_numpy_with_onnx_type"):
-            raise Unsupported("this release of ONNX Runtime takes no bfloat16 from Python")
+            raise UnsupportedTypes("this release of ONNX Runtime takes no bfloat16 from Python")
         for node_type in node_types(case) if self._kernels else ():
             if onnx_type(dtype) not in self._kernels[node_type]:
-                raise Unsupported(f"{self._provider} lists no {node_type} kernel for {dtype}")
+                raise UnsupportedTypes(f"{self._provider} lists no {node_type} kernel for {dtype}")
 
     def script(self, case: Case, inputs: Sequence[Array]) -> str:
         from opsweep.backends.engines.scripts.onnxruntime import script

@@ -12,7 +12,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from opsweep.backend import Answer, Convention, Fallback, Result, Unavailable, Unsupported, choose
+from opsweep.backend import (
+    Answer,
+    Convention,
+    Fallback,
+    Result,
+    Unavailable,
+    Unsupported,
+    UnsupportedTypes,
+    choose,
+)
 from opsweep.backends.cache import cache_folder
 from opsweep.backends.engines.base import Job, ModelBackend
 from opsweep.backends.engines.onnx_lowering import DEFAULT_OPSET, ONNX_CONVENTIONS, OnnxModel, check_onnx
@@ -111,12 +120,12 @@ class OpenCV(ModelBackend):
 
     def check(self, case: Case) -> None:
         if _IS_4X and {*case.dtypes, output_dtype(case)} != {"float32"}:
-            raise Unsupported("the tensors of OpenCV 4's dnn are float32")
-        if _IS_4X and case.variant.runtime_bounds:
-            raise Unsupported("OpenCV 4's dnn has no integer tensor to feed a bound in")
+            raise UnsupportedTypes("the tensors of OpenCV 4's dnn are float32")
         check_onnx(case, _OPSET)
         if "bfloat16" in case.dtypes and not hasattr(cv2, "setUseExactNumpyDtypes"):
-            raise Unsupported("this release of OpenCV takes no bfloat16 from Python")
+            raise UnsupportedTypes("this release of OpenCV takes no bfloat16 from Python")
+        if _IS_4X and case.variant.runtime_bounds:
+            raise Unsupported("OpenCV 4's dnn has no integer tensor to feed a bound in")
 
     def script(self, case: Case, inputs: Sequence[Array]) -> str:
         from opsweep.backends.engines.scripts.opencv import script

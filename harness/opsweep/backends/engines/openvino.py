@@ -4,7 +4,15 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from opsweep.backend import Answer, Convention, Fallback, Result, Unavailable, Unsupported, choose
+from opsweep.backend import (
+    Answer,
+    Convention,
+    Fallback,
+    Result,
+    Unavailable,
+    UnsupportedTypes,
+    choose,
+)
 from opsweep.backends.engines.base import Job, ModelBackend
 from opsweep.backends.engines.openvino_lowering import NativeModel, check_native
 from opsweep.backends.engines.openvino_runtime import array_of, ov, tensor_of
@@ -70,7 +78,7 @@ class OpenVINO(ModelBackend):
 
     def check(self, case: Case) -> None:
         if "float16" in case.dtypes and not self._takes_float16:
-            raise Unsupported("FP16 is not among the device's OPTIMIZATION_CAPABILITIES")
+            raise UnsupportedTypes("FP16 is not among the device's OPTIMIZATION_CAPABILITIES")
         if self._onnx:
             self._onnx.check_onnx(case)
         else:

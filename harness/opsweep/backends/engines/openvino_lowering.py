@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from opsweep.backend import Unsupported
+from opsweep.backend import Unsupported, UnsupportedTypes
 from opsweep.backends.engines.base import Job, earlier_inputs
 from opsweep.backends.engines.openvino_runtime import TYPES, ov, tensor_of
 from opsweep.backends.geometry import slices_of
@@ -33,7 +33,7 @@ _FACTORY = ov.utils.node_factory.NodeFactory("opset13")
 
 def check_native(case: Case) -> None:
     if case.op != "chain" and case.op not in OPERATORS:
-        raise Unsupported(f"OpenVINO has no {case.op}")
+        raise UnsupportedTypes(f"OpenVINO has no {case.op}")
     if case.op == "prelu" and (case.dtypes[0] not in FLOATS or not case.shapes[1]):
         raise Unsupported("PReLU-1 is specified for floats, with a slope of rank 1 or more")
 

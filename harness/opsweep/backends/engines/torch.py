@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from opsweep.backend import Answer, Fallback, Result, Unavailable, Unsupported, choose
+from opsweep.backend import Answer, Fallback, Result, Unavailable, Unsupported, UnsupportedTypes, choose
 from opsweep.backends.cache import cache_folder
 from opsweep.backends.engines.base import Job, ModelBackend, earlier_inputs
 from opsweep.backends.geometry import python_index, slices_of
@@ -65,9 +65,9 @@ class Torch(ModelBackend):
             if any(isinstance(item, slice) and item.step < 0 for item in items):
                 raise Unsupported("torch's slicing has no negative steps")
         elif case.op not in _FUNCTIONS and case.op != "chain":
-            raise Unsupported(f"torch has no {case.op}")
+            raise UnsupportedTypes(f"torch has no {case.op}")
         elif case.dtypes[-1] == "uint16" and case.op not in _UINT16_OPS[self.device]:
-            raise Unsupported("torch documents uint16 as a shell dtype, with limited operator support")
+            raise UnsupportedTypes("torch documents uint16 as a shell dtype, with limited operator support")
         elif case.op == "prelu":
             _check_prelu(case)
 

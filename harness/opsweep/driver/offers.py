@@ -1,0 +1,41 @@
+"""Asks an engine about a group before its inputs are made, and no more often than is worth it."""
+
+from opsweep.driver.link import Link
+from opsweep.driver.reply import MalformedReply, read_results
+from opsweep.verdicts import Outcome
+from opsweep_cases.groups import Group
+
+
+class Offers:
+    """No verdict depends on an offer: a case that it would refuse is refused again when it runs."""
+
+    def __init__(self, link: Link) -> None:
+        self._link = link
+        self._lacking: dict[tuple[str, tuple[str, ...]], Outcome] = {}
+        self._accepted: set[tuple[object, ...]] = set()
+
+    def is_likely_accepted(self, group: Group) -> bool:
+        return not group.large and _kind(group) in self._accepted
+
+    def refusals(self, group: Group) -> list[Outcome] | None:
+        """An outcome for each case, if the backend refuses them all."""
+        if lacking := self._lacking.get((group.op, group.dtypes)):
+            return [lacking] * len(group.forms)
+        if self.is_likely_accepted(group):
+            return None
+        reply = self._link.offer(group.cases())
+        try:
+            results = read_results(reply, len(group.forms))
+        except MalformedReply:
+            results = []
+        refusals = [each for each in results if isinstance(each, Outcome) and each.verdict == "unsupported"]
+        if len(refusals) < len(group.forms):
+            self._accepted.add(_kind(group))
+            return None
+        if reply.get("lacks_types"):
+            self._lacking[group.op, group.dtypes] = refusals[0]
+        return refusals
+
+
+def _kind(group: Group) -> tuple[object, ...]:
+    return group.op, group.dtypes, group.high_rank
