@@ -3,7 +3,7 @@
 python benchmarks/overhead.py [numpy] [opencl] [start]
 
 Every figure is for a whole command with its workers. Plain pytest runs plain_suite.py with no plugin and no
-cache folder, before the sweep and again after it; the quicker of the two counts.
+cache folder. The two sides take turns, since a shared machine's speed drifts, and each has its median.
 """
 
 import os
@@ -17,6 +17,7 @@ from measuring import argument_parser, cost_of, cost_of_sweep, print_table
 from opsweep.results.loading import load_results
 
 PLAIN_ITEMS = 10_000
+ROUNDS = 5
 STARTS = 15
 PYTEST = [sys.executable, "-m", "pytest", "-q", "-pno:cacheprovider", f"--config-file={os.devnull}"]
 NO_PLUGINS = {**os.environ, "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
@@ -35,12 +36,11 @@ def per_case(backend, folder):
     options = [f"--backend={backend}" + ",target=0" * (backend == "opencl")]
     if backend == "opencl":
         cost_of_sweep(options, folder)  # fills the driver's cache
-    before = plain_rate(backend)
-    cost = cost_of_sweep(options, folder)
-    plain = max(before, plain_rate(backend))
+    pairs = [(plain_rate(backend), cost_of_sweep(options, folder).cpu_seconds) for _ in range(ROUNDS)]
+    plain, seconds = map(median, zip(*pairs, strict=True))
     [counts] = [each["counts"] for each in load_results(folder)["backends"].values()]
-    rate = counts["pass"] / cost.cpu_seconds
-    what = f"`{backend}`, standard depth: cases per CPU second"
+    rate = counts["pass"] / seconds
+    what = f"`{backend}`, standard depth: cases per CPU second, median of {ROUNDS}"
     return what, f"{rate:,.0f}", f"{plain:,.0f}", f"{rate / plain:.1f}"
 
 

@@ -1,6 +1,8 @@
 """The `cuda` backend: builds and launches the kernels in this folder."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from itertools import cycle
 from typing import Any
 
 import cupy
@@ -12,7 +14,9 @@ from opsweep.backends.device.kernels import KernelLauncher
 from opsweep.backends.device.launches import Launches
 
 _BLOCK = 128
-_DEFAULT_STREAM = 0
+# In one stream, the GPU spends longer waiting for each small kernel to end than the host takes to launch it.
+_STREAMS = 16
+_LEAST_PER_STREAM = 8
 _POINTER_BYTES = 8
 
 
@@ -20,6 +24,7 @@ class CudaKernels(KernelLauncher, CudaBackend):
     def __init__(self, target: str = "0") -> None:
         super().__init__(target)
         self._source = "\n".join(map(self.read_source, SOURCE_FILES))
+        self._streams = [cupy.cuda.Stream(non_blocking=True) for _ in range(_STREAMS)]
 
     def _vector_width(self, dtypes: tuple[str, ...]) -> int:
         return vector_width(dtypes)
@@ -40,7 +45,23 @@ class CudaKernels(KernelLauncher, CudaBackend):
         functions = {width: kernel.kernel.ptr for width, kernel in kernels.items()}
         blocks = -(-launches.leap_items // _BLOCK)
         launch_kernel = cupy.cuda.driver.launchKernel
-        for width, count, arguments in zip(
-            launches.widths.tolist(), blocks.tolist(), lists.tolist(), strict=True
-        ):
-            launch_kernel(functions[width], count, 1, 1, _BLOCK, 1, 1, 0, _DEFAULT_STREAM, arguments, 0)
+        calls = zip(launches.widths.tolist(), blocks.tolist(), lists.tolist(), strict=True)
+        with self._side_by_side(len(rows)) as streams:
+            for (width, count, arguments), stream in zip(calls, cycle(streams), strict=False):
+                launch_kernel(functions[width], count, 1, 1, _BLOCK, 1, 1, 0, stream, arguments, 0)
+
+    @contextmanager
+    def _side_by_side(self, launch_count: int) -> Iterator[list[int]]:
+        """Streams whose work comes after what the default stream has, and before what it gets next."""
+        default = cupy.cuda.Stream.null
+        if launch_count < _STREAMS * _LEAST_PER_STREAM:
+            yield [default.ptr]
+            return
+        uploaded = default.record()
+        for stream in self._streams:
+            stream.wait_event(uploaded)
+        try:
+            yield [stream.ptr for stream in self._streams]
+        finally:
+            for stream in self._streams:
+                default.wait_event(stream.record())
