@@ -1,11 +1,12 @@
-"""The other side of engine_rates.py: builds and runs an engine's models, and does nothing else on the clock.
+"""The other side of engine_rates.py: builds and runs an engine's models, and judges nothing on the clock.
 
     python benchmarks/bare_loop.py ENGINE REPORT_FOLDER GROUP...
 
-The adapter packs the groups' cases as it did in that report's sweep. The clock runs while its `run_model`
-lowers cases to a model, has the engine load it, runs it and takes the outputs. It stands still for imports,
-inputs, unsupported cases and checking, and for a model that raises and is split. Prints each group's CPU
-seconds on a line of its own.
+The adapter packs the groups' cases as it did in that report's sweep. There are two clocks. That of the models
+runs while `run_model` lowers cases to a model, has the engine load it, runs it and takes the outputs; it
+leaves out a model that raises and is split. That of the whole loop also counts what any such program must
+do: its imports, listing the cases, drawing their inputs and passing over the unsupported ones. Both stand
+still while outputs are checked. Prints each group's CPU seconds by both clocks, on a line of its own.
 """
 
 import json
@@ -24,6 +25,7 @@ from opsweep.results.loading import load_results
 from opsweep.results.verdict_runs import unpack_verdicts
 from opsweep.tuning import tune_process
 from opsweep.worker.loading import start_backend
+from opsweep_cases.data import Inputs
 from opsweep_cases.groups import plan_groups
 
 
@@ -52,9 +54,14 @@ def laid_out(values, layout):
     return np.array(values, order="F") if layout == "fortran" else values
 
 
-def inputs_of(batch, number):
-    inputs, layouts = batch.inputs.of(number), batch.cases[number].variant.layouts
-    return list(map(laid_out, inputs, layouts)) if layouts else inputs
+def inputs_of(cases, seed):
+    drawn = Inputs(cases, seed)
+    return [
+        list(map(laid_out, drawn.of(number), layouts))
+        if (layouts := form.variant.layouts)
+        else drawn.of(number)
+        for number, form in enumerate(cases.forms)
+    ]
 
 
 def are_right(batch, numbers, results):
@@ -72,7 +79,11 @@ def main(engine, folder, *names):
     # Engines write to stdout.
     answers = os.fdopen(os.dup(1), "w", buffering=1)
     os.dup2(2, 1)
+    # What speeds a worker up must speed this loop up too.
+    tune_process()
+    began = time.process_time()
     report = load_results(Path(folder))
+    counted_until = time.process_time() - began
     groups = {group.name: group for group in plan_groups(selection_from(report["selection"]))}
     backend, hello = start_backend(engine, {})
     greeting = read_greeting(json.loads(json.dumps(hello)))
@@ -80,21 +91,20 @@ def main(engine, folder, *names):
         # The one proof of target that costs something for each case.
         sys.modules[type(backend).__module__]._placements = lambda _, model: [""] * len(model.results)
     backend.run_model = stopwatch = Stopwatch(backend.run_model)
-    # What speeds a worker up must speed this loop up too.
-    tune_process()
     for name in names:
         group = groups[name]
-        batch = Batch(group.cases(), report["seed"], greeting.in_force(group.op, group.dtypes[-1]))
-        inputs = [inputs_of(batch, number) for number in range(len(batch.cases))]
         stopwatch.seconds = 0.0
-        results = list(backend.run_batch(batch.cases, inputs))
+        results = list(backend.run_batch(list(group.cases()), inputs_of(group.cases(), report["seed"])))
+        whole_seconds = time.process_time() - counted_until
+        batch = Batch(group.cases(), report["seed"], greeting.in_force(group.op, group.dtypes[-1]))
         verdicts = unpack_verdicts(report["backends"][engine]["groups"][name][1])
         # Where an engine has faults, its answers may change from run to run.
         if "pass" in verdicts and {*verdicts} <= {"pass", "unsupported"}:
             passed = [number for number, verdict in enumerate(verdicts) if verdict == "pass"]
             if not are_right(batch, passed, results):
                 sys.exit(f"the bare loop gets a wrong answer in {name}, where the sweep got none")
-        print(stopwatch.seconds, file=answers)
+        print(stopwatch.seconds, whole_seconds, file=answers)
+        counted_until = time.process_time()
 
 
 if __name__ == "__main__":

@@ -200,7 +200,7 @@ def verdicts_on(fault, requirements, options):
         Selection(**{key: results["selection"][key] for key in ("ops", "dtypes", "families")})
     ):
         in_order = unpack_verdicts(ran["groups"].get(group.name, ("", ""))[1])
-        verdicts.update(zip((case.id for case in group.cases()), in_order, strict=False))
+        verdicts.update(zip(group.cases().ids(), in_order, strict=False))
     return verdicts, ran["description"]["version"].split("-")[0]
 
 

@@ -21,8 +21,9 @@ from opsweep_cases.operators import OPS, SIGNATURES
 from opsweep_cases.parse import parse_case
 from opsweep_cases.simpler import simpler_cases
 from opsweep_cases.slices import positions_of
-from opsweep_cases.traits import FLAGS, WORDS, traits_of
-from opsweep_cases.traits import NUMBERS as NUMERIC_TRAITS
+from opsweep_cases.traits import traits_of
+from opsweep_cases.traits.names import FLAGS, WORDS
+from opsweep_cases.traits.names import NUMBERS as NUMERIC_TRAITS
 
 
 @cache

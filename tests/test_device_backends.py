@@ -11,10 +11,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from opsweep import Case
-from opsweep.arena import Arena
+from opsweep import Case, parse_case
+from opsweep.arena import INPUT_POISON, Arena
 from opsweep.backends.cuda.source import SOURCE_FILES, module_options, vector_width
-from opsweep.backends.device.base import Tensor
+from opsweep.backends.device.base import OUTPUT_POISON, Tensor
 from opsweep.backends.device.kernels import plan_unless_empty
 from opsweep.backends.device.launches import can_pack, pack
 from opsweep.backends.device.layout import BatchLayout
@@ -248,3 +248,17 @@ def test_a_device_backend_runs_cases_that_are_made_by_hand():
         a, b = np.arange(np.prod(shape), dtype=np.int32).reshape(shape), np.array([10, 20, 30], np.int32)
         case = Case("mine", "add", (shape, (3,)), ("int32", "int32"), {})
         assert np.array_equal(backend.run(case, [a, b]), a + b)
+
+
+def test_a_write_to_any_byte_outside_the_outputs_is_seen():
+    cases = [parse_case(f"add/int8/{shapes}") for shapes in ("1,1", "0,1", "64,1", "65,65")]
+    inputs = GuardedInputs(cases, read_into=len)
+    layout = BatchLayout(cases, inputs)
+    arena = layout.arena
+    allowed = {arena.offsets[tensor] + at for tensor in layout.outputs for at in range(arena.sizes[tensor])}
+    for byte in range(len(arena.bytes)):
+        layout.fill(INPUT_POISON, OUTPUT_POISON)
+        arena.bytes[byte] ^= 1
+        written = arena.bytes.tobytes()
+        assert bool(layout.damage()) == (byte not in allowed), byte
+        assert arena.bytes.tobytes() == written

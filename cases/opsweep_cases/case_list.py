@@ -29,6 +29,9 @@ class CaseList(Sequence[Case]):
         """What follows the prefix in each id."""
         return map(attrgetter("text"), self.forms)
 
+    def ids(self) -> Iterator[str]:
+        return map(self.prefix.__add__, self.texts())
+
     def only(self, numbers: Sequence[int]) -> "CaseList":
         return CaseList(self.op, self.dtypes, [self.forms[number] for number in numbers])
 

@@ -9,6 +9,7 @@ from opsweep_cases.dtypes import DTYPES, FLOATS, INTEGERS, NUMBERS
 Signature = tuple[str, ...]
 
 MAX_PYRAMID_LEVELS = 4
+COMPARISONS = ("equal", "greater", "less")
 
 
 def _alike(dtypes: Iterable[str], *input_counts: int) -> tuple[Signature, ...]:

@@ -71,7 +71,7 @@ def _plain_slice(text: str) -> _Parsed:
 
 
 # Most other lists have many forms in common.
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=1 << 14)
 def _trusted_form(op: str, text: str) -> _Parsed:
     shapes, _, details = f"{text}/".partition("/")
     return text, _shapes(shapes), _details(op, details)

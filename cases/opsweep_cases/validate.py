@@ -11,6 +11,7 @@ from opsweep_cases.form import Form
 from opsweep_cases.ids import spell_dtypes, spell_shapes
 from opsweep_cases.operators import (
     BINARY_SIGNATURES,
+    COMPARISONS,
     INTEGER_CHAIN_OPS,
     PIXELWISE_SCALES,
     SIGNATURES,
@@ -154,7 +155,7 @@ def _check_variant(op: str, dtypes: tuple[str, ...], form: Form) -> None:
     is_slice = op == "strided_slice"
     _require(is_slice or not (variant.axes or variant.runtime_bounds), "only a slice has axes or bounds")
     if variant.alias is not None:
-        keeps_dtype = op in ("where", "prelu", *BINARY_SIGNATURES) and op not in ("equal", "greater", "less")
+        keeps_dtype = op in ("where", "prelu", *BINARY_SIGNATURES) and op not in COMPARISONS
         _require(keeps_dtype and variant.alias in inputs, f"{op} cannot write over input {variant.alias}")
         like_output = (shapes[variant.alias], dtypes[variant.alias]) == (broadcast_shape(shapes), dtypes[-1])
         _require(

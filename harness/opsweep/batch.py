@@ -32,7 +32,9 @@ class Batch:
             widths = np.array([numpy_dtype(name).itemsize for name in self.output_dtypes])
         else:
             self.output_dtypes, widths = [dtype] * len(cases), np.array(numpy_dtype(dtype).itemsize)
-        self.output_bytes: list[int] = (self.blueprint.output_sizes * widths).tolist()
+        output_bytes = self.blueprint.output_sizes * widths
+        self.output_bytes: list[int] = output_bytes.tolist()
+        self.total_bytes = int(output_bytes.sum())
         self._nominal: Array | None = None
         self._nominal_steps: Iterator[None] | None = None
 
@@ -49,7 +51,7 @@ class Batch:
     def _work_out_nominal(self) -> Iterator[None]:
         for _ in self.inputs.steps:
             yield
-        if (total := sum(self.output_bytes)) > _MAX_NOMINAL_BYTES:
+        if (total := self.total_bytes) > _MAX_NOMINAL_BYTES:
             return
         nominal, done = np.empty(total, np.uint8), 0
         for _, rule, operands in self.pieces(range(len(self.cases))):

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import cached_property, lru_cache
-from itertools import repeat
+from itertools import chain, repeat
 from math import prod
 from typing import Any
 
@@ -88,5 +88,5 @@ class GuardedInputs:
 @lru_cache(maxsize=1)
 def _tensors_of(shapes_by_case: tuple[tuple[Shape, ...], ...]) -> tuple[list[Shape], Array]:
     """Each tensor's shape, and its number of elements."""
-    shapes = [shape for column in zip(*shapes_by_case, strict=True) for shape in column]
-    return shapes, np.array(list(map(prod, shapes)), np.int64)
+    shapes = list(chain.from_iterable(zip(*shapes_by_case, strict=True)))
+    return shapes, np.fromiter(map(prod, shapes), np.int64, len(shapes))

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import accumulate
+from operator import itemgetter
 from typing import Any, cast
 
 import numpy as np
@@ -43,9 +44,11 @@ def judge(
 
 def _are_as_expected(batch: Batch, results: Sequence[Output | Outcome], data: Array) -> bool:
     """Whether these are outputs for the whole batch, each of the right dtype, shape and size."""
-    given = [result[:3] for result in results if type(result) is Output]
-    expected = zip(batch.output_dtypes, batch.blueprint.output_shapes, batch.output_bytes, strict=True)
-    return len(data) == sum(batch.output_bytes) and given == list(expected)
+    if len(data) != batch.total_bytes or set(map(type, results)) != {Output}:
+        return False
+    expected = batch.output_dtypes, batch.blueprint.output_shapes, batch.output_bytes
+    outputs = cast(Sequence[Output], results)
+    return all(list(map(itemgetter(field), outputs)) == own for field, own in enumerate(expected))
 
 
 def _sort_out(

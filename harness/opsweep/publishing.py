@@ -9,7 +9,7 @@ from opsweep.findings.saving import save_findings
 from opsweep.report.html import render_report
 from opsweep.report.job_summary import job_summary
 from opsweep.results.files import replace_file, save_results
-from opsweep.results.tally import Results
+from opsweep.results.format import Results
 from opsweep.settings import Settings
 from opsweep_cases.groups import Group
 

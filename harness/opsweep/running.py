@@ -1,10 +1,10 @@
-"""Runs one group on one backend, and records what happened in a form that can cross xdist's channel."""
+"""Runs one group on one backend."""
 
 import time
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from itertools import chain, groupby
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from itertools import chain
+from typing import NamedTuple
 
 from opsweep.backend import BadOption, Unavailable
 from opsweep.batch import Batch
@@ -12,16 +12,12 @@ from opsweep.batches import batch_for
 from opsweep.driver.blame import run_batch
 from opsweep.driver.roster import Member
 from opsweep.known.matching import GroupRules
-from opsweep.results.detail import detail_of
-from opsweep.results.verdict_runs import digest_of, pack_runs
+from opsweep.results.format import Record
+from opsweep.results.group_record import failures_of, record_of, record_without_running
 from opsweep.settings import Settings
-from opsweep.verdicts import PASS, Outcome
-from opsweep_cases.case import Case
+from opsweep.verdicts import Outcome
 from opsweep_cases.groups import Group
 
-Record = dict[str, Any]
-
-_DETAILS_PER_GROUP = 12
 # Or a backend that hangs on everything would take days, a few hangs to each group.
 MAX_SECONDS_UNANSWERED = 300
 
@@ -52,9 +48,9 @@ def _excuse(group: Group, member: Member, settings: Settings) -> Outcome | None:
 def run_group(group: Group, member: Member, settings: Settings, following: Turn | None = None) -> Record:
     """While the worker is busy, this prepares for the turn that follows."""
     if excuse := _excuse(group, member, settings):
-        return _without_running(group, member, excuse)
+        return record_without_running(group, member, excuse)
     if member.offers and (refusals := member.offers.refusals(group)):
-        return _record(group, member, refusals)
+        return record_of(group, member, refusals)
     batch = _batch_for(group, member, settings.seed)
     cases = batch.cases
     member.link.meanwhile = chain(batch.preparing(), _preparing(following, settings))
@@ -70,13 +66,13 @@ def run_group(group: Group, member: Member, settings: Settings, following: Turn 
             is_known=rules.find,
         )
     except (BadOption, Unavailable) as error:
-        record = _without_running(group, member, Outcome("skipped", "the worker could not be started"))
+        record = record_without_running(group, member, Outcome("skipped", "the worker could not be started"))
         return {**record, "problems": [f"{member.spec.label} could not be started during the run: {error}"]}
     finally:
         member.link.meanwhile = iter(())
-    record = _record(group, member, outcomes) | rules.review(cases, outcomes)
+    record = record_of(group, member, outcomes) | rules.review(cases, outcomes)
     record["ran_on"] = dict(Counter(member.link.ran_on.values()))
-    record["failures"] = _failures(group, member, settings, batch, outcomes, rules)
+    record["failures"] = failures_of(group, member, settings, batch, outcomes, rules)
     if not all(failure["known"] for failure in record["failures"]):
         member.seconds_lost += time.monotonic() - began
     return record
@@ -93,76 +89,3 @@ def _preparing(turn: Turn | None, settings: Settings) -> Iterator[None]:
 
 def _batch_for(group: Group, member: Member, seed: int) -> Batch:
     return batch_for(group, seed, member.greeting.in_force(group.op, group.dtypes[-1]))
-
-
-def _without_running(group: Group, member: Member, outcome: Outcome) -> Record:
-    return _record(group, member, [outcome] * len(group.forms))
-
-
-def _record(group: Group, member: Member, outcomes: Sequence[Outcome]) -> Record:
-    runs = []
-    counts: Counter[str] = Counter()
-    reasons: Counter[tuple[str, str]] = Counter()
-    for _, alike in groupby(outcomes, id):
-        outcome, *others = alike
-        runs.append((length := len(others) + 1, outcome.verdict))
-        counts[outcome.verdict] += length
-        if outcome is not PASS and not outcome.fails:
-            reasons[outcome.verdict, outcome.message] += length
-    return {
-        "backend": member.spec.label,
-        "group": group.name,
-        "op": group.op,
-        "digest": digest_of(group),
-        "verdicts": pack_runs(runs),
-        "counts": dict(counts),
-        "reasons": [[verdict, reason, count] for (verdict, reason), count in reasons.items()],
-        "ran_on": {},
-        "failures": [],
-        "problems": [],
-        "covered_passes": {},
-        "fixed": [],
-    }
-
-
-def _failures(
-    group: Group,
-    member: Member,
-    settings: Settings,
-    batch: Batch,
-    outcomes: Sequence[Outcome],
-    rules: GroupRules,
-) -> list[Record]:
-    cases = batch.cases
-    failing = [number for number, outcome in enumerate(outcomes) if outcome is not PASS and outcome.fails]
-    failures = {n: _failure(member, cases[n], outcomes[n], group, settings) for n in failing}
-    for number, failure in failures.items():
-        if rule := rules.find(cases[number], failure["verdict"], failure["message"]):
-            failure.update(known=True, rule=rule.name)
-    failing.sort(key=lambda n: (failures[n]["known"], group.forms[n].elements))
-    for number in failing[:_DETAILS_PER_GROUP]:
-        if outcomes[number].verdict == "wrong-value":
-            failures[number]["detail"] = detail_of(batch, number, outcomes[number])
-    return list(failures.values())
-
-
-def _failure(member: Member, case: Case, outcome: Outcome, group: Group, settings: Settings) -> Record:
-    failure = {
-        "backend": member.spec.label,
-        "case": case.id,
-        "op": case.op,
-        "shapes": case.shapes,
-        "dtypes": case.dtypes,
-        "params": case.params,
-        "verdict": outcome.verdict,
-        "known": False,
-        "message": outcome.message,
-        "family": group.family,
-    }
-    if outcome.error_kind:
-        failure["error_kind"] = outcome.error_kind
-    if outcome.needs_other_cases:
-        failure.update(
-            needs_other_cases=True, rerun_options=settings.options_for(group.family, group.op, group.dtypes)
-        )
-    return failure

@@ -1,6 +1,7 @@
 """Element rules for integers and booleans."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +14,7 @@ _MAY_OVERFLOW: dict[str, Binary] = {
     "add": np.add,
     "sub": np.subtract,
     "mul": np.multiply,
-    "squared_diff": lambda a, b: (a - b) * (a - b),
+    "squared_diff": lambda a, b: np.square(a - b),
     "prelu": lambda x, slope: np.where(x > 0, x, x * slope),
 }
 _ALWAYS_FIT: dict[str, Binary] = {
@@ -27,8 +28,9 @@ _ALWAYS_FIT: dict[str, Binary] = {
 
 def narrow(values: Array, dtype: np.dtype[np.integer], *, saturate: bool) -> Array:
     """Clamps to the type's range, or keeps the low bits."""
-    limits = np.iinfo(dtype)
-    return (values.clip(limits.min, limits.max) if saturate else values).astype(dtype)
+    if saturate:
+        values = values.clip(np.iinfo(dtype).min, np.iinfo(dtype).max)
+    return values.astype(dtype, copy=False)
 
 
 def _divide(a: Array, b: Array, *, floor: bool) -> Array:
@@ -43,6 +45,9 @@ def integer_result(op: str, a: Array, b: Array, conventions: InForce) -> Array:
     if op in _ALWAYS_FIT:
         return _ALWAYS_FIT[op](a, b)
     saturate = SATURATION in conventions
-    # int64 keeps the low bits right; only clamping needs the whole of a wide product.
-    wide = object if saturate and a.itemsize > 2 else np.int64
-    return narrow(_MAY_OVERFLOW[op](a.astype(wide), b.astype(wide)), a.dtype, saturate=saturate)
+    # Any wider type keeps the low bits right; only clamping needs the whole of a product.
+    wide: Any = np.int32 if a.itemsize < 4 and not saturate else np.int64
+    if saturate and a.itemsize > 2:
+        wide = object
+    exact = _MAY_OVERFLOW[op](a.astype(wide, copy=False), b.astype(wide, copy=False))
+    return narrow(exact, a.dtype, saturate=saturate)

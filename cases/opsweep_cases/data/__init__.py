@@ -23,7 +23,7 @@ _KINDS: dict[str, Callable[[Draw], Array]] = {
 def input_sizes(cases: CaseList) -> list[Array]:
     """For each input, its number of elements in each case."""
     columns = zip(*[form.shapes for form in cases.forms], strict=True)
-    return [np.array(list(map(prod, shapes)), np.int64) for shapes in columns]
+    return [np.fromiter(map(prod, shapes), np.int64, len(shapes)) for shapes in columns]
 
 
 def _draws(source: Source, operand: int, starts: Array) -> Iterator[Draw]:

@@ -54,7 +54,7 @@ def varied_forms(
         return Form(*pair, params=params, data=data, variant=variant)
 
     if op == "prelu":
-        recipes = [(pair, variant) for pair, variant in recipes if _fits(pair) and _fits(variant.after)]
+        recipes = [recipe for recipe in recipes if _fits(recipe[0]) and _fits(recipe[1].after)]
     return Pool(list(recipes), make)
 
 

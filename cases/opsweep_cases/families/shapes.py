@@ -52,4 +52,7 @@ def pairs_of_rank(rank: int) -> tuple[tuple[Shape, Shape], ...]:
 
 
 def fits_within(slope: Shape, x: Shape) -> bool:
-    return len(slope) <= len(x) and {*compress(slope, map(ne, slope, x[len(x) - len(slope) :]))} <= {1}
+    if len(slope) > len(x):
+        return False
+    differing = compress(slope, map(ne, slope, x[len(x) - len(slope) :]))
+    return set(differing) <= {1}

@@ -20,7 +20,7 @@ from opsweep_cases.families.shapes import fits_within, main_patterns, pairs_of_r
 from opsweep_cases.families.slice_axes import axis_cuts, cut_form
 from opsweep_cases.families.values import lone_pairs
 from opsweep_cases.form import Form
-from opsweep_cases.operators import SIGNATURES
+from opsweep_cases.operators import COMPARISONS, SIGNATURES
 from opsweep_cases.slices import WHOLE, Position
 
 _CONSTANTS = [Variant(constants=numbers) for numbers in ((0,), (1,), (0, 1))]
@@ -166,4 +166,4 @@ def _in_place(style: str) -> Sequence[Form]:
 
 def aliasing(depth: str) -> Iterator[Block]:
     """The output over an input: catches an element read after it was written, as by an overlapped tail."""
-    yield from _blocks(depth, _in_place, [op for op in CORE_OPS if op not in ("equal", "greater", "less")])
+    yield from _blocks(depth, _in_place, [op for op in CORE_OPS if op not in COMPARISONS])

@@ -2,14 +2,16 @@
 
 import platform
 from collections.abc import Mapping, Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
 
 from opsweep.backend import Backend, Convention
-from opsweep.backends.geometry import COMPARISONS, python_index, slices_of
+from opsweep.backends.geometry import python_index, slices_of
 from opsweep_cases.case import Case
 from opsweep_cases.dtypes import Array
+from opsweep_cases.operators import COMPARISONS
 
 Params = Mapping[str, Any]
 
@@ -22,6 +24,11 @@ _UFUNCS = {
     "max": "maximum",
     **{name: name for name in (*COMPARISONS, "bitwise_and", "bitwise_or", "bitwise_xor")},
 }
+
+
+@cache
+def _limits(dtype: Any) -> tuple[int, int]:
+    return np.iinfo(dtype).min, np.iinfo(dtype).max
 
 
 class Operators:
@@ -52,10 +59,10 @@ class Operators:
         return getattr(self, op)(*inputs, **params)
 
     def _narrow(self, values: Any, dtype: Any, overflow: str) -> Any:
-        limits = np.iinfo(dtype)
-        return (self.xp.clip(values, limits.min, limits.max) if overflow == "saturate" else values).astype(
-            dtype
-        )
+        if overflow == "saturate":
+            lowest, highest = _limits(dtype)
+            values = self.xp.minimum(self.xp.maximum(values, lowest), highest)
+        return values.astype(dtype)
 
     def div(self, a: Any, b: Any) -> Any:
         if a.dtype.kind not in "iu":

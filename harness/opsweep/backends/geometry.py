@@ -7,10 +7,10 @@ from types import EllipsisType
 from typing import Any, NamedTuple
 
 from opsweep_cases.case import Case, Shape
+from opsweep_cases.operators import COMPARISONS
 from opsweep_cases.slices import rows_of
 
 IndexItem = slice | int | EllipsisType | None
-COMPARISONS = ("equal", "greater", "less")
 
 
 class View(NamedTuple):
@@ -34,6 +34,18 @@ def python_index(params: Mapping[str, Any]) -> tuple[IndexItem, ...]:
     return tuple(items)
 
 
+def spell_slice(params: Mapping[str, Any]) -> str:
+    """As Python source, with its brackets."""
+
+    def spell(item: IndexItem) -> str:
+        if not isinstance(item, slice):
+            return "..." if item is ... else str(item)
+        parts = (item.start, item.stop) if item.step == 1 else (item.start, item.stop, item.step)
+        return ":".join("" if part is None else str(part) for part in parts)
+
+    return f"[{', '.join(map(spell, python_index(params))) or '()'}]"
+
+
 def slices_of(case: Case) -> Sequence[Mapping[str, Any]]:
     """The params of each slice that a case takes in turn; none for other operators."""
     return () if len(case.shapes) > 1 else case.params.get("steps", (case.params,))
@@ -50,8 +62,8 @@ def contiguous(shape: Shape) -> View:
 def sliced(view: View, params: Mapping[str, Any]) -> View:
     """Slicing moves the start and changes the strides, and touches no data."""
     index = python_index(params)
-    untouched = len(view.shape) - sum(item is not None and item is not ... for item in index)
-    axes = zip(view.shape, view.strides, strict=True)
+    untouched = len(view.shape) - len(index) + index.count(None) + index.count(...)
+    axes = zip(view.shape, view.strides)  # noqa: B905  `strict` is slow
     start = view.start
     kept: list[tuple[int, int]] = []
     for item in index:
@@ -68,10 +80,11 @@ def sliced(view: View, params: Mapping[str, Any]) -> View:
             extent, stride = next(axes)
             start += item % extent * stride
     kept += axes
-    return View(tuple([extent for extent, _ in kept]), tuple([stride for _, stride in kept]), start)
+    shape, strides = zip(*kept) if kept else ((), ())  # noqa: B905
+    return View(shape, strides, start)
 
 
-@lru_cache(maxsize=1 << 13)
+@lru_cache(maxsize=1 << 15)
 def broadcast_shape(shapes: tuple[Shape, ...]) -> Shape:
     columns = zip_longest((), *map(reversed, shapes), fillvalue=1)
     return tuple([max(extents) if all(extents) else 0 for extents in columns])[::-1]

@@ -11,9 +11,9 @@ from opsweep.report.wording import counted, one_line
 from opsweep.results.examples import carry_examples
 from opsweep.results.files import ReportFolderError, claim_folder
 from opsweep.results.fitting import check_case_lists, read_parts
+from opsweep.results.format import Results
 from opsweep.results.loading import ResultsError
 from opsweep.results.merging import merge
-from opsweep.results.tally import Results
 from opsweep.tuning import tune_process
 from opsweep_cases.groups import plan_groups
 

@@ -1,11 +1,8 @@
 """`opsweep show ID`: a case's inputs and expected output."""
 
-from collections.abc import Mapping
-from typing import Any
-
 import numpy as np
 
-from opsweep.backends.geometry import python_index, slices_of
+from opsweep.backends.geometry import slices_of, spell_slice
 from opsweep.commands import Parser, UsageError
 from opsweep_cases.case import CaseError
 from opsweep_cases.data import Inputs
@@ -25,7 +22,7 @@ def main(arguments: list[str]) -> int:
         raise UsageError(str(error)) from None
     print(case.id)
     if slices := slices_of(case):
-        print("x" + "".join(map(_brackets, slices)))
+        print("x" + "".join(map(spell_slice, slices)))
     for key, value in case.params.items():
         print(f"{key} = {value}")
     inputs = Inputs([case], options.seed).of(0)
@@ -33,16 +30,6 @@ def main(arguments: list[str]) -> int:
         _print_tensor(f"input {number}", values)
     _print_tensor("expected", evaluate(case.op, inputs, case.params))
     return 0
-
-
-def _brackets(params: Mapping[str, Any]) -> str:
-    def spell(item: object) -> str:
-        if not isinstance(item, slice):
-            return "..." if item is ... else str(item)
-        parts = ["" if bound is None else str(bound) for bound in (item.start, item.stop)]
-        return ":".join(parts + [str(item.step)] * (item.step != 1))
-
-    return f"[{', '.join(map(spell, python_index(params)))}]"
 
 
 def _print_tensor(name: str, values: Array) -> None:

@@ -6,8 +6,8 @@ from functools import lru_cache
 from typing import Any
 
 from opsweep import protocol
+from opsweep.clipping import clipped
 from opsweep.verdicts import Outcome, Output
-from opsweep.worker.errors import shortened
 
 _STATUSES = ("unsupported", "error", "memory", "fallback")
 _LONGEST_CACHED = 500
@@ -55,7 +55,7 @@ def _result(result: protocol.Message) -> Output | Outcome:
 
 
 def _text(value: Any) -> str:
-    return shortened(str(value)) if value else ""
+    return clipped(str(value)) if value else ""
 
 
 def stated_outcome(result: protocol.Message) -> Outcome:
@@ -63,4 +63,4 @@ def stated_outcome(result: protocol.Message) -> Outcome:
     status, message = result.get("status"), result.get("message")
     if status not in _STATUSES or not isinstance(message, str) or not message:
         raise MalformedReply(f"the status {status!r:.40} is unknown, or has no message")
-    return Outcome(status, shortened(message))
+    return Outcome(status, clipped(message))

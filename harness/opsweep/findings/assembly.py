@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from contextlib import suppress
 from functools import reduce
 from operator import or_
-from typing import Any
 
 import numpy as np
 
@@ -26,18 +25,17 @@ from opsweep.findings.neighbours import nearest_pass, shape_map
 from opsweep.findings.outlines import Outliner
 from opsweep.findings.population import Population
 from opsweep.findings.probe import Probe
+from opsweep.findings.sentence import sentence
 from opsweep.findings.shrinking import Shrunk, shrink
 from opsweep.findings.symptoms import symptom_in
-from opsweep.findings.trigger import Trigger, learn_trigger, sentence
+from opsweep.findings.trigger import Trigger, learn_trigger
 from opsweep.report.wording import device_line, rerun_command
 from opsweep.results.detail import detail_of
-from opsweep.results.tally import Results
+from opsweep.results.format import Record, Results
 from opsweep.settings import Settings
 from opsweep_cases.case import Case
 from opsweep_cases.form import Form
 from opsweep_cases.groups import Group
-
-Record = dict[str, Any]
 
 
 def add_findings(

@@ -5,8 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from opsweep.report.wording import REPEATS, device_line, printable
-
-MARK = "<!-- opsweep -->"
+from opsweep.results.files import MARKDOWN_MARK
 
 
 def _fenced(text: str, language: str = "text") -> str:
@@ -21,7 +20,7 @@ def finding_markdown(finding: Mapping[str, Any], description: Mapping[str, str],
     facts += [f"- Nearest case that passes: `{finding['nearest_pass']}`"] * bool(finding["nearest_pass"])
     facts += [f"- Diagnosis: `{finding['diagnosis']}`"] * bool(finding["diagnosis"])
     sections = [
-        f"{MARK}\n### {finding['verdict']}: `{smallest['case']}`",
+        f"{MARKDOWN_MARK}\n### {finding['verdict']}: `{smallest['case']}`",
         f"{finding['trigger']}.",
         "\n".join(facts),
         _fenced(

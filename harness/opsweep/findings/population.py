@@ -14,7 +14,8 @@ from opsweep_cases.dtypes import Array
 from opsweep_cases.form import Form
 from opsweep_cases.groups import Group
 from opsweep_cases.ids import id_prefix
-from opsweep_cases.traits import FLAGS, NUMBERS, WORDS, Traits, traits_of_form
+from opsweep_cases.traits import traits_of_form
+from opsweep_cases.traits.names import FLAGS, NUMBERS, WORDS, Traits
 
 ABSENT = -1
 

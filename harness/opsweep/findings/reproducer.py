@@ -77,9 +77,8 @@ def backend_runner(spec: Spec, batch: Batch) -> str:
     if spec.name in PROGRAMS:
         return program_runner(PROGRAMS[spec.name](spec.options), batch)
     [case] = batch.cases
-    source, _, name = (BUILT_IN[spec.name].location if spec.name in BUILT_IN else spec.location).rpartition(
-        ":"
-    )
+    location = BUILT_IN[spec.name].location if spec.name in BUILT_IN else spec.location
+    source, _, name = location.rpartition(":")
     if source.endswith(".py"):
         path = Path(source).resolve()
         imports = "import runpy\nimport sys\n"

@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from opsweep.findings import markdown, reproducer
-from opsweep.results.files import replace_file
-from opsweep.results.tally import Results
+from opsweep.findings import reproducer
+from opsweep.results.files import MARKDOWN_MARK, replace_file
+from opsweep.results.format import Results
 
-_MARKS = (reproducer.MARK.encode(), markdown.MARK.encode())
+_MARKS = (reproducer.MARK.encode(), MARKDOWN_MARK.encode())
 
 
 def _is_ours(path: Path) -> bool:

@@ -7,7 +7,7 @@ import numpy as np
 
 from opsweep.findings.evidence import FEWEST_WRONG, Evidence
 from opsweep_cases.dtypes import FLOATS, numpy_dtype
-from opsweep_cases.operators import BINARY_SIGNATURES, ROUNDINGS
+from opsweep_cases.operators import BINARY_SIGNATURES, COMPARISONS, ROUNDINGS
 from opsweep_references import conventions as named
 from opsweep_references import ulp
 
@@ -71,7 +71,7 @@ def _other_quotients(evidence: Evidence) -> Iterator[str]:
 
 
 def _gives_bool(op: str) -> bool:
-    return op in ("equal", "greater", "less")
+    return op in COMPARISONS
 
 
 def _narrowed(evidence: Evidence) -> Iterator[str]:

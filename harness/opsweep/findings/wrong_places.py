@@ -5,18 +5,10 @@ from math import prod
 
 import numpy as np
 
-from opsweep.elements import spell_element, spell_index
+from opsweep.elements import operand_names, spell_element, spell_index
 from opsweep.findings.evidence import FEWEST_WRONG, Diagnosis, Evidence
-from opsweep_cases.case import Case
 
 _MAX_READ_CANDIDATES = 200_000
-
-
-def _operand_names(case: Case) -> Sequence[str]:
-    names = {"where": ("condition", "a", "b"), "prelu": ("x", "slope"), "quantized_prelu": ("x", "slope")}
-    if case.op == "laplacian_reconstruct":
-        return ["image", *(f"level{number}" for number in range(len(case.shapes) - 1))]
-    return names.get(case.op, "abc" if len(case.shapes) > 1 else "x")
 
 
 def misread(evidence: Evidence) -> Diagnosis | None:
@@ -35,7 +27,7 @@ def misread(evidence: Evidence) -> Diagnosis | None:
         found = [reads for choices in affordable for reads in _reads_that_fit(evidence, position, choices)]
         if len(found) == 1:
             case = evidence.case
-            moved = zip(_operand_names(case), case.shapes, found[0], right, strict=False)
+            moved = zip(operand_names(case), case.shapes, found[0], right, strict=False)
             parts = [
                 f"{n}{spell_index(used, s)}, not {n}{spell_index(due, s)}"
                 for n, s, used, due in moved

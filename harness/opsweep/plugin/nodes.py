@@ -21,8 +21,8 @@ from opsweep.plugin.parcels import pack
 from opsweep.plugin.relay import Relay, relayed
 from opsweep.plugin.sweep import Sweep
 from opsweep.report.wording import one_line
+from opsweep.results.format import Results
 from opsweep.results.origins import pin_origins
-from opsweep.results.tally import Results
 from opsweep.shards import plan_digest
 
 _EXIT_SECONDS = 30

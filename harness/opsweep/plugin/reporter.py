@@ -16,8 +16,9 @@ from opsweep.publishing import explain_failures, publish
 from opsweep.report.terminal import summary_lines
 from opsweep.report.wording import counted
 from opsweep.results.files import ReportFolderError, claim_folder
+from opsweep.results.format import Results
 from opsweep.results.parts import describe_part
-from opsweep.results.tally import Results, Tally
+from opsweep.results.tally import Tally
 
 if TYPE_CHECKING:
     from opsweep.plugin.nodes import Nodes

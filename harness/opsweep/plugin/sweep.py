@@ -16,7 +16,8 @@ from opsweep.plugin.briefing import Briefing, Starter
 from opsweep.plugin.isolation import SUITE
 from opsweep.plugin.items import GroupItem, UnstartedItem, group_item_name, item_name
 from opsweep.report.wording import counts_line, device_line, one_line
-from opsweep.running import Record, Turn, run_group, tags_of
+from opsweep.results.format import Record
+from opsweep.running import Turn, run_group, tags_of
 from opsweep.settings import Settings
 from opsweep.shards import Shard, deal, plan_digest
 from opsweep_cases.groups import Group, plan_groups

@@ -5,16 +5,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from opsweep.report.rendering import render
-from opsweep.report.wording import (
-    Record,
-    counted,
-    device_line,
-    one_line,
-    printable,
-    rerun_command,
-    spell_setting,
-)
+from opsweep.report.wording import counted, device_line, one_line, printable, rerun_command, spell_setting
 from opsweep.results.comparison import KINDS, Change, Comparison
+from opsweep.results.format import Record
 
 _LINES_PER_KIND = 15
 _CASES_PER_PAGE = 3000

@@ -7,12 +7,13 @@ named costs two numbers, and the search can reach far more failures than the pag
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from opsweep.clipping import clipped
 from opsweep.report.rendering import script_json
-from opsweep.report.wording import Record, clipped, failure_message, printable, varied
+from opsweep.report.wording import failure_message, printable, varied
+from opsweep.results.format import Record
 
 _DETAILS_SHARE = 0.2
 _MESSAGES_SHARE = 0.15
-_LONGEST_MESSAGE = 4000
 
 
 def list_failures(results: Record, room: int) -> dict[str, Any]:
@@ -62,7 +63,7 @@ def _describe(
     failures: Sequence[Record], keys: Sequence[str], room: float
 ) -> Iterator[tuple[int, dict[str, Any]]]:
     for failure in failures:
-        message = printable(clipped(failure_message(failure), _LONGEST_MESSAGE))
+        message = printable(clipped(failure_message(failure)))
         description = {"case": failure["case"], "message": message}
         description |= {key: failure[key] for key in keys if key in failure}
         room -= len(script_json(description))

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator, Sequence
 
 from opsweep.report import wording
-from opsweep.report.wording import Record
+from opsweep.results.files import MARKDOWN_MARK
+from opsweep.results.format import Record
 
-MARK = "<!-- opsweep -->"
 # GitHub refuses a summary above 1 MiB.
 _MAX_ITEMS = 30
 _MAX_FAILURES = 10
@@ -15,7 +15,7 @@ _MAX_FAILURES = 10
 def job_summary(results: Record) -> str:
     sign = {"passed": "✅", "failed": "❌"}.get(results["status"], "⚠️")
     blocks = [
-        f"{MARK}\n## {sign} opsweep: {results['status']}",
+        f"{MARKDOWN_MARK}\n## {sign} opsweep: {results['status']}",
         f"{wording.headline(results)} {_code(wording.selection_line(results))}",
         *_some([f"> **Problem:** {_code(text, 1000)}" for text in results["problems"]], "problem"),
         *_some([f"> **Note:** {_code(text, 1000)}" for text in results["notices"]], "note"),

@@ -13,6 +13,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from opsweep import __version__
+from opsweep.clipping import clipped
 from opsweep.report import wording
 
 _FOLDER = Path(__file__).parent
@@ -61,7 +62,7 @@ def _environment() -> Environment:
     environment.filters.update(
         number="{:,}".format,
         counted=wording.counted,
-        clipped=wording.clipped,
+        clipped=clipped,
         linked=_linked,
         script_hash=_script_hash,
         script_json=lambda value: Markup(script_json(value)),

@@ -5,7 +5,6 @@ from pathlib import Path
 
 from opsweep.report.wording import (
     REPEATS,
-    Record,
     counts_line,
     failure_message,
     one_line,
@@ -13,6 +12,7 @@ from opsweep.report.wording import (
     rerun_command,
     varied,
 )
+from opsweep.results.format import Record
 
 _SHOWN = 10
 

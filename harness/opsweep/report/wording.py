@@ -5,11 +5,9 @@ import shlex
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from itertools import chain, zip_longest
-from typing import Any
 
+from opsweep.results.format import Record
 from opsweep.verdicts import FAILING
-
-Record = Mapping[str, Any]
 
 REPEATS = {
     "always": "It failed each time that it ran alone.",
@@ -65,14 +63,6 @@ def varied(failures: Sequence[Record]) -> list[Record]:
     for failure in failures:
         kinds[failure["backend"], failure["op"], failure["verdict"]].append(failure)
     return [failure for failure in chain.from_iterable(zip_longest(*kinds.values())) if failure]
-
-
-def clipped(text: str, length: int) -> str:
-    """Keeps both ends: a build log starts with its first error, and a crash's output ends with its cause."""
-    if len(text) <= length:
-        return text
-    half = length // 2
-    return f"{text[:half]} [... {len(text) - 2 * half:,} characters left out ...] {text[-half:]}"
 
 
 def counted(count: int, noun: str) -> str:

@@ -5,7 +5,7 @@ from dataclasses import fields
 from functools import cached_property
 from typing import Any
 
-from opsweep.results.tally import Results
+from opsweep.results.format import Results
 from opsweep.results.verdict_runs import digest_of, unpack_verdicts
 from opsweep_cases.groups import Group, Selection, plan_groups
 
@@ -16,7 +16,7 @@ def selection_from(saved: Mapping[str, Any]) -> Selection:
     return Selection(**values)
 
 
-class CaseList:
+class ListedCases:
     """The cases that this opsweep lists for a run's selection. Another release may have listed others."""
 
     def __init__(self, results: Results) -> None:
@@ -31,7 +31,7 @@ class CaseList:
 
     @cached_property
     def ids(self) -> set[str]:
-        return {case.id for group in self._groups.values() for case in group.cases()}
+        return {case_id for group in self._groups.values() for case_id in group.cases().ids()}
 
     @property
     def is_filtered(self) -> bool:
@@ -48,7 +48,7 @@ class CaseList:
         for name, (digest, runs) in groups:
             group = self._groups.get(name)
             if group and digest_of(group) == digest:
-                named.update(zip((case.id for case in group.cases()), unpack_verdicts(runs), strict=True))
+                named.update(zip(group.cases().ids(), unpack_verdicts(runs), strict=True))
             else:
                 unnamed[name] = unpack_verdicts(runs)
         return named, unnamed

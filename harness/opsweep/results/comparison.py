@@ -1,15 +1,12 @@
 """What changed between two runs, case by case."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any
 
-from opsweep.results.case_verdicts import CaseList
-from opsweep.results.tally import Results
+from opsweep.results.case_verdicts import ListedCases
+from opsweep.results.format import Record, Results
 from opsweep.results.verdict_runs import split_runs
 from opsweep.verdicts import FAILING
-
-Record = Mapping[str, Any]
 
 NEW, STOPPED, CHANGED, FIXED, STARTED = KINDS = (
     "New failures",
@@ -77,8 +74,8 @@ class Comparison:
 def compare(old: Results, new: Results) -> Comparison:
     """Raises ValueError if a group's verdicts are damaged."""
     comparison = Comparison(old, new, _pairs(list(old["backends"]), list(new["backends"])))
-    old_list = CaseList(old)
-    new_list = old_list if old["selection"] == new["selection"] else CaseList(new)
+    old_list = ListedCases(old)
+    new_list = old_list if old["selection"] == new["selection"] else ListedCases(new)
     for old_label, new_label in comparison.pairs:
         before, after = _Side(old, old_label, old_list), _Side(new, new_label, new_list)
         _Pair(comparison, before, after).compare()
@@ -95,7 +92,7 @@ def _pairs(old: list[str], new: list[str]) -> list[tuple[str | None, str | None]
 class _Side:
     """One backend in one run."""
 
-    def __init__(self, results: Results, label: str | None, cases: CaseList) -> None:
+    def __init__(self, results: Results, label: str | None, cases: ListedCases) -> None:
         self.label = label
         self.cases = cases
         self.groups = results["backends"].get(label, _NO_BACKEND)["groups"]

@@ -4,8 +4,8 @@ from collections.abc import Collection, Iterable, Mapping
 
 from opsweep.driver.roster import Roster
 from opsweep.report.wording import new_failures
+from opsweep.results.format import Record
 from opsweep.results.totals import judged
-from opsweep.running import Record
 
 
 def conclude(

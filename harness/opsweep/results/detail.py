@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from opsweep.batch import Batch
-from opsweep.elements import spell_elements
+from opsweep.elements import operand_names, spell_elements
 from opsweep.verdicts import Outcome
-from opsweep_cases.case import Case, Shape
+from opsweep_cases.case import Shape
 from opsweep_cases.dtypes import Array
 from opsweep_references.reads import CHUNK
 from opsweep_references.rules import Rule
@@ -47,17 +47,9 @@ def detail_of(batch: Batch, number: int, outcome: Outcome) -> dict[str, Any]:
         "error": _errors(expected, actual),
         "error_in_ulp": is_float(actual.dtype),
         "wrong": np.asarray(rule.wrong(operands, actual)).tolist(),
-        "inputs": list(map(_input, _input_names(case), case.shapes, inputs, maps)),
+        "inputs": list(map(_input, operand_names(case), case.shapes, inputs, maps)),
         "heat": None if is_whole else _heat_map(reads.shape, outcome.wrong),
     }
-
-
-def _input_names(case: Case) -> tuple[str, ...]:
-    if case.op == "laplacian_reconstruct":
-        return ("image", *(f"level{number}" for number in range(len(case.shapes) - 1)))
-    if case.op == "where":
-        return ("condition", "a", "b")
-    return ("x", "slope") if case.op.endswith("prelu") or len(case.shapes) == 1 else ("a", "b", "c")
 
 
 def _input(name: str, shape: Shape, values: Array, index_map: Array) -> dict[str, Any]:

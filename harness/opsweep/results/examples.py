@@ -3,8 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from opsweep.results.tally import Results
-from opsweep.running import Record
+from opsweep.results.format import Record, Results
 
 # What comes of running cases again, or of the backend's own machine.
 _EXAMPLE = ("witness", "smallest", "nearest_pass", "diagnosis", "repeats", "needs_other_cases", "script")

@@ -6,11 +6,12 @@ import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 
-from opsweep.results.tally import Results
+from opsweep.results.format import Results
 
 # What stands near the top of each file if it is ours.
 PAGE_MARK = b'<meta name="generator" content="opsweep'
-_MARKS = {"results.json": b'"opsweep":', "index.html": PAGE_MARK, "summary.md": b"<!-- opsweep -->"}
+MARKDOWN_MARK = "<!-- opsweep -->"
+_MARKS = {"results.json": b'"opsweep":', "index.html": PAGE_MARK, "summary.md": MARKDOWN_MARK.encode()}
 
 
 class ReportFolderError(Exception):

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from opsweep.results.tally import FORMAT, Results
+from opsweep.results.format import FORMAT, Results
 from opsweep.verdicts import VERDICTS
 
 # What every file of this format holds, and what its readers therefore take for granted.

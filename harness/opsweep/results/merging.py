@@ -5,10 +5,9 @@ from collections.abc import Iterator, Sequence
 
 from opsweep.report.wording import device_line
 from opsweep.results.conclusion import conclude, idle_problems
+from opsweep.results.format import Record, Results
 from opsweep.results.parts import Part
-from opsweep.results.tally import Results
 from opsweep.results.totals import add_up, smallest_first, trim_details
-from opsweep.running import Record
 
 
 def merge(parts: Sequence[Part]) -> Results:

@@ -5,9 +5,8 @@ from pathlib import Path
 
 from opsweep.driver.roster import Roster
 from opsweep.results.case_verdicts import selection_from
+from opsweep.results.format import Record, Results
 from opsweep.results.origins import origin_of, pin_origins
-from opsweep.results.tally import Results
-from opsweep.running import Record
 from opsweep.settings import Settings
 from opsweep.shards import Shard, parse_shard, plan_digest
 from opsweep_cases.groups import Group

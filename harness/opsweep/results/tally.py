@@ -5,18 +5,14 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict
 from datetime import datetime, timezone
 from time import monotonic
-from typing import Any
 
 from opsweep import __version__
 from opsweep.driver.roster import Member, Roster
 from opsweep.known.matching import rules_for
 from opsweep.results.conclusion import conclude
+from opsweep.results.format import FORMAT, Record, Results
 from opsweep.results.totals import add_up, judged, smallest_first, trim_details
-from opsweep.running import Record
 from opsweep.settings import Settings
-
-FORMAT = 1
-Results = dict[str, Any]
 
 
 class Tally:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from math import prod
 from typing import Any
 
-from opsweep.running import Record
+from opsweep.results.format import Record
 from opsweep.verdicts import FAILING, VERDICTS
 
 _DETAILS_PER_BACKEND = 300

@@ -2,21 +2,14 @@
 
 from pathlib import Path
 
-_MAX_CHARACTERS = 4000
+from opsweep.clipping import clipped
+
 _OUR_FOLDER = str(Path(__file__).parent.parent)
-
-
-def shortened(text: str) -> str:
-    """Keeps both ends: a build log starts with its first error, and an engine's message ends with it."""
-    if len(text) <= _MAX_CHARACTERS:
-        return text
-    half = _MAX_CHARACTERS // 2
-    return f"{text[:half]}\n[{len(text) - _MAX_CHARACTERS} characters left out]\n{text[-half:]}"
 
 
 def describe_error(error: BaseException) -> str:
     """The exception, and the first line outside opsweep through which it passed."""
-    text = shortened(f"{type(error).__name__}: {str(error).strip()}")
+    text = clipped(f"{type(error).__name__}: {str(error).strip()}")
     step = error.__traceback__
     while step is not None:
         filename = step.tb_frame.f_code.co_filename

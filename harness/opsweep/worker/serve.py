@@ -10,8 +10,9 @@ from opsweep import protocol
 from opsweep.backend import Backend
 from opsweep.shared_file import MAX_BYTES, WorkersEnd
 from opsweep.tuning import tune_process
-from opsweep.worker.execute import Buffer, execute
+from opsweep.worker.execute import execute
 from opsweep.worker.loading import start_backend
+from opsweep.worker.replies import Buffer
 
 _BUFFER_BYTES = 1 << 16
 

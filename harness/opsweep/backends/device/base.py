@@ -78,10 +78,11 @@ class DeviceBackend(Backend):
 
 def _with_note(first: Array, second: Array) -> Array | Answer:
     """Two runs that differ only in their poison show which elements depend on it."""
-    one, other = (np.ascontiguousarray(run).reshape(-1).view(np.uint8) for run in (first, second))
+    one, other = (
+        np.ascontiguousarray(run).view(np.uint8).reshape(-1, first.itemsize) for run in (first, second)
+    )
     if np.array_equal(one, other):
         return first
-    one, other = one.reshape(-1, first.itemsize), other.reshape(-1, first.itemsize)
     differs = (one != other).any(axis=1)
     unwritten = (one == OUTPUT_POISON).all(axis=1) & (other == _SECOND_POISONS[1]).all(axis=1)
     notes = [

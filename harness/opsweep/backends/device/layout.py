@@ -15,6 +15,8 @@ from opsweep.guarded_inputs import GuardedInputs, view_of
 from opsweep_cases.case import Case
 from opsweep_cases.dtypes import Array, numpy_dtype
 
+_REFILLED_UP_TO = 1 << 26
+
 # Twice as quick as calling the class.
 _new_tensor = partial(tuple.__new__, Tensor)
 
@@ -39,13 +41,22 @@ class BatchLayout:
         sizes = elements * [dtype.itemsize for dtype in self._output_types]
         self.shapes = inputs.shapes + self._output_shapes
         self.arena = Arena(np.concatenate((inputs.arena.sizes, sizes)), poison=None)
+        self._border = self.arena.offsets[self.input_count] - GUARD_BYTES // 2
         # The tensor that takes each case's output.
         self.outputs = list(range(self.input_count, len(self.shapes)))
         for number, tensor in inputs.aliases.items():
             self.outputs[number] = tensor
 
     def fill(self, input_poison: int, output_poison: int) -> None:
-        image, border = self.arena.bytes, self.arena.offsets[self.input_count] - GUARD_BYTES // 2
+        self._poisons = input_poison, output_poison
+        # Most batches do no damage, which shows without a copy of the arena.
+        self._is_sealed = input_poison != INPUT_POISON or len(self.arena.bytes) > _REFILLED_UP_TO
+        self._fill(input_poison, output_poison)
+        if self._is_sealed:
+            self.arena.seal(self.outputs)
+
+    def _fill(self, input_poison: int, output_poison: int) -> None:
+        image, border = self.arena.bytes, self._border
         image[border:] = output_poison
         if input_poison == INPUT_POISON:
             image[:border] = self.inputs.arena.bytes[:border]
@@ -54,7 +65,6 @@ class BatchLayout:
             arrays = [array for column in zip(*self.inputs.by_case, strict=True) for array in column]
             for array, offset in zip(arrays, self.arena.offsets, strict=False):
                 np.ndarray(array.shape, array.dtype, image, offset, array.strides)[...] = array
-        self.arena.seal(self.outputs)
 
     def tensors(self, buffer: Any) -> Iterator[tuple[list[Tensor], Tensor]]:
         """Each case's inputs and output."""
@@ -75,11 +85,30 @@ class BatchLayout:
 
     def damage(self) -> dict[int, str]:
         """By the number of the case in or beside whose tensors it lies."""
+        if not self._is_sealed:
+            if self._is_intact():
+                return {}
+            returned = self.arena.bytes.copy()
+            self._fill(*self._poisons)
+            self.arena.seal(self.outputs)
+            self.arena.bytes[:] = returned
         found = {}
         for tensor, message in self.arena.damage().items():
             operand, number = divmod(tensor, len(self.outputs))
             found[number] = message.format(f"input {operand}" if tensor < self.input_count else "the output")
         return found
+
+    def _is_intact(self) -> bool:
+        """Whether only the outputs' own places were written."""
+        image, border = self.arena.bytes, self._border
+        starts, sizes = self.arena.starts[self.input_count :], self.arena.sizes[self.input_count :]
+        # A band at each end covers a gap between outputs, since none is twice as long.
+        band_starts = np.concatenate((starts + sizes, starts[1:] - GUARD_BYTES, [len(image) - GUARD_BYTES]))
+        bands = np.ndarray(len(image) - GUARD_BYTES + 1, f"V{GUARD_BYTES}", image.data, strides=(1,))
+        guards = image[border : starts[0]].tobytes() + bands[band_starts].tobytes()
+        return guards == bytes([self._poisons[1]]) * len(guards) and np.array_equal(
+            image[:border].view(np.uint64), self.inputs.arena.bytes[:border].view(np.uint64)
+        )
 
 
 class _Memo(dict[object, Any]):

@@ -106,13 +106,13 @@ def _pack(axes: tuple[Axis, ...], vector_width: int) -> Geometry:
     return width, items, leap_items, _GEOMETRY.pack(*numbers)
 
 
-@lru_cache(maxsize=1 << 12)
+@lru_cache(maxsize=1 << 13)
 def _merged_axes(output: Shape, views: tuple[Layout, ...]) -> tuple[Axis, ...]:
     axes = merge(squeeze(broadcast_axes(output, views)))
     return tuple(axes or [Axis(1, (0,) * len(views))])
 
 
-@lru_cache(maxsize=1 << 13)
+@lru_cache(maxsize=1 << 15)
 def _geometry(output: Shape, views: tuple[Layout, ...], vector_width: int) -> Geometry:
     return _pack(_merged_axes(output, views), vector_width)
 

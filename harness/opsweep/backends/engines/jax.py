@@ -20,9 +20,10 @@ from opsweep.backend import (
     choose,
 )
 from opsweep.backends.engines.base import Job, ModelBackend
-from opsweep.backends.geometry import COMPARISONS, python_index, slices_of
+from opsweep.backends.geometry import python_index, slices_of
 from opsweep_cases.case import Case
 from opsweep_cases.dtypes import Array
+from opsweep_cases.operators import COMPARISONS
 
 
 def _div(a: Any, b: Any) -> Any:

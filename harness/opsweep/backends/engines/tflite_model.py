@@ -10,7 +10,6 @@ import tflite
 
 from opsweep.backends.engines.base import Job, earlier_inputs
 from opsweep.backends.geometry import (
-    COMPARISONS,
     broadcast_shape,
     contiguous,
     output_dtype,
@@ -19,6 +18,7 @@ from opsweep.backends.geometry import (
 )
 from opsweep_cases.case import Case, Shape
 from opsweep_cases.dtypes import Array
+from opsweep_cases.operators import COMPARISONS
 
 OPERATORS = {
     **{op: op.upper() for op in ("add", "sub", "mul", "div", "pow", "equal", "greater", "less", "prelu")},

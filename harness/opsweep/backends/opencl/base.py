@@ -44,6 +44,7 @@ class OpenCLBackend(DeviceBackend):
         self.context = cl.Context(matches[:1])
         self.queue = cl.CommandQueue(self.context)
         self._buffer: Any = None
+        self._transfer = cl.mem_flags.COPY_HOST_PTR
 
     def describe(self) -> Mapping[str, str]:
         device = self.queue.device
@@ -61,9 +62,7 @@ class OpenCLBackend(DeviceBackend):
 
     def _upload(self, image: Array) -> Any:
         self._buffer = None
-        self._buffer = cl.Buffer(
-            self.context, cl.mem_flags.READ_WRITE | cl.mem_flags.COPY_HOST_PTR, hostbuf=image
-        )
+        self._buffer = cl.Buffer(self.context, cl.mem_flags.READ_WRITE | self._transfer, hostbuf=image)
         return self._buffer
 
     def _download(self, image: Array) -> None:

@@ -13,9 +13,9 @@ from opsweep.backend import Convention, Unsupported
 from opsweep.backends.device.kernels import KernelLauncher
 from opsweep.backends.device.launches import Launches
 from opsweep.backends.device.planner import GENERAL_OPS, PLAN_BYTES, PLAN_HEADER
-from opsweep.backends.geometry import COMPARISONS
 from opsweep.backends.opencl.base import OpenCLBackend
 from opsweep_cases.dtypes import FLOATS, numpy_dtype
+from opsweep_cases.operators import COMPARISONS
 
 _FOLDER = Path(__file__).parent
 _VECTOR_WIDTH = 8
@@ -34,6 +34,9 @@ class OpenCLKernels(KernelLauncher, OpenCLBackend):
         is_cpu = device.type & cl.device_type.CPU
         self._group_size = 1 if is_cpu else min(_GPU_GROUP_SIZE, device.max_work_group_size)
         self._run_length = _CPU_RUN_LENGTH if is_cpu else 1
+        if is_cpu:
+            # A CPU can work on the arena where it lies.
+            self._transfer = cl.mem_flags.USE_HOST_PTR
         self._has_doubles = bool(device.double_fp_config)
         exact_division = device.single_fp_config & cl.device_fp_config.CORRECTLY_ROUNDED_DIVIDE_SQRT
         self._options = ["-cl-fp32-correctly-rounded-divide-sqrt"] if exact_division else []
@@ -41,6 +44,7 @@ class OpenCLKernels(KernelLauncher, OpenCLBackend):
             source = "OpenCL C specification, edge case behavior in flush to zero mode; no CL_FP_DENORM here"
             self.conventions = [Convention("subnormals-flush", source, dtypes=("float32", "bfloat16"))]
         self._programs: dict[tuple[str, int], Any] = {}
+        self._shared_kernels: dict[tuple[str, int, str], Any] = {}
         self._launched: set[Any] = set()
 
     def _vector_width(self, dtypes: tuple[str, ...]) -> int:
@@ -85,9 +89,12 @@ class OpenCLKernels(KernelLauncher, OpenCLBackend):
             name = "comparison" if name in COMPARISONS else "arithmetic"
         if dtype == "float64" and not self._has_doubles:
             raise Unsupported("the device has no double precision (cl_khr_fp64)")
-        kernel = cl.Kernel(self._program(dtype, width), f"run_{name}")
-        kernel.set_scalar_arg_dtypes([None, np.int64] * len(dtypes) + [_PLAN])
-        return kernel
+        # One kernel serves many operators, and PyOpenCL generates code for each that it is asked for.
+        if (key := (name, width, dtype)) not in self._shared_kernels:
+            kernel = cl.Kernel(self._program(dtype, width), f"run_{name}")
+            kernel.set_scalar_arg_dtypes([None, np.int64] * len(dtypes) + [_PLAN])
+            self._shared_kernels[key] = kernel
+        return self._shared_kernels[key]
 
     def _program(self, dtype: str, width: int) -> Any:
         """Programs are slow to build, so each holds every operator of a dtype, or all of Arm's."""

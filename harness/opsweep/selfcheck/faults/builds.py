@@ -1,11 +1,11 @@
 """Faults that keep one corner of the grid of operators, dtypes and vector widths from building."""
 
-from opsweep.backends.geometry import COMPARISONS
 from opsweep.selfcheck.fault import Kind
 from opsweep.selfcheck.faults.parts import (
     FLOAT32,
 )
 from opsweep.selfcheck.patching import LAUNCHER, OPERATORS, Patch
+from opsweep_cases.operators import COMPARISONS
 
 KIND = Kind("kernel build")
 

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from opsweep.backends.geometry import COMPARISONS
 from opsweep.selfcheck.fault import Kind
 from opsweep.selfcheck.faults.parts import (
     apply,
@@ -13,6 +12,7 @@ from opsweep.selfcheck.faults.parts import (
 )
 from opsweep_cases.case import Case
 from opsweep_cases.dtypes import Array
+from opsweep_cases.operators import COMPARISONS
 
 KIND = Kind("dtype path")
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from opsweep.backends.geometry import IndexItem, python_index, slices_of
+from opsweep.backends.geometry import slices_of, spell_slice
 from opsweep_cases.case import Case, Shape
 from opsweep_cases.dtypes import Array
 
@@ -86,16 +86,8 @@ def expression(case: Case, call: Callable[[str, Sequence[str]], str]) -> str:
     """The case in terms of `operand_names`. `call` spells one elementwise operator on its arguments."""
     names = operand_names(case)
     if slices := slices_of(case):
-        indices = (", ".join(map(_index_item, python_index(params))) or "()" for params in slices)
-        return names[0] + "".join(f"[{index}]" for index in indices)
+        return names[0] + "".join(map(spell_slice, slices))
     if case.op == "chain":
         first, second = (step["op"] for step in case.params["steps"])
         return call(second, [call(first, names[:2]), names[2]])
     return call(case.op, names)
-
-
-def _index_item(item: IndexItem) -> str:
-    if not isinstance(item, slice):
-        return "..." if item is ... else str(item)
-    parts = (item.start, item.stop) if item.step == 1 else (item.start, item.stop, item.step)
-    return ":".join("" if part is None else str(part) for part in parts)

@@ -1,0 +1,93 @@
+"""The traits of a slice."""
+
+from collections.abc import Iterator, Mapping
+from functools import lru_cache
+from typing import Any
+
+from opsweep_cases.case import Shape
+from opsweep_cases.slices import EXTREMES, Position, rows_of
+from opsweep_cases.traits.names import MAX_CACHED, Traits, present
+
+
+def slice_traits(shape: Shape, params: Mapping[str, Any]) -> tuple[Traits, Shape]:
+    """With the shape that the slice gives."""
+    rows = list(rows_of(params))
+    shared, spans = _role_traits(tuple(map(_role, rows)), shape)
+    traits = shared.copy()
+    output: Shape = ()
+    cut = []
+    for at, row in enumerate(rows):
+        axis, extents = spans[at]
+        own, kept, cuts = _position_traits(row, extents)
+        traits |= own
+        output += kept
+        if cuts:
+            cut.append(axis)
+    traits["cut_axes"] = len(cut)
+    if cut and cut[-1] >= len(cut):
+        traits["gap"] = True
+    return traits, output + spans[-1][1]
+
+
+@lru_cache(maxsize=MAX_CACHED)
+def _role(row: tuple[int, ...]) -> str:
+    return Position(*row).role
+
+
+@lru_cache(maxsize=MAX_CACHED)
+def _role_traits(roles: tuple[str, ...], shape: Shape) -> tuple[Traits, list[tuple[int, Shape]]]:
+    """With the first axis and the extents that each position stands for, and last those that none does."""
+    spare = len(shape) - roles.count("range") - roles.count("shrink")
+    spans, axis = [], 0
+    for role in roles:
+        count = {"ellipsis": spare, "new": 0}.get(role, 1)
+        spans.append((axis, shape[axis : axis + count]))
+        axis += count
+    traits = {
+        "positions": len(roles),
+        "ranges": roles.count("range"),
+        "expanded_rank": len(shape) + roles.count("new"),
+        "ellipsis": "ellipsis" in roles,
+        "new_axis": "new" in roles,
+        "shrink": "shrink" in roles,
+        "empty_ellipsis": "ellipsis" in roles and not spare,
+        "implicit_axes": "ellipsis" not in roles and spare > 0,
+    }
+    return present(traits.items()), [*spans, (axis, shape[axis:])]
+
+
+@lru_cache(maxsize=MAX_CACHED)
+def _position_traits(row: tuple[int, ...], extents: Shape) -> tuple[Traits, Shape, bool]:
+    """With the extents that it gives the output, and whether it cuts its axis."""
+    position = Position(*row)
+    role = position.role
+    if role == "range":
+        begin = None if position.begin_mask else position.begin
+        end = None if position.end_mask else position.end
+        length = len(range(extents[0])[begin : end : position.stride])
+        return present(_range_traits(position, extents[0])), (length,), position[2:5] != (1, 1, 1)
+    flags = {
+        "overriding_masks": sum(position[3:]) > 1,
+        "negative_shrink": role == "shrink" and position.begin < 0,
+    }
+    return present(flags.items()), {"ellipsis": extents, "new": (1,), "shrink": ()}[role], role == "shrink"
+
+
+def _range_traits(position: Position, extent: int) -> Iterator[tuple[str, int]]:
+    yield from (("backward", position.stride < 0), ("skipping", abs(position.stride) > 1))
+    yield "zero_end", position.end == 0 and not position.end_mask
+    used = [("stride", position.stride)]
+    for name, bound, mask in (
+        ("begin", position.begin, position.begin_mask),
+        ("end", position.end, position.end_mask),
+    ):
+        yield f"{name}_mask", bool(mask)
+        if not mask:
+            used.append((name, bound))
+            yield from (
+                (f"negative_{name}", bound < 0),
+                (f"{name}_outside", not -extent <= bound < extent + (name == "end")),
+            )
+    for name, number in used:
+        yield f"extreme_{name}", number in EXTREMES.values()
+        yield "past_32_bits", not EXTREMES["min32"] <= number <= EXTREMES["max32"]
