@@ -196,3 +196,11 @@ def test_backends_says_what_to_install(opsweep):
     assert rows["numpy"].split()[1] == "available"
     assert rows["cuda"].split()[1] == "unavailable"
     assert "NVIDIA GPU" in rows["cuda"]
+
+
+def test_an_item_can_be_named_by_its_node_id(tmp_path):
+    node_id = "harness/opsweep/test_sweep.py::test_group[numpy-empty-add-int8-1]"
+    options = ["--backend=numpy", "--family=empty", f"--report-dir={tmp_path}", "-v", "-pno:cacheprovider"]
+    run = run_command([sys.executable, "-m", "pytest", node_id, *options], ROOT, tmp_path)
+    assert f"{node_id} PASSED" in run.output
+    assert run.counts() == {"pass": 6}

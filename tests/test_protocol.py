@@ -6,6 +6,7 @@ import sys
 
 import pytest
 
+from opsweep import shared_file
 from opsweep.backends.programs import PROGRAMS
 from opsweep.driver.specs import Spec, split_specs
 from opsweep.driver.workers import start_worker
@@ -29,6 +30,16 @@ while prefix := sys.stdin.buffer.read(4):
     send(reply, payload)
 """
 
+CUTTING_BACKEND = """
+import os, sys
+from opsweep import Backend
+
+class Cutter(Backend):
+    def run(self, case, inputs):
+        if case.id == "add/int8/8,8":
+            os.ftruncate(int(sys.argv[-1].partition(":")[0]), 0)
+        return inputs[0] + inputs[1]
+"""
 SLOW_BACKEND = """
 import time
 from opsweep import Backend
@@ -129,7 +140,7 @@ def test_a_closed_worker_leaves_no_descriptor_open():
     assert set(os.listdir("/proc/self/fd")) <= before
 
 
-def test_ticks_go_through_the_pipe_if_a_wrapper_closes_the_counter(sweep, tmp_path):
+def test_ticks_go_through_the_pipe_if_a_wrapper_closes_the_shared_file(sweep, tmp_path):
     wrapper = tmp_path / "python"
     launch = "import subprocess, sys; sys.exit(subprocess.call([sys.executable, *sys.argv[1:]]))"
     wrapper.write_text(f"#!{sys.executable}\n{launch}\n")
@@ -141,3 +152,17 @@ def test_ticks_go_through_the_pipe_if_a_wrapper_closes_the_counter(sweep, tmp_pa
         run = sweep(f"--backend=slow.py:Slow,python={python}", *options)
         # Without ticks the batch would run out of time, and its cases would run again alone.
         assert run.counts() == {"pass": len((tmp_path / "calls").read_text())} == {"pass": 6}
+
+
+def test_tensors_that_the_shared_file_cannot_hold_go_through_the_pipe(sweep):
+    side = int(shared_file.MAX_BYTES**0.5) + 1
+    cases = (f"less/int64/{side * side // 8 + 1},1", f"add/int8/{side}x1,{side}", "add/int8/3,3")
+    run = sweep("--backend=numpy", *(f"--case={case}" for case in cases))
+    assert run.counts() == {"pass": 3}
+
+
+def test_a_worker_that_cuts_the_shared_file_short_is_a_crash_and_the_run_goes_on(sweep, tmp_path):
+    (tmp_path / "cutter.py").write_text(CUTTING_BACKEND)
+    run = sweep("--backend=cutter.py:Cutter", "--op=add", "--dtype=int8", "--family=vector_tails")
+    assert list(run.verdicts.values()) == ["crash"]
+    assert run.counts()["pass"] > 100

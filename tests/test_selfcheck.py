@@ -15,7 +15,7 @@ from opsweep.selfcheck.fault import Fault
 from opsweep.selfcheck.faults import EVERY_OPERATOR, FAULTS, KINDS
 from opsweep.selfcheck.faults.parts import right
 from opsweep.selfcheck.hunt import Catch, Hunt, Hunter
-from opsweep.selfcheck.patching import PLANNER, Patch, patched_launcher, patched_text
+from opsweep.selfcheck.patching import PLANNER, Patch, patched_modules, patched_text
 from opsweep.selfcheck.score import score
 from opsweep_cases.case import Case
 from opsweep_cases.groups import Selection, plan_groups
@@ -113,7 +113,7 @@ def test_arm_s_select_fails_at_width_1_alone(sweep):
     ],
 )
 def test_opencv_s_faults_break_as_many_pairs_as_a_model_of_its_planner(name, broken_by_rank):
-    patched = patched_launcher(FAULTS[name].patches).plan_launch
+    patched = patched_modules(FAULTS[name].patches)["device.planner"].plan_launch
 
     def is_broken(plan_launch, shapes):
         case = Case("", "add", shapes, ("float32",) * 2, {})

@@ -33,6 +33,8 @@ def judge(
         comparable = [(n, starts[n], cast(Output, results[n]).note) for n in suspects]
     else:
         comparable = _sort_out(batch, numbers, results, len(data), outcomes)
+        if len(numbers) == len(batch.cases) and (whole := batch.nominal()) is not None:
+            comparable = _unlike_nominal(comparable, batch.output_bytes, whole.tobytes(), data.tobytes())
     # arithmetic_add has two dtypes in one batch.
     by_dtype: dict[str, list[Comparable]] = defaultdict(list)
     for output in comparable:
@@ -84,12 +86,24 @@ def _sort_out(
     return comparable
 
 
+def _unlike_nominal(
+    outputs: Sequence[Comparable], output_bytes: Sequence[int], nominal: bytes, data: bytes
+) -> list[Comparable]:
+    """Where some cases gave no output, so that the others are not in their nominal places."""
+    places = list(accumulate(output_bytes, initial=0))
+    return [
+        (number, start, note)
+        for number, start, note in outputs
+        if data[start : start + output_bytes[number]] != nominal[places[number] : places[number + 1]]
+    ]
+
+
 def _differing(output_bytes: Sequence[int], nominal: Array, data: Array) -> Sequence[int]:
     """The cases that need a closer look."""
-    words = len(data) // 8 * 8
-    if np.array_equal(nominal[:words].view(np.uint64), data[:words].view(np.uint64)) and (
-        nominal[words:].tobytes() == data[words:].tobytes()
-    ):
+    # Whole words compare twice as fast.
+    cut = len(data) - len(data) % 8
+    wanted, given = (side[:cut].view(np.uint64) for side in (nominal, data))
+    if np.array_equal(wanted, given) and nominal[cut:].tobytes() == data[cut:].tobytes():
         return ()
     differs = nominal != data
     sizes = np.array(output_bytes)

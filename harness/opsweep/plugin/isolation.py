@@ -13,7 +13,7 @@ def isolate() -> list[str]:
         os.environ.pop(variable, None)
     os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
     return [
-        f"--config-file={PACKAGE / 'pytest.ini'}",
+        f"--config-file={PACKAGE / 'isolated.ini'}",
         f"--rootdir={PACKAGE}",
         f"--confcutdir={PACKAGE}",
         "--import-mode=importlib",

@@ -51,8 +51,8 @@ def patched_text(path: Path, patches: Sequence[Patch]) -> str:
     return text
 
 
-def patched_launcher(patches: Sequence[Patch]) -> ModuleType:
-    """A private copy of the OpenCL backend's module, on top of private copies of those that it imports."""
+def patched_modules(patches: Sequence[Patch]) -> dict[str, ModuleType]:
+    """Private copies of the OpenCL backend's modules, which import each other and not the sound ones."""
     names = [f"{backends.__name__}.{name}" for name in _OPENCL_MODULES]
     originals = {name: import_module(name) for name in names}
     try:
@@ -61,6 +61,6 @@ def patched_launcher(patches: Sequence[Patch]) -> ModuleType:
             sys.modules[name] = copy = ModuleType(name)
             copy.__file__ = str(path)
             exec(compile(patched_text(path, patches), path, "exec"), vars(copy))
-        return copy
+        return {short: sys.modules[name] for short, name in zip(_OPENCL_MODULES, names, strict=True)}
     finally:
         sys.modules.update(originals)

@@ -9,7 +9,7 @@ from opsweep.backend import Backend, Result, choose
 from opsweep.backends.array_library import NumPy
 from opsweep.selfcheck.fault import Override
 from opsweep.selfcheck.faults import FAULTS
-from opsweep.selfcheck.patching import Patch, patched_launcher, patched_text
+from opsweep.selfcheck.patching import Patch, patched_modules, patched_text
 from opsweep_cases.case import FEATURES, Case
 from opsweep_cases.dtypes import Array
 
@@ -27,7 +27,7 @@ def _opencl(patches: Sequence[Patch]) -> Backend:
     def read_source(path: Path) -> str:
         return patched_text(path, patches)
 
-    backend = patched_launcher(patches).OpenCLKernels()
+    backend = patched_modules(patches)["opencl.kernels"].OpenCLKernels()
     backend.read_source = read_source
     assert isinstance(backend, Backend)
     return backend

@@ -1,0 +1,49 @@
+"""An offer saves work, and must change no verdict and no reason."""
+
+from collections import defaultdict
+from contextlib import closing
+
+import pytest
+
+from opsweep.backend import UnsupportedTypes
+from opsweep.driver.roster import Roster
+from opsweep.driver.specs import Spec
+from opsweep.running import run_group
+from opsweep.settings import Settings
+from opsweep.worker.loading import start_backend
+from opsweep_cases.groups import Selection, plan_groups
+from support import need
+
+MODULES = {
+    "onnxruntime": "onnxruntime",
+    "opencv": "cv2",
+    "openvino": "openvino",
+    "litert": "ai_edge_litert",
+    "ncnn": "ncnn",
+}
+
+
+@pytest.mark.parametrize("engine", MODULES)
+def test_types_that_an_engine_lacks_are_lacking_for_every_shape(engine):
+    need(MODULES[engine])
+    backend, _ = start_backend(engine, {})
+    answers = defaultdict(set)
+    for group in plan_groups(Selection("quick")):
+        for case in group.cases() if group.op != "chain" else ():
+            refusal = backend._refusal(case)
+            answers[case.op, case.dtypes].add(str(refusal) if isinstance(refusal, UnsupportedTypes) else "")
+    assert all(len(alike) == 1 for alike in answers.values())
+    assert {bool(answer) for [answer] in answers.values()} == {True, False}
+
+
+def test_a_run_with_offers_gives_the_records_of_one_without():
+    need("ncnn")
+    selection = Selection("quick", ("add", "less", "chain"), families=("broadcast", "empty", "chains"))
+    with closing(Roster(60, in_process=False)) as roster:
+        roster.enlist([Spec("ncnn")])
+        member = roster.members["ncnn"]
+        offered = [run_group(group, member, Settings(selection)) for group in plan_groups(selection)]
+        assert member.offers
+        member.offers = None
+        assert offered == [run_group(group, member, Settings(selection)) for group in plan_groups(selection)]
+    assert {verdict for record in offered for verdict in record["counts"]} >= {"pass", "unsupported"}
