@@ -62,7 +62,7 @@ class SliceForm(Form):
 
 
 # Each style of operator has its own forms of the same pairs.
-@lru_cache(maxsize=3 << 14)
+@lru_cache(maxsize=1 << 17)
 def _facts_of(shapes: tuple[Shape, ...]) -> tuple[str, int, int]:
     """Their spelling, their highest rank, and a number of elements that no input or output exceeds."""
     elements = prod(map(max, zip_longest((), *map(reversed, shapes), fillvalue=1)))

@@ -64,8 +64,9 @@ class CudaBackend(DeviceBackend):
         return cupy.RawModule(path=str(path))
 
     def _upload(self, image: Array) -> int:
-        self._arena = None
-        self._arena = cupy.empty(len(image), cupy.uint8)
+        if self._arena is None or len(self._arena) < len(image):
+            self._arena = None
+            self._arena = cupy.empty(len(image), cupy.uint8)
         self._arena.data.copy_from_host(image.ctypes.data, len(image))
         return int(self._arena.data.ptr)
 
