@@ -1,7 +1,7 @@
 """Cases of one operator and dtypes, held as their forms. A clean run never needs most of them built."""
 
 from collections.abc import Iterator, Sequence
-from operator import attrgetter
+from functools import cached_property
 from typing import overload
 
 from opsweep_cases.case import Case, new_case
@@ -25,12 +25,13 @@ class CaseList(Sequence[Case]):
         ]
         return cls(cases[0].op, cases[0].dtypes, forms)
 
-    def texts(self) -> Iterator[str]:
+    @cached_property
+    def texts(self) -> list[str]:
         """What follows the prefix in each id."""
-        return map(attrgetter("text"), self.forms)
+        return [form.text for form in self.forms]
 
     def ids(self) -> Iterator[str]:
-        return map(self.prefix.__add__, self.texts())
+        return map(self.prefix.__add__, self.texts)
 
     def only(self, numbers: Sequence[int]) -> "CaseList":
         return CaseList(self.op, self.dtypes, [self.forms[number] for number in numbers])

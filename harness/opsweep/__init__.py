@@ -1,23 +1,31 @@
-"""opsweep's public names. Workers import this under old interpreters, so it must stay light."""
+"""opsweep's public names. Each is imported on first use, so that a command can tune its process first."""
 
-from typing import Any
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
-from opsweep.backend import Answer, Backend, Convention, Fallback, Unavailable, Unsupported
-from opsweep_cases.case import Case
-from opsweep_cases.parse import parse_case
+if TYPE_CHECKING:
+    from opsweep.backend import Answer, Backend, Convention, Fallback, Unavailable, Unsupported
+    from opsweep_cases.case import Case
+    from opsweep_cases.parse import parse_case
 
 __all__ = ["Answer", "Backend", "Case", "Convention", "Fallback", "Unavailable", "Unsupported", "parse_case"]
 __version__ = "0.1.0"
 
+_HOMES = {
+    **dict.fromkeys(__all__, "opsweep.backend"),
+    "Case": "opsweep_cases.case",
+    "parse_case": "opsweep_cases.parse",
+    # Not in __all__, since each imports its device's library.
+    "OpenCLBackend": "opsweep.backends.opencl.base",
+    "CudaBackend": "opsweep.backends.cuda.base",
+}
+
 
 def __getattr__(name: str) -> Any:
-    """The device base classes, each of which imports its device's library."""
-    if name == "OpenCLBackend":
-        from opsweep.backends.opencl.base import OpenCLBackend
+    if name not in _HOMES:
+        raise AttributeError(f"module 'opsweep' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)
 
-        return OpenCLBackend
-    if name == "CudaBackend":
-        from opsweep.backends.cuda.base import CudaBackend
 
-        return CudaBackend
-    raise AttributeError(f"module 'opsweep' has no attribute {name!r}")
+def __dir__() -> list[str]:
+    return [*globals(), *__all__]

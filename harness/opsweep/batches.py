@@ -24,7 +24,11 @@ def in_running_order(groups: Iterable[Group]) -> list[Group]:
     alike: dict[int, list[Group]] = {}
     for group in groups:
         alike.setdefault(id(group.forms), []).append(group)
-    return [group for own in alike.values() for group in own]
+    # Other lists of one family share most of their forms, which are then still in the caches.
+    families: dict[tuple[str, bool], list[Group]] = {}
+    for own in alike.values():
+        families.setdefault((own[0].family, own[0].high_rank), []).extend(own)
+    return [group for own in families.values() for group in own]
 
 
 def batch_for(group: Group, seed: int, conventions: InForce) -> Batch:

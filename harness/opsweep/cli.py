@@ -7,6 +7,7 @@ from importlib import import_module
 
 from opsweep import __version__
 from opsweep.commands import UsageError
+from opsweep.tuning import tune_process
 from opsweep_cases.spelling import unknown
 
 _COMMANDS = {
@@ -34,6 +35,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         if command not in _COMMANDS:
             raise UsageError(unknown("command", command, _COMMANDS))
+        # Before NumPy is imported.
+        tune_process()
         return int(import_module(f"opsweep.commands.{command.replace('-', '_')}").main(rest))
     except UsageError as error:
         print(f"ERROR: {error}", file=sys.stderr)

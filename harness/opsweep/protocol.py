@@ -50,7 +50,7 @@ class Request(NamedTuple):
         """Our own worker takes the compact wording: it can read a case from its id."""
         first = self.cases[0]
         cases = (
-            {"forms": " ".join(CaseList.of(self.cases).texts()), "max_bytes": self.max_bytes}
+            {"forms": " ".join(CaseList.of(self.cases).texts), "max_bytes": self.max_bytes}
             if compact
             else {"cases": list(map(_describe_case, self.cases, self.max_bytes))}
         )

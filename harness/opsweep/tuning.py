@@ -10,7 +10,7 @@ _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 def tune_process() -> None:
     # Both ends make millions of small lists and no cycles, which Python would keep searching.
-    gc.set_threshold(200_000, 10, 10)
+    gc.set_threshold(500_000, 10, 10)
     # In each process that we start, NumPy's idle BLAS threads would spin for a tenth of a second a core.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
     if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):

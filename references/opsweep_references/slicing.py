@@ -108,21 +108,18 @@ def slice_reads(
     shape: Shape, slices: Sequence[Mapping[str, Any]], *, clamp_backward_start: bool = False
 ) -> Reads:
     """The reads of one slice, or of several in a row."""
-    walks = []
-    is_small = prod(shape) <= _CACHED_ELEMENTS
-    for params in slices:
-        walks.append(walk(shape, params, clamp_backward_start))
-        shape = walks[-1].shape
-    size = prod(shape)
-    if not size:
-        return Reads(shape, 0, ())
-    if len(walks) == 1 and is_small:
-        start, _, steps = walks[0]
-        return Reads(shape, size, (Chunk((_offsets(shape, steps),), (start,)),))
+    walks = [walk(shape, slices[0], clamp_backward_start)]
+    for params in slices[1:]:
+        walks.append(walk(walks[-1].shape, params, clamp_backward_start))
+    start, output, steps = walks[-1]
+    if not (size := prod(output)):
+        return Reads(output, 0, ())
+    if len(walks) == 1 and prod(shape) <= _CACHED_ELEMENTS:
+        return Reads(output, size, (Chunk((_offsets(output, steps),), (start,)),))
 
     def maps_at(positions: Array) -> tuple[Array]:
         for earlier in reversed(walks):
             positions = earlier.index_at(positions)
         return (positions,)
 
-    return reads_by_position(shape, maps_at)
+    return reads_by_position(output, maps_at)

@@ -57,7 +57,7 @@ class Source:
         self.op = cases.op
         self.dtypes = cases.dtypes
         start = crc32(f"{seed}/{cases.prefix}".encode())
-        checksums = map(crc32, map(str.encode, cases.texts()), repeat(start))
+        checksums = map(crc32, map(str.encode, cases.texts), repeat(start))
         self.keys = mix(np.fromiter(checksums, np.uint32, len(cases)))
         self.sizes = sizes
         self.operand_keys = [_salted(self.keys, operand + 1) for operand in range(len(sizes))]

@@ -23,15 +23,15 @@ class View(NamedTuple):
 
 def python_index(params: Mapping[str, Any]) -> tuple[IndexItem, ...]:
     """The slice as it would stand between square brackets."""
-    items: list[IndexItem] = []
-    for begin, end, stride, begin_mask, end_mask, ellipsis, new_axis, shrink in rows_of(params):
-        if ellipsis or new_axis:
-            items.append(... if ellipsis else None)
-        else:
-            items.append(
-                begin if shrink else slice(None if begin_mask else begin, None if end_mask else end, stride)
-            )
-    return tuple(items)
+    return tuple(map(_index_item, rows_of(params)))
+
+
+@lru_cache(maxsize=1 << 12)
+def _index_item(row: tuple[int, ...]) -> IndexItem:
+    begin, end, stride, begin_mask, end_mask, ellipsis, new_axis, shrink = row
+    if ellipsis or new_axis:
+        return ... if ellipsis else None
+    return begin if shrink else slice(None if begin_mask else begin, None if end_mask else end, stride)
 
 
 def spell_slice(params: Mapping[str, Any]) -> str:

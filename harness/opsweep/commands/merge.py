@@ -14,7 +14,6 @@ from opsweep.results.fitting import check_case_lists, read_parts
 from opsweep.results.format import Results
 from opsweep.results.loading import ResultsError
 from opsweep.results.merging import merge
-from opsweep.tuning import tune_process
 from opsweep_cases.groups import plan_groups
 
 
@@ -30,7 +29,6 @@ def main(arguments: list[str]) -> int:
     parser.add_argument("--report-dir", type=Path, default="reports", metavar="DIR", help="default: reports")
     options = parser.parse_intermixed_args(arguments)
     folder = options.report_dir.expanduser().resolve()
-    tune_process()
     try:
         _protect(options.shards, folder)
         results = _merged(options.shards)

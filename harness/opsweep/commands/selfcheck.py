@@ -10,7 +10,6 @@ from opsweep.selfcheck.fault import Fault
 from opsweep.selfcheck.faults import FAULTS
 from opsweep.selfcheck.hunt import Hunter
 from opsweep.selfcheck.score import REQUIRED_PERCENT, describe, score
-from opsweep.tuning import tune_process
 from opsweep_cases.groups import Selection, plan_groups
 from opsweep_cases.spelling import unknown
 
@@ -45,7 +44,6 @@ def main(arguments: list[str]) -> int:
             )
         return 0
 
-    tune_process()
     groups = plan_groups(Selection(options.depth, ops=tuple({op for fault in faults for op in fault.ops})))
     print(f"depth {options.depth}, seed {options.seed}: the family, verdict and case that caught each")
     hunts = []

@@ -36,6 +36,10 @@ def _main() -> None:
     _import_from(Path(sys.argv[1]))
     _import_from(here.parent)
 
+    from opsweep.tuning import tune_process
+
+    tune_process()
+
     from opsweep.worker.serve import serve
 
     serve(requests, replies, *sys.argv[2:])

@@ -9,7 +9,6 @@ from collections.abc import Sequence
 from opsweep import protocol
 from opsweep.backend import Backend
 from opsweep.shared_file import MAX_BYTES, WorkersEnd
-from opsweep.tuning import tune_process
 from opsweep.worker.execute import execute
 from opsweep.worker.loading import start_backend
 from opsweep.worker.replies import Buffer
@@ -19,7 +18,6 @@ _BUFFER_BYTES = 1 << 16
 
 def serve(request_fd: int, reply_fd: int, name: str, options_json: str, shared_address: str) -> None:
     faulthandler.enable()
-    tune_process()
     shared = WorkersEnd.at(shared_address)
     with (
         io.BufferedReader(io.FileIO(request_fd), _BUFFER_BYTES) as requests,
