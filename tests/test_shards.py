@@ -56,7 +56,7 @@ def parts(runs, tmp_path):
 @pytest.fixture
 def merge(tmp_path, capsys, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("opsweep.commands.merge.tune_process", lambda: None)
+    monkeypatch.setattr("opsweep.cli.tune_process", lambda: None)
 
     def run(*folders, into=tmp_path / "merged"):
         status = cli.main(["merge", *map(str, folders), f"--report-dir={into}"])

@@ -15,6 +15,7 @@ from opsweep.guarded_inputs import GuardedInputs, view_of
 from opsweep_cases.case import Case
 from opsweep_cases.dtypes import Array, numpy_dtype
 
+# A larger arena is sealed beforehand: to describe damage afterwards takes two more copies of it.
 _REFILLED_UP_TO = 1 << 26
 
 # Twice as quick as calling the class.
