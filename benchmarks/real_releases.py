@@ -7,13 +7,14 @@ the new. One that is still there counts if a case of its kind fails. No case is 
 standard depth, narrowed to the operator and dtype to save time.
 """
 
-import argparse
 import json
 import shutil
 import subprocess
 import sys
 from dataclasses import dataclass
 from pathlib import Path
+
+from measuring import argument_parser
 
 from opsweep.results.loading import load_results
 from opsweep.results.verdict_runs import unpack_verdicts
@@ -223,9 +224,7 @@ def look_for(fault, options):
 
 
 def main():
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
+    parser = argument_parser(__doc__)
     parser.add_argument("names", nargs="*", help="only the faults whose names start like this")
     parser.add_argument("--python", default="python3.10", help="for the releases that need NumPy 1")
     parser.add_argument("--folder", type=Path, default=Path("build/releases"), help="where to install them")
