@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import overload
 
 from opsweep_cases.case import Case, new_case
-from opsweep_cases.form import Form
+from opsweep_cases.form import Form, form_of
 from opsweep_cases.ids import id_prefix
 
 
@@ -20,10 +20,7 @@ class CaseList(Sequence[Case]):
     def of(cls, cases: Sequence[Case]) -> "CaseList":
         if isinstance(cases, CaseList):
             return cases
-        forms = [
-            Form(*case.shapes, params=case.params, data=case.data, variant=case.variant) for case in cases
-        ]
-        return cls(cases[0].op, cases[0].dtypes, forms)
+        return cls(cases[0].op, cases[0].dtypes, list(map(form_of, cases)))
 
     @cached_property
     def texts(self) -> list[str]:

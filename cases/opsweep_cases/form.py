@@ -6,7 +6,7 @@ from itertools import accumulate, zip_longest
 from math import prod
 from typing import Any
 
-from opsweep_cases.case import NO_PARAMS, PLAIN, Shape, Variant
+from opsweep_cases.case import NO_PARAMS, PLAIN, Case, Shape, Variant
 from opsweep_cases.ids import spell_details, spell_positions, spell_shapes
 from opsweep_cases.slices import Position, rows_of, slice_params
 
@@ -33,6 +33,10 @@ class Form:
                 _rank_change(rows_of(step)) for step in params.get("steps", (params,)) if "begin" in step
             ]
             self.rank = max(accumulate(changes, initial=self.rank))
+
+
+def form_of(case: Case) -> Form:
+    return Form(*case.shapes, params=case.params, data=case.data, variant=case.variant)
 
 
 class SliceForm(Form):

@@ -6,7 +6,7 @@ from math import prod
 
 from opsweep_cases.case import PLAIN, Case, CaseError, Params, Shape
 from opsweep_cases.case_list import CaseList
-from opsweep_cases.form import Form
+from opsweep_cases.form import Form, form_of
 from opsweep_cases.slices import WHOLE, Position, axes_of, positions_of, slice_params
 from opsweep_cases.validate import validate
 
@@ -32,25 +32,22 @@ def simpler_cases(case: Case) -> Iterator[Case]:
 
 
 def _simpler_forms(case: Case) -> Iterator[Form]:
-    def form(changed: Case) -> Form:
-        return Form(*changed.shapes, params=changed.params, data=changed.data, variant=changed.variant)
-
-    yield form(replace(case, variant=PLAIN))
-    yield form(replace(case, data="ordinary"))
+    yield form_of(replace(case, variant=PLAIN))
+    yield form_of(replace(case, data="ordinary"))
     if case.op == "strided_slice":
         for shape, positions in _simpler_slices(case.shapes[0], positions_of(case.params)):
             if positions:
-                yield form(replace(case, shapes=(shape,), params=slice_params(positions)))
+                yield form_of(replace(case, shapes=(shape,), params=slice_params(positions)))
     if case.op == "laplacian_reconstruct":
         rows, columns = case.shapes[0]
         for smaller in ((1, columns), (rows, 1), (rows, -(-columns // 2))):
             levels = [(smaller[0] << level, smaller[1] << level) for level in range(len(case.shapes) - 1)]
-            yield form(replace(case, shapes=(smaller, *levels)))
+            yield form_of(replace(case, shapes=(smaller, *levels)))
     for shapes in _simpler_shapes(case.shapes):
-        yield form(replace(case, shapes=shapes))
+        yield form_of(replace(case, shapes=shapes))
     for key, value in (("scale", 1.0), ("overflow", "wrap"), ("rounding", "to_zero")):
         if key in case.params:
-            yield form(replace(case, params=Params({**case.params, key: value})))
+            yield form_of(replace(case, params=Params({**case.params, key: value})))
 
 
 def _simpler_shapes(shapes: tuple[Shape, ...]) -> Iterator[tuple[Shape, ...]]:

@@ -51,15 +51,15 @@ class Batch:
     def _work_out_nominal(self) -> Iterator[None]:
         for _ in self.inputs.steps:
             yield
-        if (total := self.total_bytes) > _MAX_NOMINAL_BYTES:
+        if self.total_bytes > _MAX_NOMINAL_BYTES:
             return
-        nominal, done = np.empty(total, np.uint8), 0
+        nominal, done = np.empty(self.total_bytes, np.uint8), 0
         for _, rule, operands in self.pieces(range(len(self.cases))):
             result = rule.result(operands).view(np.uint8)
             nominal[done : done + len(result)] = result
             done += len(result)
             yield
-        assert done == total
+        assert done == self.total_bytes
         self._nominal = nominal
 
     def nominal(self) -> Array | None:

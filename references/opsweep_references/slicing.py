@@ -35,7 +35,7 @@ class Walk(NamedTuple):
 
 @lru_cache(maxsize=4096)
 def axis_range(
-    extent: int, begin: int | None, end: int | None, stride: int, clamps_backward_start: bool
+    extent: int, begin: int | None, end: int | None, stride: int, clamp_backward_start: bool
 ) -> tuple[int, int]:
     """The first index and the number of elements. None is a masked bound."""
     # Going backward, -1 is the place before the first element.
@@ -47,7 +47,7 @@ def axis_range(
     open_begin, open_end = (lowest, highest) if stride > 0 else (highest, lowest)
     first = open_begin if begin is None else placed(begin)
     stop = open_end if end is None else placed(end)
-    if clamps_backward_start and extent:
+    if clamp_backward_start and extent:
         first = max(first, 0)
     distance = stop - first if stride > 0 else first - stop
     return first, max(0, (distance + abs(stride) - 1) // abs(stride))
@@ -59,7 +59,7 @@ def _dense_axes(shape: Shape) -> tuple[tuple[int, int], ...]:
     return tuple((extent, prod(shape[axis + 1 :])) for axis, extent in enumerate(shape))
 
 
-def walk(shape: Shape, params: Mapping[str, Any], clamps_backward_start: bool) -> Walk:
+def walk(shape: Shape, params: Mapping[str, Any], clamp_backward_start: bool) -> Walk:
     remaining = iter(_dense_axes(shape))
     start = 0
     axes: list[tuple[int, int]] = []
@@ -80,7 +80,7 @@ def walk(shape: Shape, params: Mapping[str, Any], clamps_backward_start: bool) -
                 None if begin_mask else begin,
                 None if end_mask else end,
                 stride,
-                clamps_backward_start,
+                clamp_backward_start,
             )
             start += step * first
             # A stride that is never taken may be too large for an index array.

@@ -6,8 +6,7 @@ from functools import lru_cache
 from typing import Any
 
 from opsweep_cases.case import PLAIN, Case, Variant
-from opsweep_cases.case_list import CaseList
-from opsweep_cases.form import Form
+from opsweep_cases.form import Form, form_of
 from opsweep_cases.ids import spell_scale
 from opsweep_cases.traits.names import MAX_CACHED, WORDS, Traits, present
 from opsweep_cases.traits.of_shapes import operand_traits, size_traits
@@ -19,7 +18,7 @@ _caches: dict[str, dict[str, Traits]] = defaultdict(dict)
 
 def traits_of(case: Case) -> Traits:
     """Those that the case has. A flag that is missing is false."""
-    return traits_of_form(case.op, CaseList.of([case]).forms[0])
+    return traits_of_form(case.op, form_of(case))
 
 
 def traits_of_form(op: str, form: Form) -> Traits:

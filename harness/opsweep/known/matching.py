@@ -31,7 +31,7 @@ class GroupRules:
         passing = cases.only(
             [n for n, outcome in enumerate(outcomes) if outcome is PASS] if self._rules else ()
         )
-        covered = {rule: [cases.prefix + form.text for form in rule.covered(passing)] for rule in self._rules}
+        covered = {rule: list(rule.covered(passing).ids()) for rule in self._rules}
         fixed = [rule for rule, ids in covered.items() if not rule.varying and rule.witness in ids]
         return {
             "covered_passes": {rule.name: len(ids) for rule, ids in covered.items() if ids},

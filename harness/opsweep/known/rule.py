@@ -1,6 +1,6 @@
 """One known-failure rule, and what it matches."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import cache
@@ -58,14 +58,14 @@ class KnownFailure:
         """For a case that it `may_cover`."""
         return bool(self.covered(CaseList.of([case])))
 
-    def covered(self, cases: CaseList) -> Sequence[Form]:
-        """The forms of those that it `covers`."""
+    def covered(self, cases: CaseList) -> CaseList:
+        """Those that it `covers`."""
         forms = cases.forms
         if self.cases:
             forms = [f for f in forms if any(fnmatchcase(cases.prefix + f.text, each) for each in self.cases)]
         if self.alternatives:
             forms = list(compress(forms, map(self._holds, repeat(cases.op), forms)))
-        return forms
+        return CaseList(cases.op, cases.dtypes, forms)
 
     def _holds(self, op: str, form: Form) -> bool:
         traits = traits_of_form(op, form)

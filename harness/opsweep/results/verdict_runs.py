@@ -10,7 +10,7 @@ from opsweep_cases.groups import Group
 
 def digest_of(group: Group) -> str:
     """Verdicts are stored by position, so they mean something only for this very list of cases."""
-    return blake2b("\n".join([form.text for form in group.forms]).encode(), digest_size=6).hexdigest()
+    return blake2b("\n".join(group.cases().texts).encode(), digest_size=6).hexdigest()
 
 
 def pack_runs(runs: Iterable[tuple[int, str]]) -> str:
