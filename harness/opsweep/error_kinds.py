@@ -1,6 +1,6 @@
 """A first sorting of wrong values, by what all of a case's wrong elements have in common."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -36,6 +36,10 @@ def kind_bits(operands: Sequence[Array], expected: Array, actual: Array) -> Arra
             for kind, holds in kinds_of(numbers, expected, actual).items():
                 bits |= holds.view(np.uint8) << np.uint8(_KINDS.index(kind))
     return bits
+
+
+def bits_of(kinds: Iterable[str]) -> int:
+    return sum(1 << _KINDS.index(kind) for kind in kinds)
 
 
 def kind_of(bits: int) -> str:

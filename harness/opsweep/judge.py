@@ -12,6 +12,7 @@ from opsweep.batch import Batch
 from opsweep.driver.reply import MalformedReply
 from opsweep.elements import spell_element, spell_index
 from opsweep.error_kinds import EVERY_KIND, kind_bits, kind_of
+from opsweep.severity import SEVERITIES, element_levels, severity_of
 from opsweep.verdicts import PASS, Outcome, Output
 from opsweep_cases.dtypes import Array, numpy_dtype
 
@@ -132,16 +133,20 @@ def _wrong_values(
     counts: dict[int, int] = defaultdict(int)
     positions: dict[int, list[Array]] = defaultdict(list)
     kinds: dict[int, int] = {}
+    levels = np.zeros((len(numbers), len(SEVERITIES)), np.int64)
     first_expected: dict[int, Any] = {}
     for start, rule, operands in batch.pieces(numbers):
         span = slice(start, start + len(operands[0]))
         wrong = rule.wrong(operands, actual[span], None if nominal is None else nominal.view(dtype)[span])
         if not wrong.size:
             continue
-        owners, firsts = np.unique(np.searchsorted(ends, wrong + start, side="right"), return_index=True)
+        owner_of_each = np.searchsorted(ends, wrong + start, side="right")
+        owners, firsts = np.unique(owner_of_each, return_index=True)
         operands = [values[wrong] for values in operands]
-        expected = rule.result(operands)
-        shared = np.bitwise_and.reduceat(kind_bits(operands, expected, actual[wrong + start]), firsts)
+        expected, given = rule.result(operands), actual[wrong + start]
+        kinds_of_each = kind_bits(operands, expected, given)
+        shared = np.bitwise_and.reduceat(kinds_of_each, firsts)
+        np.add.at(levels, (owner_of_each, element_levels(kinds_of_each, expected, given)), 1)
         owned = zip(
             owners.tolist(), expected[firsts], shared.tolist(), np.split(wrong, firsts[1:]), strict=True
         )
@@ -161,5 +166,8 @@ def _wrong_values(
         )
         note = outputs[owner][2]
         message += f"; {note}" if note else ""
-        kind = kind_of(kinds[owner])
-        yield numbers[owner], Outcome("wrong-value", message, actual=output, wrong=wrong, error_kind=kind)
+        kind, severity = kind_of(kinds[owner]), severity_of(levels[owner], len(output))
+        yield (
+            numbers[owner],
+            Outcome("wrong-value", message, actual=output, wrong=wrong, error_kind=kind, severity=severity),
+        )

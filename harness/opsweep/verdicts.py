@@ -28,6 +28,7 @@ class Outcome:
     actual: Array | None = None  # a wrong-value output, flat
     wrong: Array | None = None  # the positions in it that are wrong
     error_kind: str = ""  # see error_kinds.py
+    severity: str = ""  # of a wrong value; see severity.py
 
     @property
     def fails(self) -> bool:

@@ -24,6 +24,11 @@ class Member:
     def __post_init__(self) -> None:
         self.offers = Offers(self.link) if self.greeting.opsweep_offers else None
 
+    @property
+    def options(self) -> dict[str, str]:
+        """With the backend's defaults."""
+        return {**self.greeting.options, **self.spec.options}
+
 
 @dataclass
 class Roster:

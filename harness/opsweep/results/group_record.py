@@ -83,7 +83,7 @@ def _failure(member: Member, case: Case, outcome: Outcome, group: Group, setting
         "family": group.family,
     }
     if outcome.error_kind:
-        failure["error_kind"] = outcome.error_kind
+        failure.update(error_kind=outcome.error_kind, severity=outcome.severity)
     if outcome.needs_other_cases:
         failure.update(
             needs_other_cases=True, rerun_options=settings.options_for(group.family, group.op, group.dtypes)

@@ -78,6 +78,7 @@ class Tally:
             "description": member.greeting.description,
             "conventions": [asdict(convention) for convention in member.greeting.conventions],
             "features": member.greeting.features,
+            "options": member.options,
             "command": self._settings.command(member.spec.label),
             "known_failures": self._known_failures(member, records),
             **add_up(list(map(_totals, records))),

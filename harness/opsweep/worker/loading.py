@@ -13,6 +13,7 @@ from types import ModuleType
 from opsweep import protocol
 from opsweep.backend import Backend, BadOption, Unavailable
 from opsweep.backends import BUILT_IN
+from opsweep.vector_level import vector_level
 from opsweep.worker.errors import describe_error
 from opsweep_cases.spelling import unknown
 
@@ -102,7 +103,7 @@ def _greeting(backend: Backend, options: Mapping[str, str]) -> protocol.Message:
         "protocol": protocol.VERSION,
         "opsweep_compact": True,
         "device": backend.device,
-        "description": {str(key): str(value) for key, value in backend.describe().items()},
+        "description": _description(backend),
         "conventions": [asdict(convention) for convention in backend.conventions],
         "options": options,
         "features": sorted(backend.features),
@@ -112,6 +113,13 @@ def _greeting(backend: Backend, options: Mapping[str, str]) -> protocol.Message:
         "opsweep_offers": type(backend)._refusal is not Backend._refusal,
         "batched": type(backend).run_batch is not Backend.run_batch,
     }
+
+
+def _description(backend: Backend) -> dict[str, str]:
+    description = {str(key): str(value) for key, value in backend.describe().items()}
+    if backend.device == "cpu" and (level := vector_level()):
+        description.setdefault("vector_level", level)
+    return description
 
 
 def _shared_targets(backend: Backend, options: Mapping[str, str]) -> list[str]:

@@ -9,7 +9,7 @@ from typing import Any
 import ncnn
 import numpy as np
 
-from opsweep.backend import Answer, Result
+from opsweep.backend import Answer, Fallback, Result
 from opsweep.backends.engines.base import Job, ModelBackend
 from opsweep.backends.engines.ncnn_lowering import NcnnModel, check_ncnn
 from opsweep_cases.case import Case
@@ -26,7 +26,7 @@ class Ncnn(ModelBackend):
         return {
             "device": f"{platform.machine()} CPU",
             "version": ncnn.__version__,
-            "proof": "each loaded network's use_vulkan_compute",
+            "proof": "ncnn gave the loaded network no Vulkan layer",
         }
 
     def check(self, case: Case) -> None:
@@ -40,10 +40,11 @@ class Ncnn(ModelBackend):
     def run_model(self, jobs: Sequence[Job]) -> Sequence[Result]:
         model = NcnnModel(jobs)
         net = _load(model)
+        if _has_vulkan_layer(net):
+            return [Fallback("ncnn loaded it for Vulkan")] * len(jobs)
         if model.earlier_feeds:
             _extract(net, model.earlier_feeds, model.outputs)
-        ran_on = "Vulkan" if net.opt.use_vulkan_compute else "CPU"
-        return [Answer(output, ran_on) for output in _extract(net, model.feeds, model.outputs)]
+        return [Answer(output, "CPU") for output in _extract(net, model.feeds, model.outputs)]
 
 
 def _load(model: NcnnModel) -> Any:
@@ -58,6 +59,12 @@ def _load(model: NcnnModel) -> Any:
             path.write_bytes(content)
             _succeed(load.__name__, load(str(path)))
     return net
+
+
+def _has_vulkan_layer(net: Any) -> bool:
+    # A build without Vulkan lacks the method.
+    has_device = hasattr(net, "vulkan_device") and net.vulkan_device() is not None
+    return has_device and any(layer.support_vulkan for layer in net.layers())
 
 
 def _extract(net: Any, feeds: Mapping[int, Array], blobs: Sequence[int]) -> list[Array]:

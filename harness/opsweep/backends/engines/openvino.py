@@ -17,6 +17,7 @@ from opsweep.backends.engines.base import Job, ModelBackend
 from opsweep.backends.engines.openvino_lowering import NativeModel, check_native
 from opsweep.backends.engines.openvino_runtime import array_of, ov, tensor_of
 from opsweep.backends.geometry import output_shape, slices_of
+from opsweep.vector_level import onednn_vector_level
 from opsweep_cases.case import Case
 from opsweep_cases.dtypes import Array
 from opsweep_cases.slices import positions_of
@@ -33,6 +34,7 @@ _NATIVE_CONVENTIONS = (
         ops=("strided_slice", "chain"),
     ),
 )
+_FOLDED = "constant folding"
 # A kernel's stray access, as OpenCL drivers report it.
 _DEVICE_FAULT = re.compile(r"CL_OUT_OF_RESOURCES|\bcl(?!Build)[A-Z]\w+")
 
@@ -70,11 +72,13 @@ class OpenVINO(ModelBackend):
             self.conventions = onnx_lowering.ONNX_CONVENTIONS
 
     def describe(self) -> Mapping[str, str]:
-        return {
+        description = {
             "device": self._device_name,
             "version": ov.get_version(),
-            "proof": "each compiled model's EXECUTION_DEVICES",
+            "proof": "each compiled model's EXECUTION_DEVICES, and its runtime graph",
         }
+        level = onednn_vector_level() if self._target == "CPU" else ""
+        return {**description, "vector_level": level} if level else description
 
     def check(self, case: Case) -> None:
         if "float16" in case.dtypes and not self._takes_float16:
@@ -123,7 +127,20 @@ class OpenVINO(ModelBackend):
             if _DEVICE_FAULT.search(str(error)):
                 self._fault = error
             raise
-        return [Answer(array_of(tensor), ran_on) for tensor in request.output_tensors]
+        return [
+            Answer(array_of(tensor), _FOLDED if is_folded else ran_on)
+            for tensor, is_folded in zip(request.output_tensors, _folded_outputs(compiled), strict=True)
+        ]
+
+
+def _folded_outputs(compiled: Any) -> list[bool]:
+    """For each output, whether it was worked out while compiling: in the graph that runs, no input leads to it."""
+    graph = compiled.get_runtime_model()
+    fed = {node.get_name() for node in graph.get_parameters()}
+    for node in graph.get_ordered_ops():
+        if any(source.get_node().get_name() in fed for source in node.input_values()):
+            fed.add(node.get_name())
+    return [node.get_name() not in fed for node in graph.get_results()]
 
 
 def _may_spoil_a_model(case: Case) -> bool:
