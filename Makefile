@@ -4,11 +4,11 @@ INSTALL = -m pip install --quiet --disable-pip-version-check --constraint constr
 ENGINES := onnxruntime opencv openvino litert ncnn
 FRAMEWORK_TESTS := $(addprefix tests/engines/,test_torch.py test_jax.py test_reproducers_frameworks.py)
 ACL_TESTS := tests/engines/test_acl.py
-# With an NVIDIA driver, take the CuPy build for its CUDA version.
-CUDA := $(shell nvidia-smi 2>/dev/null | sed -n 's/.*CUDA Version: *\(1[23]\)\..*/cuda\1/p')
+# With an NVIDIA driver, take the CuPy build for its CUDA version. From 610, it says "CUDA UMD Version".
+CUDA := $(shell nvidia-smi 2>/dev/null | sed -n 's/.*CUDA \(UMD \)*Version: *\(1[23]\)\..*/cuda\2/p')
 quick = $(BIN)/opsweep run -q --depth=quick --known-failures=known-failures/$(1).toml --report-dir=reports/$(1)
 
-.PHONY: sweep test lint test-own test-sweep test-engines $(ENGINES:%=quick-%) test-frameworks acl test-acl test-wheel bench
+.PHONY: sweep test lint test-own test-sweep test-engines $(ENGINES:%=quick-%) test-frameworks acl test-acl test-wheel test-oldest bench
 
 sweep: .venv/core
 	$(BIN)/pytest -m "not long" $(OPTIONS)
@@ -49,6 +49,9 @@ test-acl: acl
 test-wheel: .venv/dev
 	PYTHON=$(PYTHON) .ci/check-wheel
 
+test-oldest:
+	PYTHON=$(PYTHON) .ci/check-oldest
+
 # For an idle machine. The CUDA rows need a GPU, and torch beside CuPy.
 bench: .venv/dev $(if $(CUDA),.venv/frameworks)
 	$(BIN)/python benchmarks/overhead.py
@@ -72,7 +75,9 @@ $(BIN)/python:
 	$(BIN)/python $(INSTALL) --editable ".[dev,onnxruntime,opencv,openvino,litert,ncnn]"
 	touch $@
 
+# torch's usual build is for CUDA 13, and of no use without such a driver.
 .venv/frameworks: .venv/dev
+	$(if $(filter cuda13,$(CUDA)),,.ci/install-torch $(BIN)/python)
 	$(BIN)/python $(INSTALL) --editable ".[torch,jax]"
 	touch $@
 

@@ -13,6 +13,8 @@ jobs:
     timeout-minutes: 60
     steps:
       - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0
       # This includes pytest -m "not long".
       - run: .ci/run
       - if: always()

@@ -21,6 +21,16 @@ def _model(gpu: int) -> str:
     return str(cupy.cuda.runtime.getDeviceProperties(gpu)["name"].decode())
 
 
+def need_compiler() -> None:
+    """The driver alone lets CuPy start, and then every kernel fails to build."""
+    try:
+        cupy.cuda.nvrtc.getVersion()
+    except Exception as error:
+        raise Unavailable(
+            f"CuPy finds no CUDA Toolkit ({error}); opsweep's cuda12 and cuda13 extras install what it needs"
+        ) from None
+
+
 class CudaBackend(DeviceBackend):
     """Define `launch`, and launch on the default stream. `target` is a GPU's number."""
 

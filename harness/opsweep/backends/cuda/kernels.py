@@ -8,7 +8,7 @@ from typing import Any
 import cupy
 import numpy as np
 
-from opsweep.backends.cuda.base import CudaBackend
+from opsweep.backends.cuda.base import CudaBackend, need_compiler
 from opsweep.backends.cuda.source import SOURCE_FILES, module_options, vector_width
 from opsweep.backends.device.kernels import KernelLauncher
 from opsweep.backends.device.launches import Launches
@@ -23,6 +23,7 @@ _POINTER_BYTES = 8
 class CudaKernels(KernelLauncher, CudaBackend):
     def __init__(self, target: str = "0") -> None:
         super().__init__(target)
+        need_compiler()
         self._source = "\n".join(map(self.read_source, SOURCE_FILES))
         self._streams = [cupy.cuda.Stream(non_blocking=True) for _ in range(_STREAMS)]
 

@@ -7,7 +7,7 @@ import cupy
 
 from opsweep.backend import Convention, Unsupported
 from opsweep.backends.array_library import Operators
-from opsweep.backends.cuda.base import CudaBackend
+from opsweep.backends.cuda.base import CudaBackend, need_compiler
 from opsweep.backends.device.base import Tensor
 from opsweep_cases.case import Case
 from opsweep_cases.dtypes import numpy_dtype
@@ -25,6 +25,7 @@ class CuPy(CudaBackend):
 
     def __init__(self, target: str = "0") -> None:
         super().__init__(target)
+        need_compiler()
         self._operators = Operators(cupy)
 
     def launch(self, case: Case, inputs: Sequence[Tensor], output: Tensor) -> Any:
