@@ -82,6 +82,27 @@ def test_a_stray_access_is_blamed_on_its_own_case(sweep, fault, verdict, words):
     assert words in run.failures[0]["message"]
 
 
+# With POCL_MEMORY_LIMIT=1, PoCL has 1 GiB and allows a quarter of it to one buffer.
+TOO_MUCH_FOR_ONE_BUFFER = "--case=add/float32/33554437,33554437"
+
+
+def test_tensors_that_fit_a_device_one_by_one_run_on_it(sweep):
+    env = {**os.environ, "POCL_MEMORY_LIMIT": "1"}
+    run = sweep(POCL, TOO_MUCH_FOR_ONE_BUFFER, "--case=add/float32/67108869,1", env=env)
+    assert run.counts() == {"pass": 1, "unsupported": 1}
+    assert "CL_DEVICE_MAX_MEM_ALLOC_SIZE" in str(run.results["backends"].values())
+
+
+@pytest.mark.parametrize("side", ["before", "after"])
+def test_a_guard_band_that_two_buffers_hold_is_checked_in_both(sweep, side):
+    env = {**os.environ, "POCL_MEMORY_LIMIT": "1"}
+    run = sweep(
+        f"--backend={BACKENDS}/stray_kernels.py:BesideItsBuffer,side={side}", TOO_MUCH_FOR_ONE_BUFFER, env=env
+    )
+    assert run.counts() == {"memory": 1}
+    assert run.failures[0]["message"].startswith("wrote")
+
+
 @pytest.mark.parametrize("size", [100, 1 << 27])
 def test_guards_hold_for_small_and_for_huge_tensors(size):
     def damage(tensor, byte):

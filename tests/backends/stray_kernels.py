@@ -6,6 +6,21 @@ from pathlib import Path
 Add = runpy.run_path(str(Path(__file__).parents[2] / "examples" / "opencl_kernel.py"))["Add"]
 
 
+class BesideItsBuffer(Add):
+    """Writes one element into the guard band on one side of its second input."""
+
+    def __init__(self, side):
+        super().__init__()
+        self.side = side
+
+    def launch(self, case, inputs, output):
+        super().launch(case, inputs, output)
+        b = inputs[1]
+        offset = b.offset - 4 if self.side == "before" else b.offset + 4 * b.size + 100
+        firsts = [each._replace(shape=(1,), strides=(1,)) for each in inputs]
+        super().launch(case, firsts, b._replace(offset=offset, shape=(1,), strides=(1,)))
+
+
 class Stray(Add):
     spoil = None
 

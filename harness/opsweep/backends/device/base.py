@@ -34,10 +34,21 @@ class DeviceBackend(Backend):
         """Waits for the launches, and copies back what was last uploaded."""
         raise NotImplementedError
 
+    def _round_trip(self, cases: Sequence[Case], layout: BatchLayout) -> dict[int, Result]:
+        """Gives what `_launch_all` does."""
+        results = self._launch_all(cases, layout, self._upload(layout.arena.bytes))
+        self._download(layout.arena.bytes)
+        return results
+
     def _launch_all(self, cases: Sequence[Case], layout: BatchLayout, buffer: Any) -> dict[int, Result]:
         """Gives, by case number, the results that are not to be read from the device."""
+        return self._launch_each(cases, layout.tensors(buffer))
+
+    def _launch_each(
+        self, cases: Sequence[Case], tensors: Iterable[tuple[list[Tensor], Tensor]]
+    ) -> dict[int, Result]:
         results: dict[int, Result] = {}
-        for number, (case, (inputs, output)) in enumerate(zip(cases, layout.tensors(buffer), strict=True)):
+        for number, (case, (inputs, output)) in enumerate(zip(cases, tensors, strict=True)):
             try:
                 returned = self.launch(case, inputs, output)
                 if isinstance(returned, np.ndarray):
@@ -66,8 +77,7 @@ class DeviceBackend(Backend):
     ) -> list[Result]:
         layout = BatchLayout(cases, inputs)
         layout.fill(input_poison, output_poison)
-        others = self._launch_all(cases, layout, self._upload(layout.arena.bytes))
-        self._download(layout.arena.bytes)
+        others = self._round_trip(cases, layout)
         results: list[Result] = [*layout.output_views()]
         for number, result in others.items():
             results[number] = result

@@ -6,8 +6,11 @@ from typing import Any
 
 import pyopencl as cl
 
-from opsweep.backend import Unavailable
+from opsweep.backend import Result, Unavailable
 from opsweep.backends.device.base import DeviceBackend
+from opsweep.backends.device.layout import BatchLayout
+from opsweep.backends.opencl.split_arena import SplitArena
+from opsweep_cases.case import Case
 from opsweep_cases.dtypes import Array
 
 
@@ -59,6 +62,18 @@ class OpenCLBackend(DeviceBackend):
         with self.building("an OpenCL program"), warnings.catch_warnings():
             warnings.simplefilter("ignore", cl.CompilerWarning)
             return cl.Program(self.context, source).build(list(options))
+
+    def _round_trip(self, cases: Sequence[Case], layout: BatchLayout) -> dict[int, Result]:
+        if len(layout.arena.bytes) <= self.queue.device.max_mem_alloc_size:
+            return super()._round_trip(cases, layout)
+        self._buffer = None
+        split = SplitArena(self.queue, layout.arena)
+        tensors = (
+            (list(map(split.placed, inputs)), split.placed(output)) for inputs, output in layout.tensors(None)
+        )
+        results = self._launch_each(cases, tensors)
+        split.download()
+        return results
 
     def _upload(self, image: Array) -> Any:
         self._buffer = None
