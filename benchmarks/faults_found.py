@@ -23,7 +23,8 @@ SCRIPT_SECONDS = 300
 
 INTRODUCTION = """# Faults found
 
-What the sweep finds in real engines. A CPU is x86-64 with AVX2. `benchmarks/faults_found.py` writes this page
+What the sweep finds in real engines. A CPU is x86-64 with AVX2, unless a heading says more.
+`benchmarks/faults_found.py` writes this page
 from the sweeps' reports, and each finding's script ran where its sweep did. A cause is the reason in
 [known-failures/](../known-failures); the rest comes from the results. Show a case with `opsweep show ID`, and
 get its script with `opsweep run --backend=NAME --case=ID`. A script that reads stray memory can pass by luck.
@@ -79,7 +80,7 @@ def command(backend, selection):
     words += [f"--enable-tag={tag}" for tag in selection["tags"] if tag not in selection["marks"]]
     for option, key in {"-m": "marks", "-k": "keywords"}.items():
         words += [option, selection[key]] if selection[key] else []
-    return f"{backend['command']} {shlex.join(words)}"
+    return f"{backend['command'].partition(' --report-dir=')[0]} {shlex.join(words)}"
 
 
 def section(folder, note):

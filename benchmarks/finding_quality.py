@@ -18,7 +18,7 @@ from measuring import argument_parser, print_table
 from opsweep.driver.roster import Roster
 from opsweep.driver.specs import parse_specs
 from opsweep.findings.assembly import add_findings
-from opsweep.publishing import publish
+from opsweep.report_folder import ReportFolder
 from opsweep.results.case_verdicts import selection_from
 from opsweep.results.loading import load_results
 from opsweep.results.verdict_runs import digest_of
@@ -62,7 +62,8 @@ def row_for(folder, keep):
         failure["known"] = False
     seconds = regroup(folder, results)
     if keep:
-        publish(keep / folder.name, results)
+        (report := ReportFolder(keep / folder.name)).clear()
+        report.publish(results)
 
     causes = [Counter() for _ in results["findings"]]
     for failure, rule in zip(failures, rules, strict=True):

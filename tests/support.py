@@ -53,6 +53,10 @@ class Run:
         return backend["counts"]
 
 
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
 def run_command(command, cwd, folder=None, env=None):
     # These tests may run under xdist, and the command is none of its workers.
     env = {name: value for name, value in (env or os.environ).items() if not name.startswith("PYTEST_XDIST")}

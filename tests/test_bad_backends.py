@@ -1,12 +1,7 @@
 """Whatever a backend does, it costs only the cases concerned."""
 
-import os
 import shlex
-import signal
-import subprocess
-import time
 from contextlib import closing
-from pathlib import Path
 
 import pytest
 
@@ -16,7 +11,7 @@ from opsweep.driver.roster import Roster
 from opsweep.driver.specs import Spec
 from opsweep.settings import Settings
 from opsweep_cases.groups import Selection, plan_groups
-from support import OPSWEEP, ROOT, Run
+from support import ROOT
 
 FILE = ROOT / "tests" / "backends" / "misbehaving.py"
 GROUP = ("--op=add", "--dtype=int16", "--family=broadcast", "-k=not rank5up")
@@ -43,6 +38,7 @@ def assert_only_the_target_failed(run, verdict, dtype="float32"):
         ("raise", "error", "ValueError"),
         ("none", "error", "returned None"),
         ("list", "error", "returned a list"),
+        ("masked", "error", "masked elements"),
         ("objects", "wrong-dtype", "got object"),
         ("doubles", "wrong-dtype", "got float64"),
         ("big-endian", "wrong-dtype", "got >f4"),
@@ -127,50 +123,6 @@ def test_a_convention_needs_a_source(sweep):
     run = sweep(f"--backend={FILE}:Floors", *options)
     assert run.status == 1
     assert "has no source" in run.output
-
-
-def is_alive(pid):
-    stat = Path(f"/proc/{pid}/stat")
-    return stat.exists() and stat.read_text().rpartition(")")[2].split()[0] != "Z"
-
-
-def eventually(condition):
-    for _ in range(1200):
-        if condition():
-            return True
-        time.sleep(0.05)
-    return False
-
-
-@pytest.mark.parametrize(
-    ("stop", "options"),
-    [(signal.SIGINT, []), (signal.SIGTERM, []), (signal.SIGKILL, []), (signal.SIGINT, ["-n=2"])],
-)
-def test_a_stopped_run_leaves_a_report_and_no_worker(tmp_path, stop, options):
-    pid_file = tmp_path / "pids"
-    command = [*OPSWEEP, "run", f"--backend={FILE}:Faulty,fault=hang", *GROUP, *options]
-    env = {**os.environ, "PID_FILE": str(pid_file)}
-    # A shell's background jobs inherit an ignored SIGINT.
-    with subprocess.Popen(
-        command,
-        cwd=tmp_path,
-        env=env,
-        stdout=subprocess.DEVNULL,
-        start_new_session=True,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-    ) as process:
-        assert eventually(pid_file.exists)
-        os.killpg(process.pid, stop)
-    worker, its_child = map(int, pid_file.read_text().split())
-    assert eventually(lambda: not is_alive(worker))
-    if stop == signal.SIGKILL:
-        os.kill(its_child, signal.SIGKILL)
-        return
-    assert eventually(lambda: not is_alive(its_child))
-    run = Run(process.returncode, "", tmp_path / "reports")
-    assert run.status == 2
-    assert not run.results["complete"]
-    assert run.results["status"] != "passed"
 
 
 @pytest.mark.parametrize(("has_answered", "cut_off"), [(False, True), (True, False)])

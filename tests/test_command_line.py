@@ -131,6 +131,7 @@ def test_the_wrong_example_is_red_and_its_rerun_command_works(sweep, opsweep, tm
     [command] = [line.split("rerun:")[1] for line in run.output.splitlines() if "rerun:" in line]
     again = opsweep(*shlex.split(command)[1:])
     assert again.status == 1
+    again.folder /= "rerun"
     assert again.failures[0]["message"] == run.results["findings"][0]["smallest"]["message"]
 
 

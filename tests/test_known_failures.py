@@ -4,11 +4,15 @@ import shutil
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
+from opsweep.known.case_sets import read_member, spell_set
 from opsweep.known.reading import KnownFailuresError, read_known_failures
 from support import ROOT
 
 SAMPLE = ROOT / "tests" / "samples" / "known-failures-format-1.toml"
+SAMPLE_2 = SAMPLE.with_name("known-failures-format-2.toml")
 WRONG = "--backend=wrong_backend.py:Wrong"
 FEW = ("--op=add", "--dtype=float32", "--family=broadcast", "-k=not rank5up")
 RULE = '[[failure]]\nreason = "why"\nwitness = "add/float32/3,3x1"\n'
@@ -123,7 +127,11 @@ def test_a_file_as_people_save_it_reads_the_same(tmp_path, saved):
         ('[[failure]]\nreason = "why"', "witness is required"),
         (RULE.replace("[[failure]]", "[failure]"), "double brackets"),
         (RULE.replace("failure", "failures"), "did you mean 'failure'"),
-        ("format = 2", "this opsweep reads format 1"),
+        ("format = 3", "this opsweep reads up to format 2"),
+        (RULE + 'kind = "fault"', "kind needs format = 2"),
+        (f'format = 2\n{RULE}kind = "bug"', "unknown kind 'bug'"),
+        (f'format = 2\n{RULE}vector_level = "avx521"', "did you mean 'avx512'"),
+        (RULE + "op = " + "[" * 600 + "]" * 600, "nested too deeply"),
         (RULE + "op = add", "line 4"),
         (RULE.replace("why", "caf\xe9").encode("latin-1"), "line 2 is not UTF-8"),
     ],
@@ -133,9 +141,49 @@ def test_a_mistake_is_named(tmp_path, text, complaint):
         read(tmp_path, text)
 
 
-def test_our_own_files_read():
-    for path in (ROOT / "known-failures").glob("*.toml"):
-        assert all(rule.backends for rule in read_known_failures(path, path.name))
+@pytest.mark.parametrize(
+    "path", [SAMPLE_2, *sorted((ROOT / "known-failures").glob("*.toml"))], ids=lambda p: p.name
+)
+def test_our_own_files_have_baselines_for_the_cases_that_we_list(path):
+    rules = read_known_failures(path, path.name)
+    assert all(rule.backends for rule in rules)
+    assert rules[0].baselines
+    assert not [prefix for each in rules[0].baselines for prefix in each.cases if each.is_stale(prefix)]
+
+
+def test_the_sample_of_format_2_excuses_what_it_did(sweep, known):
+    options = (WRONG, known(SAMPLE_2.read_text()), "--op=add", "--dtype=float32,int8", "--depth=quick")
+    run = sweep(*options)
+    assert (run.status, run.results["notices"]) == (0, [])
+    [baseline] = read_known_failures(SAMPLE_2, "")[0].baselines
+    assert dict(baseline.failures()) == {each["case"]: each["severity"] for each in run.failures} != {}
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "complaint"),
+    [
+        ("format = 2", "format = 1", "a baseline needs format = 2"),
+        ("edition = 1", "edition = 2", "baseline 1: it is for edition 2"),
+        ("seed = 0", 'seed = "0"', "seed is required"),
+        ('"18 of', '"19 of', "the line for add/float32 is damaged"),
+        (" of 106: ", " of 106: ?", "cannot be unpacked"),
+        (".partial", ".partail", "did you mean 'partial'"),
+        ('"add/int8"', '"ad/int8"', "did you mean 'add'"),
+    ],
+)
+def test_a_damaged_baseline_is_named(tmp_path, old, new, complaint):
+    with pytest.raises(KnownFailuresError, match=complaint):
+        read(tmp_path, SAMPLE_2.read_text().replace(old, new))
+
+
+@given(st.sets(st.integers(0, 299)), st.sets(st.sampled_from(["97,1", "101,1"])))
+def test_a_set_of_cases_reads_back(places, unlisted):
+    listed = sorted(f"{number}x3,1" for number in range(300))
+    forms = {listed[place] for place in places} | unlisted
+    members = list(map(read_member, spell_set(forms, listed)))
+    assert {
+        form for each in members for form in ([each] if isinstance(each, str) else each.forms(listed))
+    } == forms
 
 
 def test_a_known_finding_shrinks_only_within_its_rule(sweep, known):

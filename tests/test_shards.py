@@ -12,7 +12,7 @@ import pytest
 from opsweep import cli
 from opsweep.shards import deal, parse_shard
 from opsweep_cases.groups import Selection, plan_groups
-from support import OPSWEEP, ROOT, Run, run_command
+from support import OPSWEEP, ROOT, Run, contents, run_command
 
 PLANTED = "mine.py:Planted,faults=swapped+column_reads_first"
 SOME = ("--op=add,sub", "--dtype=int8,float32", "--depth=quick", "--seed=3")
@@ -69,10 +69,6 @@ def edit(folder, change):
     results = json.loads((folder / "results.json").read_text())
     change(results)
     (folder / "results.json").write_text(json.dumps(results))
-
-
-def contents(folder):
-    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
 @pytest.mark.parametrize(
@@ -173,6 +169,7 @@ def first_group(results):
         (lambda results: results["backends"].pop("numpy"), "their backends"),
         (lambda results: results["backends"]["numpy"]["description"].update(version="0"), "version of numpy"),
         (lambda results: results["backends"][PLANTED].update(known_failures=[]), "known failures"),
+        (lambda results: results["known_files"].update({"known.toml": "0"}), "content of their known"),
         (lambda results: results["failures"].pop(), "disagree"),
         (lambda results: results.pop("part"), "damaged"),
         (lambda results: results["backends"]["numpy"].pop("ops"), "damaged"),
@@ -223,6 +220,21 @@ def test_an_incomplete_shard_is_named(sweep, merge):
     [problem] = run.results["problems"]
     assert problem.startswith("shard 2/2 (")
     assert "is incomplete" in problem
+
+
+@pytest.mark.parametrize("filters", [(), ("-k=not rank5up and (BROADCAST or empty)", "-m=not large")])
+def test_a_shard_from_which_groups_were_deselected_is_refused(sweep, merge, filters):
+    options = (f"--backend={ROOT}/examples/wrong_backend.py:Wrong", "--op=add", "--depth=quick", *filters)
+    whole, other = (sweep(*options, f"--shard={number}/2") for number in (1, 2))
+    assert merge(whole.folder, other.folder).status == whole.status == 1
+    [(label, backend)] = whole.results["backends"].items()
+    failing = [name for name, (_, runs) in backend["groups"].items() if "wrong" in runs]
+    without = [f"--deselect=test_sweep.py::test_group[{label}-{name}]" for name in failing]
+    thinned = sweep(*options, "--shard=1/2", *without)
+    assert thinned.status == 0
+    run = merge(thinned.folder, other.folder)
+    assert run.status == 4
+    assert f"shard 1/2 ({thinned.folder}) did not run {len(failing)} groups" in run.output
 
 
 def test_an_empty_shard_is_green_and_unlike_devices_get_a_note(sweep, merge, tmp_path):

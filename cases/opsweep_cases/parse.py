@@ -1,7 +1,7 @@
 """Reads a case id back into its case."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection
 from functools import lru_cache
 from itertools import repeat
 from typing import Any
@@ -24,7 +24,7 @@ from opsweep_cases.form import Form
 from opsweep_cases.ids import MAX_SCALE_TERM, id_prefix, spell_scale
 from opsweep_cases.operators import FLOAT_CHAIN_OPS, NAMED_PARAMS, OPS, OVERFLOWS, ROUNDINGS, scale_of
 from opsweep_cases.slices import EXTREMES, MASKS, Position, slice_params
-from opsweep_cases.spelling import nearest
+from opsweep_cases.spelling import meant, nearest
 from opsweep_cases.validate import validate
 
 _MAX_ID_LENGTH = 2000
@@ -81,12 +81,11 @@ def parse_parts(text: str) -> tuple[str, tuple[str, ...], list[Form]]:
     """The arguments that make the case. A bad id raises CaseError, with a message of one line."""
     if len(text) > _MAX_ID_LENGTH:
         raise CaseError(f"bad case id {text[:40]!r}...: longer than {_MAX_ID_LENGTH} characters")
+    plain = text.strip().removesuffix(",").lower()
     try:
-        return _parse(text.strip())
+        return _parse(plain)
     except _Misspelt as error:
-        raise CaseError(
-            f"bad case id {text!r}: {error}; did you mean {_corrected(text.strip())!r}?"
-        ) from None
+        raise CaseError(f"bad case id {text!r}: {error}; did you mean {_corrected(plain)!r}?") from None
     except CaseError as error:
         raise CaseError(f"bad case id {text!r}: {error}") from None
 
@@ -133,10 +132,10 @@ def _details(op: str, text: str) -> tuple[Params, str, Variant]:
     return params, data, PLAIN if variant == PLAIN else variant
 
 
-def _choose(what: str, word: str, choices: Iterable[str]) -> str:
-    if word not in choices:
-        raise _Misspelt(what, word, nearest(word, choices))
-    return word
+def _choose(what: str, word: str, choices: Collection[str]) -> str:
+    if name := meant(word, choices):
+        return name
+    raise _Misspelt(what, word, nearest(word, choices))
 
 
 def _shapes(text: str) -> tuple[Shape, ...]:
@@ -162,7 +161,7 @@ def _named(segments: list[str], op: str) -> dict[str, str]:
     named: dict[str, str] = {}
     for segment in segments:
         key, _, value = segment.partition("=")
-        if _choose("key", key, (*NAMED_PARAMS.get(op, ()), *_OPTIONAL_KEYS)) in named:
+        if (key := _choose("key", key, (*NAMED_PARAMS.get(op, ()), *_OPTIONAL_KEYS))) in named:
             raise CaseError(f"{key} is given twice")
         named[key] = value
     return named

@@ -88,7 +88,7 @@ class Backend:
                 yield error
 
     def describe(self) -> Mapping[str, str]:
-        """Any of "device", "driver", "version" and "proof" (how `Answer.ran_on` is known)."""
+        """Any of "device", "driver", "version", "vector_level" and "proof" (how `Answer.ran_on` is known)."""
         return {}
 
     def script(self, case: Case, inputs: Sequence[Array]) -> str | None:

@@ -1,5 +1,6 @@
 """The `opsweep` command."""
 
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -11,9 +12,9 @@ from opsweep.tuning import tune_process
 from opsweep_cases.spelling import unknown
 
 _COMMANDS = {
-    "run": "run the sweep; takes pytest's options too",
+    "run": "run the sweep; takes pytest's -m, -k, -n, -x and --junitxml too",
     "backends": "list what is available here, and what the rest needs",
-    "draft-known": "print known-failure rules for a run's new findings",
+    "draft-known": "write or update a known-failures file from a run",
     "merge": "join the shards of a run into one report",
     "diff": "compare two runs, and fail on a regression",
     "show": "print a case's inputs and expected output",
@@ -28,6 +29,10 @@ def _usage() -> str:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        # A backend's message may hold characters that the terminal's encoding lacks.
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
     command, *rest = (sys.argv[1:] if arguments is None else arguments) or [""]
     if command in ("", "-h", "--help", "--version"):
         print(f"opsweep {__version__}" if command == "--version" else _usage())
@@ -40,6 +45,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return int(import_module(f"opsweep.commands.{command.replace('-', '_')}").main(rest))
     except UsageError as error:
         print(f"ERROR: {error}", file=sys.stderr)
+        return _BAD_USAGE
+    except MemoryError as error:
+        print(f"ERROR: there is not enough memory for this{f': {error}' * bool(str(error))}", file=sys.stderr)
         return _BAD_USAGE
     except BrokenPipeError:
         # The reader, such as `head`, has seen enough. Python would complain again on its way out.

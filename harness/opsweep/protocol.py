@@ -40,6 +40,7 @@ class Request(NamedTuple):
     cases: Sequence[Case]
     max_bytes: Sequence[int]  # of each output
     payload: Sequence[memoryview]
+    extra_seconds: float = 0  # beyond the limit for one case; the worker is not told
 
     @classmethod
     def from_compact(cls, message: Message, payload: Sequence[memoryview] = ()) -> "Request":

@@ -2,20 +2,23 @@
 
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from itertools import chain
 from typing import NamedTuple
+
+import numpy as np
 
 from opsweep.backend import BadOption, Unavailable
 from opsweep.batch import Batch
 from opsweep.batches import batch_for
 from opsweep.driver.blame import run_batch
-from opsweep.driver.roster import Member
+from opsweep.driver.roster import Member, Roster
 from opsweep.known.matching import GroupRules
 from opsweep.results.format import Record
 from opsweep.results.group_record import failures_of, record_of, record_without_running
 from opsweep.settings import Settings
-from opsweep.verdicts import Outcome
+from opsweep.verdicts import PASS, Outcome
 from opsweep_cases.groups import Group
 
 # Or a backend that hangs on everything would take days, a few hangs to each group.
@@ -25,6 +28,14 @@ MAX_SECONDS_UNANSWERED = 300
 class Turn(NamedTuple):
     group: Group
     member: Member
+
+
+def turns_of(groups: Iterable[Group], roster: Roster, *, are_named: bool) -> Iterator[Turn]:
+    for group in groups:
+        for member in roster.members.values():
+            # A variant is the plain case again to a backend that cannot tell them apart.
+            if are_named or set(group.features) <= set(member.greeting.features):
+                yield Turn(group, member)
 
 
 def tags_of(group: Group, member: Member) -> tuple[str, ...]:
@@ -54,28 +65,30 @@ def run_group(group: Group, member: Member, settings: Settings, following: Turn 
     batch = _batch_for(group, member, settings.seed)
     cases = batch.cases
     member.link.meanwhile = chain(batch.preparing(), _preparing(following, settings))
-    rules = GroupRules(settings.known_failures, member, cases[0])
+    rules = GroupRules(settings.known_failures, member, cases, settings.seed)
     member.link.ran_on.clear()
     began = time.monotonic()
+    run = partial(run_batch, member.link, batched=member.greeting.batched, case_timeout=settings.case_timeout)
     try:
-        outcomes = run_batch(
-            member.link,
-            batch,
-            batched=member.greeting.batched,
-            case_timeout=settings.case_timeout,
-            is_known=rules.find,
-        )
+        outcomes = run(batch, is_known=rules.find)
+        ran_on = dict(Counter(member.link.ran_on.values()))
+        rules.retry(outcomes, lambda some, seed: run(Batch(some, seed, batch.conventions)))
     except (BadOption, Unavailable) as error:
         record = record_without_running(group, member, Outcome("skipped", "the worker could not be started"))
         return {**record, "problems": [f"{member.spec.label} could not be started during the run: {error}"]}
     finally:
         member.link.meanwhile = iter(())
-    record = record_of(group, member, outcomes) | rules.review(cases, outcomes)
-    record["ran_on"] = dict(Counter(member.link.ran_on.values()))
-    record["failures"] = failures_of(group, member, settings, batch, outcomes, rules)
+    failures = failures_of(group, member, settings, batch, outcomes, rules)
+    record = record_of(group, member, outcomes) | rules.review(outcomes, failures)
+    record.update(ran_on=ran_on, failures=failures, empty_passes=_empty_passes(batch, outcomes))
     if not all(failure["known"] for failure in record["failures"]):
         member.seconds_lost += time.monotonic() - began
     return record
+
+
+def _empty_passes(batch: Batch, outcomes: Sequence[Outcome]) -> int:
+    empty = np.flatnonzero(batch.blueprint.output_sizes == 0).tolist()
+    return sum(outcomes[number] is PASS for number in empty)
 
 
 def _preparing(turn: Turn | None, settings: Settings) -> Iterator[None]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from opsweep.known.rule import KnownFailure
+from opsweep.report.wording import rerun_folder_option
 from opsweep.shards import Shard
 from opsweep_cases.groups import Selection
 
@@ -31,7 +32,7 @@ class Settings:
         options = [f"--backend={backend}"]
         options += [f"--seed={self.seed}"] * (self.seed != 0)
         options += [f"--case-timeout={self.case_timeout:g}"] * (self.case_timeout != DEFAULT_CASE_TIMEOUT)
-        return f"{self.launcher} {shlex.join(options)}"
+        return f"{self.launcher} {shlex.join(options)} {rerun_folder_option(self.report_dir)}"
 
     def options_for(self, family: str, op: str, dtypes: tuple[str, ...]) -> str:
         """Options that run a group again, for a failure that needs the cases before it."""

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from opsweep.error_kinds import GROSS, bits_of
+from opsweep.error_kinds import GROSS as GROSS
+from opsweep.error_kinds import bits_of
 from opsweep_cases.dtypes import Array
 from opsweep_references import ulp
 

@@ -1,6 +1,6 @@
 """The documented departures from the default rules that the references can follow."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 FLOOR_DIVISION = "integer-division-floors"
 SATURATION = "integers-saturate"
@@ -24,3 +24,11 @@ CONVENTIONS = (
 
 # The conventions that apply to one operator and dtype. Only ERROR_BOUND uses its value, in ULP.
 InForce = Mapping[str, int]
+
+# The widest ERROR_BOUND, in ULP, that leaves a result its first three bits. More accepts nearly anything.
+WIDEST_BOUNDS = {"float16": 2**7, "bfloat16": 2**4, "float32": 2**20, "float64": 2**49}
+
+
+def bounded_dtypes(named: Sequence[str], ulps: int) -> list[str]:
+    """Those to which an ERROR_BOUND applies. One that names none skips those that it is too wide for."""
+    return [name for name, widest in WIDEST_BOUNDS.items() if name in (named or (name,)) and ulps <= widest]

@@ -51,6 +51,7 @@ FAULTS = {
     "raise": lambda a, b: _raise(ValueError("\x1b[2J<b>no</b>")),
     "none": lambda a, b: None,
     "list": lambda a, b: (a + b).tolist(),
+    "masked": lambda a, b: np.ma.masked_array(a + b, mask=True),
     "objects": lambda a, b: (a + b).astype(object),
     "doubles": lambda a, b: (a + b).astype(np.float64),
     "big-endian": lambda a, b: (a + b).astype(">f4"),
@@ -147,6 +148,71 @@ class DiesAtStart(Backend):
     def __init__(self):
         print("the driver is gone", file=sys.stderr)
         os.abort()
+
+
+class StartsSlowly(Backend):
+    """With `after`, that many workers start at once, and the next one hangs."""
+
+    def __init__(self, after="0"):
+        with open("starts", "a+") as starts:
+            starts.write(".")
+            if starts.tell() > int(after):
+                starts.flush()
+                _hang()
+
+    def run(self, case, inputs):
+        return os.abort() if case.shapes == TARGET else np.add(*inputs)
+
+
+class HangsWhenShrunk(Backend):
+    """Wrong on the one case that it is meant to be given."""
+
+    def run(self, case, inputs):
+        return np.add(*inputs) + 1 if case.shapes == TARGET else _hang()
+
+
+class SlowBatches(Backend):
+    """Answers only at the end of a batch. With `hangs`, it never does for two cases or more."""
+
+    def __init__(self, hangs=""):
+        self.hangs = hangs
+
+    def run_batch(self, cases, inputs):
+        time.sleep(300 if self.hangs and len(cases) > 1 else 0.05 * len(cases))
+        return [np.add(*pair) for pair in inputs]
+
+
+class Loose(Backend):
+    """Off by `error` as a share of each result."""
+
+    def __init__(self, ulps, error="1", dtypes=""):
+        self.conventions = [Convention("error-bound", "its manual", dtypes=dtypes.split(), ulps=int(ulps))]
+        self.error = float(error)
+
+    def run(self, case, inputs):
+        return (np.add(*inputs).astype(np.float64) * (1 - self.error)).astype(inputs[0].dtype)
+
+
+class OnlyEmpty(Backend):
+    """It returns early for an empty output, before it looks whether it has the operator."""
+
+    def __init__(self, has=""):
+        self.has = has
+
+    def run(self, case, inputs):
+        shape = np.broadcast_shapes(*case.shapes)
+        if 0 not in shape and case.op != self.has:
+            raise Unsupported("not yet")
+        return np.add(*inputs)
+
+
+class OneFeature(Backend):
+    features = "layouts"
+
+
+class Says(Backend):
+    def run(self, case, inputs):
+        raise ValueError(os.environ["MESSAGE"].encode().decode("unicode_escape"))
 
 
 class Floors(Backend):

@@ -86,3 +86,22 @@ def test_a_group_that_is_refused_whole_needs_no_inputs(monkeypatch):
         assert run(accepted)["counts"] == {"pass": len(accepted.forms)}
         monkeypatch.delattr(running, "batch_for")
         assert run(refused)["reasons"] == [["unsupported", "ncnn's layers take float32", len(refused.forms)]]
+
+
+ON_VULKAN = """
+import ncnn
+from opsweep.backends.engines import ncnn as adapter
+
+class OnVulkan(adapter.Ncnn):
+    def __init__(self):
+        assert ncnn.get_gpu_count(), "no Vulkan device"
+        adapter.setattr = lambda options, name, value: setattr(options, name, name == "use_vulkan_compute")
+"""
+
+
+def test_a_network_that_ncnn_loads_for_vulkan_is_a_fallback(sweep, tmp_path):
+    (tmp_path / "vulkan.py").write_text(ON_VULKAN)
+    run = sweep("--backend=vulkan.py:OnVulkan", "--case=add/float32/3,3")
+    if "no Vulkan device" in run.output:
+        pytest.skip("there is no Vulkan device")
+    assert run.counts() == {"fallback": 1}

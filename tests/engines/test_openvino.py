@@ -38,7 +38,16 @@ def test_variants_and_conventions_hold_on_the_cpu(sweep, route):
     [backend] = run.results["backends"].values()
     assert backend["description"]["version"].startswith(f"{version('openvino')}-")
     assert backend["counts"] == {"pass": len(cases)}
-    assert backend["ran_on"] == {"CPU": len(cases)}
+    assert backend["ran_on"] == {"CPU": len(cases) - 1, "constant folding": 1}
+
+
+def test_the_vector_level_is_the_one_that_its_kernels_use(sweep):
+    """Only AVX2's Greater gets NaN right, and a rule selects by that."""
+    for cap, level, failures in (("AVX2", "avx2", 0), ("SSE41", "sse", 1)):
+        env = {**os.environ, "ONEDNN_MAX_CPU_ISA": cap}
+        run = sweep("--backend=openvino", KNOWN, "--case=greater/float32/17,scalar/data=special", env=env)
+        backend = run.results["backends"]["openvino"]
+        assert (run.status, backend["description"]["vector_level"], backend["known"]) == (0, level, failures)
 
 
 def test_the_native_route_loads_neither_onnx_nor_telemetry_and_leaves_home_alone(tmp_path):

@@ -21,6 +21,10 @@ from opsweep_cases.families import (
 )
 from opsweep_cases.families.block import Block
 
+# A known-failures file names cases by their places in these lists. So a release that changes a list must
+# raise this number, and still be able to list each earlier edition.
+EDITION = 1
+
 FAMILIES: dict[str, Callable[[str], Iterator[Block]]] = {
     "broadcast": broadcast.blocks,
     "prelu": prelu.blocks,

@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from opsweep.commands import Parser, UsageError
+from opsweep.commands import Parser, UsageError, reading_results
 from opsweep.report.diff import diff_lines, render_diff
 from opsweep.results.comparison import compare
 from opsweep.results.files import PAGE_MARK, ReportFolderError, claim_folder, replace_file
-from opsweep.results.loading import ResultsError, load_results
+from opsweep.results.loading import load_results
 
 _EXIT_STATUSES = {"no regression": 0, "regressed": 1, "inconclusive": 2}
 
@@ -24,20 +24,15 @@ def main(arguments: list[str]) -> int:
     )
     options = parser.parse_args(arguments)
     page = options.report_dir / "diff.html"
+    with reading_results(options.old, options.new):
+        comparison = compare(load_results(options.old), load_results(options.new))
+        text, lines = render_diff(comparison), list(diff_lines(comparison))
     try:
-        old, new = load_results(options.old), load_results(options.new)
         claim_folder(options.report_dir, {page.name: PAGE_MARK})
-    except (ResultsError, ReportFolderError) as error:
+        replace_file(page, text)
+    except ReportFolderError as error:
         raise UsageError(str(error)) from None
-    try:
-        comparison = compare(old, new)
-    except ValueError:
-        raise UsageError(
-            f"{options.old} or {options.new} is damaged: its verdicts do not fit its cases"
-        ) from None
-    try:
-        replace_file(page, render_diff(comparison))
     except OSError as error:
         raise UsageError(f"cannot write {page}: {error.strerror}") from None
-    print(*diff_lines(comparison), f"report: {page}", sep="\n")
+    print(*lines, f"report: {page}", sep="\n")
     return _EXIT_STATUSES[comparison.status]

@@ -1,53 +1,67 @@
-"""`opsweep draft-known DIR`: known-failure rules for a run's new findings, for a person to complete."""
+"""`opsweep draft-known DIR`: writes or updates a known-failures file from a run."""
 
-import json
-import re
-from collections.abc import Iterator, Mapping
+import sys
 from pathlib import Path
-from typing import Any
 
-from opsweep.commands import Parser, UsageError
-from opsweep.known.reading import FORMAT
-from opsweep.report.wording import one_line
-from opsweep.results.loading import ResultsError, load_results
+from opsweep.commands import Parser, UsageError, reading_results
+from opsweep.known.document import Document
+from opsweep.known.reading import KnownFailuresError, read_content
+from opsweep.known.updating import update
+from opsweep.report.wording import counted, one_line
+from opsweep.results.files import replace_file
+from opsweep.results.format import Results
+from opsweep.results.loading import load_results
 
 
 def main(arguments: list[str]) -> int:
     parser = Parser(
-        prog="opsweep draft-known", description="Print known-failure rules for a run's new findings."
+        prog="opsweep draft-known",
+        description="Print a known-failures file for a run's new findings, or bring one up to date.",
     )
     parser.add_argument("report", nargs="?", default="reports", help="a report folder, or its results.json")
+    parser.add_argument(
+        "--update",
+        metavar="FILE",
+        help="write or refresh this file, keep its reasons, and print what changed",
+    )
+    options = parser.parse_args(arguments)
+    path = Path(options.update).expanduser().resolve() if options.update else None
     try:
-        results = load_results(Path(parser.parse_args(arguments).report))
-    except ResultsError as error:
+        content = read_content(path, options.update) if path and path.exists() else b""
+        document = Document.parse(content, options.update or "")
+    except KnownFailuresError as error:
         raise UsageError(str(error)) from None
-    if results["failures"] and not results["findings"]:
-        raise UsageError("that run was stopped before it had findings; run it again to the end")
-    print(f"format = {FORMAT}")
-    for finding in results["findings"]:
-        if not finding["known"]:
-            print("", *_rule(finding, results["backends"][finding["backend"]]["description"]), sep="\n")
+    with reading_results(options.report):
+        results = _finished(load_results(options.report))
+        changes = update(document, results, options.update or "")
+        text = document.text()
+    if path is None:
+        # TOML is UTF-8, whatever the terminal is.
+        sys.stdout.buffer.write(text.encode(errors="backslashreplace"))
+        return 0
+    try:
+        replace_file(path, text.replace("\n", "\r\n") if b"\r\n" in content else text)
+    except OSError as error:
+        raise UsageError(f"cannot write {options.update}: {error.strerror}") from None
+    print(*changes or ["no rule and no failure changed"], sep="\n")
+    lacking = sum(not each.rule.reason for each in document.rules)
+    advice = f"; write the reason for {lacking:,} of them" * bool(lacking)
+    print(f"{one_line(options.update)} has {counted(len(document.rules), 'rule')}{advice}")
+    if cut_off := _cut_off(results):
+        print(f"NOTE: {counted(cut_off, 'case')} were cut off. Run with this file, and update it again.")
     return 0
 
 
-def _toml(value: Any) -> str:
-    """JSON's strings and lists are TOML's too, if what they hold is printable."""
-    if isinstance(value, list) and len(value) == 1:
-        value = value[0]
-    return json.dumps(value, ensure_ascii=False)
+def _finished(results: Results) -> Results:
+    if not results["backends"]:
+        raise UsageError("that run has no verdicts; run it again to the end")
+    if results["failures"] and not results["findings"]:
+        raise UsageError("that run was stopped before it had findings; run it again to the end")
+    return results
 
 
-def _rule(finding: Mapping[str, Any], description: Mapping[str, str]) -> Iterator[str]:
-    for comment in (finding["trigger"], finding["diagnosis"], finding["smallest"]["message"]):
-        if comment:
-            yield f"# {one_line(comment, 400)}"
-    # Another interpreter is one machine's way to pick a version.
-    fields: dict[str, Any] = {"backend": re.sub(",python=[^,]*", "", finding["backend"])}
-    if version := re.match(r"\d+(\.\d+)*(?![\w.])", description.get("version", "")):
-        fields["versions"] = f"=={version[0]}"
-    fields |= {**finding["selectors"], "verdict": finding["verdicts"], "witness": finding["witness"]}
-    if finding["repeats"] in ("sometimes", "not alone"):
-        fields["varying"] = True
-    yield "[[failure]]"
-    yield 'reason = ""  # required: what causes it'
-    yield from (f"{key} = {_toml(value)}" for key, value in fields.items())
+def _cut_off(results: Results) -> int:
+    skipped = (
+        item for each in results["backends"].values() for item in each["reasons"].get("skipped", {}).items()
+    )
+    return sum(count for reason, count in skipped if reason.startswith("cut off"))

@@ -5,11 +5,13 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from opsweep.commands import Parser, UsageError
-from opsweep.publishing import explain_failures, publish
+from opsweep.findings.explaining import explain_failures
+from opsweep.plugin.coverage import check_groups_ran
 from opsweep.report.terminal import summary_lines
 from opsweep.report.wording import counted, one_line
+from opsweep.report_folder import ReportFolder
 from opsweep.results.examples import carry_examples
-from opsweep.results.files import ReportFolderError, claim_folder
+from opsweep.results.files import ReportFolderError
 from opsweep.results.fitting import check_case_lists, read_parts
 from opsweep.results.format import Results
 from opsweep.results.loading import ResultsError
@@ -32,10 +34,10 @@ def main(arguments: list[str]) -> int:
     try:
         _protect(options.shards, folder)
         results = _merged(options.shards)
-        claim_folder(folder)
+        (report := ReportFolder(folder)).clear()
     except (ResultsError, ReportFolderError) as error:
         raise UsageError(one_line(str(error), 2000)) from None
-    page = publish(folder, results)
+    page = report.publish(results)
     print(f"opsweep: {results['status']}, from {counted(len(options.shards), 'shard')}")
     print(*summary_lines(results, page), sep="\n")
     return 0 if results["status"] == "passed" else 1
@@ -55,6 +57,7 @@ def _merged(shards: Sequence[Path]) -> Results:
         settings = parts[0].settings()
         groups = plan_groups(settings.selection)
         check_case_lists(parts, groups)
+        check_groups_ran(parts, groups)
         results = merge(parts)
         if results["failures"]:
             explain_failures(results, groups, parts[0].roster, settings, began=None)

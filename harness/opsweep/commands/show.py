@@ -20,15 +20,16 @@ def main(arguments: list[str]) -> int:
         case = parse_case(options.id)
     except CaseError as error:
         raise UsageError(str(error)) from None
+    inputs = Inputs([case], options.seed).of(0)
+    expected = evaluate(case.op, inputs, case.params)
     print(case.id)
     if slices := slices_of(case):
         print("x" + "".join(map(spell_slice, slices)))
     for key, value in case.params.items():
         print(f"{key} = {value}")
-    inputs = Inputs([case], options.seed).of(0)
     for number, values in enumerate(inputs):
         _print_tensor(f"input {number}", values)
-    _print_tensor("expected", evaluate(case.op, inputs, case.params))
+    _print_tensor("expected", expected)
     return 0
 
 

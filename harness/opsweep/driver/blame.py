@@ -14,12 +14,19 @@ from opsweep_cases.case import Case
 # In one group. A sticky device error counts as a crash.
 MAX_CRASHES = 10
 MAX_HANGS = 3
+# How much longer a batch may take than its cases do one by one.
+_SLOWER_TOGETHER = 2
 
-IsKnown = Callable[[Case, str, str], object]  # true for a case, verdict and message that a rule expects
+IsKnown = Callable[[Case, Outcome], object]  # true for a failure that a rule excuses
 
 
 def run_batch(
-    link: Link, batch: Batch, *, batched: bool, case_timeout: float, is_known: IsKnown
+    link: Link,
+    batch: Batch,
+    *,
+    batched: bool,
+    case_timeout: float,
+    is_known: IsKnown = lambda case, outcome: False,
 ) -> list[Outcome]:
     """`batched` means that the backend runs cases together, so that one can spoil another."""
     trial = _Trial(link, batch, batched, case_timeout, is_known)
@@ -71,7 +78,7 @@ class _Trial:
             if self._batched or not lost.started:
                 return [self._find_culprit(numbers, lost)]
             at = lost.started - 1
-            if self._is_known(self._batch.cases[numbers[at]], lost.verdict, lost.message):
+            if self._is_known(self._batch.cases[numbers[at]], lost.outcome):
                 self._blame(numbers[at], lost, needs_other_cases=False)
             elif not self._run_alone(numbers[at]):
                 self._blame(numbers[at], lost, needs_other_cases=True)
@@ -84,13 +91,26 @@ class _Trial:
         for at, number in enumerate(numbers):
             if self._run_alone(number):
                 return numbers[at + 1 :]
+        seconds_alone = time.monotonic() - began
+        if lost.verdict == "timeout" and seconds_alone > self._case_timeout / 2:
+            try:
+                self._run_with_more_time(numbers, _SLOWER_TOGETHER * seconds_alone)
+                return []
+            except Lost as lost_again:
+                lost = lost_again
         raised_alone = isinstance(lost, BatchFailed) and any(
             self.outcomes[n].verdict == lost.verdict for n in numbers
         )
-        merely_slow = lost.verdict == "timeout" and time.monotonic() - began > self._case_timeout / 2
-        if not raised_alone and not merely_slow and lost.verdict != "unsupported":
+        if not raised_alone and lost.verdict != "unsupported":
             self._blame(numbers[max(lost.started - 1, 0)], lost, needs_other_cases=True)
         return []
+
+    def _run_with_more_time(self, numbers: Sequence[int], seconds: float) -> None:
+        """A batch that answers only at its end may just be slow. Raises Lost if it is not."""
+        for number, outcome in self._link.attempt(self._batch, numbers, extra_seconds=seconds).items():
+            if outcome.fails and not self.outcomes[number].fails:
+                self.outcomes[number] = outcome
+                self._settled.discard(number)
 
     def _run_alone(self, number: int) -> bool:
         """Whether the worker was lost."""
@@ -99,7 +119,7 @@ class _Trial:
         try:
             self.outcomes.update(self._link.attempt(self._batch, [number]))
         except Lost as lost:
-            if was_fresh or self._is_known(self._batch.cases[number], lost.verdict, lost.message):
+            if was_fresh or self._is_known(self._batch.cases[number], lost.outcome):
                 self._blame(number, lost, needs_other_cases=False)
             elif not self._run_alone(number):
                 self._blame(number, lost, needs_other_cases=True)
@@ -109,7 +129,7 @@ class _Trial:
     def _blame(self, number: int, lost: Lost, *, needs_other_cases: bool) -> None:
         self._settled.add(number)
         self.outcomes[number] = Outcome(lost.verdict, lost.message, needs_other_cases)
-        if not self._is_known(self._batch.cases[number], lost.verdict, lost.message):
+        if not self._is_known(self._batch.cases[number], lost.outcome):
             self._losses[lost.verdict] += 1
 
     def confirm_failures(self) -> None:
@@ -123,8 +143,7 @@ class _Trial:
         failing = {
             n: outcome
             for n, outcome in failing.items()
-            if outcome.verdict == "memory"
-            or not self._is_known(self._batch.cases[n], outcome.verdict, outcome.message)
+            if outcome.verdict == "memory" or not self._is_known(self._batch.cases[n], outcome)
         }
         if not self._batched and all(outcome.verdict != "memory" for outcome in failing.values()):
             return

@@ -1,5 +1,6 @@
 """Checks what a worker says about itself."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,7 +10,7 @@ from opsweep_cases.case import FEATURES
 from opsweep_cases.dtypes import DTYPES
 from opsweep_cases.operators import OPS
 from opsweep_cases.spelling import unknown
-from opsweep_references.conventions import CONVENTIONS, ERROR_BOUND, InForce
+from opsweep_references.conventions import CONVENTIONS, ERROR_BOUND, WIDEST_BOUNDS, InForce, bounded_dtypes
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,7 @@ class Greeting:
         return {
             convention.name: convention.ulps
             for convention in self.conventions
-            if op in (convention.ops or OPS) and dtype in (convention.dtypes or DTYPES)
+            if op in (convention.ops or OPS) and dtype in _dtypes_of(convention)
         }
 
     def difference_from(self, other: "Greeting") -> str:
@@ -39,6 +40,12 @@ class Greeting:
             return f"version ({versions[0]} and {versions[1]})"
         names = ("device", "conventions", "features")
         return next((name for name in names if getattr(self, name) != getattr(other, name)), "")
+
+
+def _dtypes_of(convention: Convention) -> Sequence[str]:
+    if convention.name == ERROR_BOUND:
+        return bounded_dtypes(convention.dtypes, convention.ulps)
+    return convention.dtypes or DTYPES
 
 
 def read_greeting(message: protocol.Message) -> Greeting:
@@ -86,4 +93,11 @@ def _convention(declared: protocol.Message) -> Convention:
     if (name == ERROR_BOUND) != (ulps > 0):
         raise Unavailable(f"{ERROR_BOUND}, and no other convention, takes a positive number of ulps")
     ops = _names("operator", declared.get("ops", ()), OPS)
-    return Convention(name, source, ops, _names("dtype", declared.get("dtypes", ()), DTYPES), ulps)
+    dtypes = _names("dtype", declared.get("dtypes", ()), DTYPES)
+    for dtype in dtypes or ("float32",):
+        if ulps > WIDEST_BOUNDS.get(dtype, ulps):
+            raise BadOption(
+                f"an {ERROR_BOUND} of {ulps:,} ULP accepts nearly any {dtype}; "
+                f"the most is {WIDEST_BOUNDS[dtype]:,}"
+            )
+    return Convention(name, source, ops, dtypes, ulps)

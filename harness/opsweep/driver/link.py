@@ -40,10 +40,10 @@ class Link:
         with suppress(BadOption, Unavailable):
             self._worker = self._worker or self._start()
 
-    def attempt(self, batch: Batch, numbers: Sequence[int]) -> dict[int, Outcome]:
+    def attempt(self, batch: Batch, numbers: Sequence[int], extra_seconds: float = 0) -> dict[int, Outcome]:
         """Runs and judges some of a batch's cases. Raises Lost, or Unavailable if a restart fails."""
         try:
-            outcomes = self._exchange(batch, numbers)
+            outcomes = self._exchange(batch, numbers, extra_seconds)
         except BatchFailed as failure:
             if self._is_stuck():
                 raise self._stuck(failure.message, started=failure.started) from None
@@ -62,11 +62,12 @@ class Link:
             self._distrust()
         return outcomes
 
-    def _exchange(self, batch: Batch, numbers: Sequence[int]) -> dict[int, Outcome]:
+    def _exchange(self, batch: Batch, numbers: Sequence[int], extra_seconds: float = 0) -> dict[int, Outcome]:
         self._worker = self._worker or self._start()
         self.is_fresh = False
+        request = batch.request(numbers, next(self._serials))._replace(extra_seconds=extra_seconds)
         try:
-            reply, data = self._worker.run(batch.request(numbers, next(self._serials)), self.meanwhile)
+            reply, data = self._worker.run(request, self.meanwhile)
             if reply.get("type") != "failed":
                 results = read_results(reply, len(numbers))
                 self._note_targets(numbers, results)
@@ -78,7 +79,7 @@ class Link:
         except MalformedReply as error:
             self.close()
             raise Lost("crash", f"the worker broke the protocol: {error}") from None
-        except Lost:
+        except (Lost, KeyboardInterrupt):
             self.close()
             raise
         if len(numbers) == 1:
@@ -151,6 +152,9 @@ class Link:
         except (BadOption, Lost, Unavailable):
             self.close()
             return {}
+        except KeyboardInterrupt:
+            self.close()
+            raise
 
     def close(self) -> None:
         worker, self._worker = self._worker, None

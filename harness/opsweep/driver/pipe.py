@@ -10,12 +10,16 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
+from opsweep.verdicts import Outcome
+
 _READ_BYTES = 1 << 16
 _LOG_BYTES = 3000
 _PIPE_BYTES = 1 << 20
 # A child's own children can hold its pipe open after it dies, so the process is looked at too.
 _LIVENESS_SECONDS = 0.25
 _MOMENT_SECONDS = 0.001
+# If we are killed outright, nothing of ours runs again. But the system closes our end of this script's input.
+_END_GROUP_AT_EOF = 'read -r line; kill -s KILL -- "-$0"'
 
 
 class Lost(Exception):
@@ -26,6 +30,10 @@ class Lost(Exception):
         self.verdict = verdict
         self.message = message
         self.started = 0  # how many of the batch's cases it had begun
+
+    @property
+    def outcome(self) -> Outcome:
+        return Outcome(self.verdict, self.message)
 
 
 class Pipe:
@@ -40,6 +48,13 @@ class Pipe:
             stderr=subprocess.PIPE,
             start_new_session=True,
             pass_fds=inherited,
+        )
+        self._watchdog = subprocess.Popen(
+            ["/bin/sh", "-c", _END_GROUP_AT_EOF, str(self._process.pid)],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
         )
         streams = (self._process.stdin, self._process.stdout, self._process.stderr)
         self._streams = [stream for stream in streams if stream is not None]
@@ -177,6 +192,8 @@ class Pipe:
         finally:
             with contextlib.suppress(ProcessLookupError, PermissionError):
                 os.killpg(self._process.pid, signal.SIGKILL)
+            self._watchdog.kill()
+            self._watchdog.communicate()
             # A process stuck in a driver may be beyond any signal.
             with contextlib.suppress(subprocess.TimeoutExpired):
                 self._process.wait(10)

@@ -1,9 +1,10 @@
 """Works out which backends a run has, by starting each one."""
 
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import asdict, dataclass, field, replace
 from functools import partial
+from threading import Event
 from typing import Any
 
 from opsweep.backend import BadOption, Unavailable
@@ -38,16 +39,18 @@ class Roster:
     absent: list[tuple[Spec, str]] = field(default_factory=list)  # each with the reason
 
     def __post_init__(self) -> None:
+        self.closing = Event()  # no start is waited for while this is set
+        self._starting: list[Future[Any]] = []
         # Under xdist, and in a merge, another function takes its place.
         self.start: Callable[[Spec], Worker] = partial(
-            start_worker, case_timeout=self.case_timeout, in_process=self.in_process
+            start_worker, case_timeout=self.case_timeout, in_process=self.in_process, abandoned=self.closing
         )
         # Linux ends a worker with the thread that started it, so these threads last as long as the run.
         self._threads = ThreadPoolExecutor()
 
     def enlist(self, specs: list[Spec]) -> None:
         """Raises BadOption."""
-        started = list((map if self.in_process else self._threads.map)(self._try, specs))
+        started = list(map(self._try, specs)) if self.in_process else self._start_all(specs)
         split = []
         for spec, worker in zip(specs, started, strict=True):
             if isinstance(worker, Exception):
@@ -64,6 +67,17 @@ class Roster:
                 raise BadOption(f"--backend={spec.label}: {worker}")
         if split := [spec for spec in split if spec.label not in self.members]:
             self.enlist(split)
+
+    def _start_all(self, specs: list[Spec]) -> list[Worker | Exception]:
+        self._starting = starting = [self._threads.submit(self._try, spec) for spec in specs]
+        try:
+            return [each.result() for each in starting]
+        except KeyboardInterrupt:
+            self.close()
+            for worker in (each.result() for each in starting):
+                if not isinstance(worker, Exception):
+                    worker.close()
+            raise
 
     def _try(self, spec: Spec) -> Worker | Exception:
         try:
@@ -87,19 +101,22 @@ class Roster:
         self.absent = [(Spec(**spec), reason) for spec, reason in wire["absent"]]
 
     def forbid_workers(self) -> None:
-        """From now on each backend is unavailable, for it is not on this machine."""
+        """From now on no worker starts: the backends are on another machine, or the run was stopped."""
 
         def refuse(spec: Spec) -> Worker:
-            raise Unavailable(f"{spec.label} ran on another machine")
+            raise Unavailable(f"{spec.label} may not be started again")
 
         self.start = refuse
 
-    def wake(self) -> Iterator[None]:
-        """Starts the workers that are not running. To wait for them, use up what this returns."""
-        return self._threads.map(
-            Link.wake, [] if self.in_process else [each.link for each in self.members.values()]
-        )
+    def wake(self) -> list[Future[None]]:
+        """Starts the workers that are not running, and does not wait for them."""
+        members = [] if self.in_process else self.members.values()
+        self._starting = [self._threads.submit(each.link.wake) for each in members]
+        return self._starting
 
     def close(self) -> None:
         """Ends the workers. A link starts its own again if it is used later."""
+        self.closing.set()
+        wait(self._starting)
+        self.closing.clear()
         list(self._threads.map(Link.close, [member.link for member in self.members.values()]))

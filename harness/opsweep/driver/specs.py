@@ -1,12 +1,13 @@
 """Reads the values of `--backend`."""
 
+import os
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from opsweep.backend import BadOption
 from opsweep.backends import BUILT_IN, DEFAULT_BACKENDS
 from opsweep.backends.programs import ANY_PROGRAM, PROGRAMS
-from opsweep_cases.spelling import unknown
+from opsweep_cases.spelling import meant, unknown
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,11 @@ class Spec:
         return ",".join([self.name, *(f"{key}={value}" for key, value in self.options.items())])
 
     @property
+    def identity(self) -> tuple[str, frozenset[tuple[str, str]]]:
+        """Equal for two ways to write one backend."""
+        return full_name(self.name), frozenset(self.options.items())
+
+    @property
     def location(self) -> str:
         """What a worker loads. Entry points are looked up here, for it may have another interpreter."""
         return self.name if self.name in BUILT_IN or ":" in self.name else _registered()[self.name]
@@ -28,6 +34,12 @@ class Spec:
     @property
     def constructor_options(self) -> dict[str, str]:
         return {key: value for key, value in self.options.items() if key != "python"}
+
+
+def full_name(name: str) -> str:
+    """`./mine.py:Mine` and `mine.py:Mine` have the same."""
+    source, _, class_name = name.rpartition(":")
+    return f"{os.path.abspath(source)}:{class_name}" if source.endswith(".py") else name
 
 
 def _registered() -> dict[str, str]:
@@ -43,10 +55,10 @@ def every_name() -> list[str]:
 
 def parse_specs(values: Iterable[str]) -> list[Spec]:
     specs = [expanded for value in values for spec in split_specs(value) for expanded in _expand(spec)]
-    unique: dict[str, Spec] = {}
+    unique: dict[object, Spec] = {}
     for spec in specs:
-        if spec.named or spec.label not in unique:
-            unique[spec.label] = spec
+        if spec.named or spec.identity not in unique:
+            unique[spec.identity] = spec
     return list(unique.values()) or [Spec(name, named=False) for name in DEFAULT_BACKENDS]
 
 
@@ -59,6 +71,8 @@ def split_specs(value: str) -> list[Spec]:
             # A command may hold commas, so it takes all that is left.
             word, words = ",".join([word, *words]), []
         key, is_option, text = word.partition("=")
+        if not word and specs and not words:
+            break
         if not word:
             raise BadOption(f"--backend={value!r} has an empty name")
         if not is_option:
@@ -73,12 +87,14 @@ def split_specs(value: str) -> list[Spec]:
 
 
 def _expand(spec: Spec) -> Iterator[Spec]:
-    if spec.name == "all":
+    if spec.name.lower() == "all":
         if spec.options:
             raise BadOption("--backend=all takes no options")
         yield from (Spec(name, named=False) for name in every_name() if name != ANY_PROGRAM)
     elif spec.name in BUILT_IN or spec.name in PROGRAMS or ":" in spec.name or spec.name in _registered():
         yield spec
+    elif name := meant(spec.name, every_name()):
+        yield replace(spec, name=name)
     elif spec.name.endswith(".py"):
         raise BadOption(f"name the class too, as in --backend={spec.name}:MyBackend")
     else:

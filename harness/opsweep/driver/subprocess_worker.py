@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
+from threading import Event
 
 import numpy as np
 
@@ -38,8 +39,10 @@ def _python_command(spec: Spec) -> list[str]:
 
 
 class Subprocess:
-    def __init__(self, spec: Spec, case_timeout: float) -> None:
-        self._case_timeout = case_timeout
+    def __init__(self, spec: Spec, case_timeout: float, abandoned: Event) -> None:
+        """Its start is given up once `abandoned` is set."""
+        self._abandoned: Event | None = abandoned
+        self._case_timeout = self._limit = case_timeout
         self._ticks = 0
         self._cases = 0
         self._shared: SharedFile | None = None
@@ -52,13 +55,14 @@ class Subprocess:
                 inherited.append(self._shared.descriptor)
             command = [*_python_command(spec), self._shared.address if self._shared else ""]
         try:
-            self._pipe = Pipe(command, inherited, self._read_count)
+            self._pipe = Pipe(command, inherited, self._watch)
         except OSError as error:
             self._unshare()
             raise BadOption(f"cannot run {command[0]!r}: {error.strerror}") from None
         try:
             self._pipe.allow(max(START_SECONDS, case_timeout), "starting")
             hello = self._next_message(cases=0)
+            self._abandoned = None
             self.greeting = read_greeting(hello)
             self._is_compact = hello.get("opsweep_compact") is True
             if hello.get(protocol.SHARED) is not True:
@@ -72,6 +76,7 @@ class Subprocess:
 
     def run(self, request: protocol.Request, meanwhile: Iterator[None]) -> tuple[protocol.Message, Array]:
         self._ticks, self._cases = 0, len(request.cases)
+        self._limit = self._case_timeout + request.extra_seconds
         message, payload = request.message(compact=self._is_compact), request.payload
         if self._shared:
             self._shared.reset_count()
@@ -102,26 +107,29 @@ class Subprocess:
         return reply, data
 
     def _await_reply(self, cases: int) -> protocol.Message:
-        self._pipe.allow(self._case_timeout, "running the case")
+        self._pipe.allow(self._limit, "running the case")
         for _ in range(2 * _MAX_BUILDS_PER_CASE * (cases + 1)):
             message = self._next_message(cases)
             # Now, or a tick from before a build would cut the build's time short.
             self._read_count()
             if message.get("type") == "building":
-                self._pipe.allow(
-                    max(BUILD_SECONDS, self._case_timeout), f"building {message.get('what')!s:.200}"
-                )
+                self._pipe.allow(max(BUILD_SECONDS, self._limit), f"building {message.get('what')!s:.200}")
             elif message.get("type") == "built":
-                self._pipe.allow(self._case_timeout, "running the case")
+                self._pipe.allow(self._limit, "running the case")
             else:
                 return message
         raise self._broken("it announces builds without end")
+
+    def _watch(self) -> None:
+        if self._abandoned and self._abandoned.is_set():
+            raise Unavailable("the run was stopped")
+        self._read_count()
 
     def _read_count(self) -> None:
         # A stray write may reach it, and must not buy time without end.
         if self._shared and self._ticks < (count := self._shared.count()) <= self._cases:
             self._ticks = count
-            self._pipe.allow(self._case_timeout, "running the case")
+            self._pipe.allow(self._limit, "running the case")
 
     def _next_message(self, cases: int) -> protocol.Message:
         pipe, width = self._pipe, protocol.LENGTH.size
@@ -134,7 +142,7 @@ class Subprocess:
             self._ticks += ticks
             if self._ticks > cases:
                 raise self._broken("it started more cases than it was given")
-            pipe.allow(self._case_timeout, "running the case")
+            pipe.allow(self._limit, "running the case")
             if not pipe.received and cases - self._ticks > _NAP_IF_CASES_LEFT:
                 pipe.nap()
         opening = bytes(pipe.received[:60])

@@ -1,6 +1,7 @@
 """What the driver needs of a worker, wherever it runs."""
 
 from collections.abc import Iterator
+from threading import Event
 from typing import Protocol
 
 from opsweep import protocol
@@ -20,6 +21,8 @@ class Worker(Protocol):
     def close(self) -> None: ...
 
 
-def start_worker(spec: Spec, *, case_timeout: float, in_process: bool) -> Worker:
+def start_worker(
+    spec: Spec, *, case_timeout: float, in_process: bool, abandoned: Event | None = None
+) -> Worker:
     """Raises Unavailable or BadOption."""
-    return InProcess(spec) if in_process else Subprocess(spec, case_timeout)
+    return InProcess(spec) if in_process else Subprocess(spec, case_timeout, abandoned or Event())

@@ -1,12 +1,12 @@
 """Adds findings to a run's results."""
 
 import re
-import shlex
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import reduce
 from operator import or_
+from typing import TypeVar
 
 import numpy as np
 
@@ -37,29 +37,55 @@ from opsweep_cases.case import Case
 from opsweep_cases.form import Form
 from opsweep_cases.groups import Group
 
+T = TypeVar("T")
+
 
 def add_findings(
     results: Results, groups: Sequence[Group], roster: Roster, settings: Settings, *, began: float | None
-) -> None:
-    """`began` is when the command did, by the monotonic clock. Without it, no case is run again."""
+) -> bool:
+    """Whether Ctrl-C cut the shrinking short. A second one raises.
+
+    `began` is when the command did, by the monotonic clock. Without it, no case is run again.
+    """
     by_backend: dict[str, list[Record]] = defaultdict(list)
     for failure in results["failures"]:
         by_backend[failure["backend"]].append(failure)
     budget = Budget(0 if began is None else allowed_seconds(began, results["notices"]))
+    was_stopped = False
+    if began is None:
+        roster.forbid_workers()
+
+    def finished(step: Callable[..., T], *arguments: object) -> T:
+        nonlocal was_stopped
+        try:
+            return step(*arguments)
+        except KeyboardInterrupt:
+            if was_stopped:
+                raise
+        was_stopped = True
+        budget.end()
+        roster.forbid_workers()
+        return step(*arguments)
+
     # Grouping needs few runs. It comes first for every backend, so that shrinking knows what is left.
     budget.begin_turn(0.5)
     investigations = [
-        _Investigation(
-            results, Probe(roster.members[label], settings.seed, budget), failures, groups, settings
+        finished(
+            _Investigation,
+            results,
+            Probe(roster.members[label], settings.seed, budget),
+            own,
+            groups,
+            settings,
         )
-        for label, failures in by_backend.items()
+        for label, own in by_backend.items()
     ]
     work = [(each, cause) for each in investigations for cause in each.triggers]
     found = []
     for number, (investigation, cause) in enumerate(work):
         # Most findings need far less than an even share, so each may take two.
         budget.begin_turn(2 / (len(work) - number + 1))
-        found.append(investigation.finding(cause))
+        found.append(finished(investigation.finding, cause))
     found.sort(key=lambda pair: (pair[0]["known"], -pair[0]["count"], pair[0]["backend"]))
     for number, (finding, failures) in enumerate(found):
         name = re.sub(
@@ -70,6 +96,7 @@ def add_findings(
         for failure in failures:
             failure["finding"] = number
     results["findings"] = [finding for finding, _ in found]
+    return was_stopped
 
 
 class _Investigation:
@@ -196,7 +223,7 @@ class _Investigation:
         batch, outcome = shrunk.run
         smallest |= {
             "message": outcome.message,
-            "command": f"{self._backend['command']} {shlex.quote(f'--case={case.id}')}",
+            "command": rerun_command(self._results, {"backend": first["backend"], "case": case.id}),
         }
         return smallest | (
             {"detail": detail_of(batch, 0, outcome)} if outcome.verdict == "wrong-value" else {}

@@ -32,6 +32,9 @@ class Budget:
         now = time.monotonic()
         self._turn_ends = now + share * (self._deadline - now)
 
+    def end(self) -> None:
+        self._deadline = self._turn_ends = time.monotonic()
+
     def check(self, seconds_needed: float) -> None:
         """Raises OutOfTime. A turn may overrun, but not past the deadline."""
         now = time.monotonic()

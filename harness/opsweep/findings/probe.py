@@ -44,7 +44,7 @@ class Probe:
         try:
             return Probed(batch, self.member.link.attempt(batch, [0])[0])
         except Lost as lost:
-            return Probed(batch, Outcome(lost.verdict, lost.message))
+            return Probed(batch, lost.outcome)
         except (BadOption, Unavailable):
             self._slowest = inf
             raise OutOfTime from None

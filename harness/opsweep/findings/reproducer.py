@@ -1,6 +1,7 @@
 """A script that shows one failure, with its inputs and expected output written out."""
 
 import base64
+import keyword
 import shlex
 import textwrap
 import zlib
@@ -19,9 +20,10 @@ from opsweep_cases.case import PLAIN
 from opsweep_cases.dtypes import Array
 from opsweep_references.rules import Rule
 
-MARK = "# Written by opsweep."
 MAX_ELEMENTS = 1 << 17
 
+# Python takes "coding: NAME" in a comment on either of the first two lines for the file's encoding.
+_FIRST_LINES = ("# Written by opsweep. It exits with a non-zero status while the fault is there.", "#")
 _MAX_SPELT_ELEMENTS = 600
 _NUMBER_NAMES = {"nan": "np.nan", "inf": "np.inf", "-inf": "-np.inf"}
 
@@ -51,9 +53,7 @@ def _header(lines: list[str]) -> str:
     wrapped = [
         part for line in lines for part in textwrap.wrap(one_line(line, 600), 108, break_long_words=False)
     ]
-    return "\n".join(
-        [f"{MARK} It exits with a non-zero status while the fault is there.", *(f"# {x}" for x in wrapped)]
-    )
+    return "\n".join([*_FIRST_LINES, *(f"# {line}" for line in wrapped)])
 
 
 def literal(values: Array) -> str:
@@ -89,7 +89,7 @@ def backend_runner(spec: Spec, batch: Batch) -> str:
         imports, load = "", f"from {source} import {name} as backend_class"
     else:
         imports = "import sys\n"
-        load = f"sys.path.append({str(Path.cwd())!r})\nfrom {source} import {name} as backend_class"
+        load = f"sys.path.append({str(Path.cwd())!r})\n{_import(source, name)}"
     options = f"**{spec.constructor_options!r}" if spec.constructor_options else ""
     return f"""{imports}from opsweep import Answer, parse_case
 
@@ -98,8 +98,16 @@ def backend_runner(spec: Spec, batch: Batch) -> str:
 
 def run(inputs):
     output = backend_class({options}).run(parse_case({case.id!r}), inputs)
-    return output.output if isinstance(output, Answer) else output
+    output = output.output if isinstance(output, Answer) else output
+    assert not np.ma.is_masked(output), "masked elements"
+    return output
 """
+
+
+def _import(module: str, name: str) -> str:
+    if all(word.isidentifier() and not keyword.iskeyword(word) for word in (*module.split("."), name)):
+        return f"from {module} import {name} as backend_class"
+    return f'backend_class = getattr(__import__("importlib").import_module({module!r}), {name!r})'
 
 
 def _laid_out(text: str, layout: str) -> str:
@@ -150,6 +158,7 @@ def script(batch: Batch, runner: str, verdict: str, about: list[str], case_timeo
 def command_script(command: str, about: list[str]) -> str:
     """For a failure that only the harness can show: one that needs other cases, guard bands or gigabytes."""
     options = [word for word in shlex.split(command) if word.startswith("--")]
+    options = [word for word in options if not word.startswith("--report-dir=")]
     return f"""{_header([*about, "Only the harness can show this failure, so the script runs it."])}
 import subprocess
 import sys

@@ -1,7 +1,7 @@
 """How a case failed, without all that differs from one case of a fault to the next."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -39,6 +39,13 @@ class Symptom(NamedTuple):
 def _wording(message: str) -> str:
     words = " ".join(re.findall(r"[A-Za-z_]+", _PARTICULARS.sub(" ", message)))[:200]
     return " ".join([*_SOURCE_LINES.findall(message)[:3], words])
+
+
+def shared_phrase(messages: Sequence[str]) -> str:
+    """The longest that they all hold, without what may differ from one case of a fault to the next."""
+    parts = _PARTICULARS.split(messages[0][:600])
+    phrases = [phrase.strip() for part in parts for phrase in re.findall(r"[A-Za-z][ -~]{4,79}", part)]
+    return max((each for each in phrases if all(each in text for text in messages)), key=len, default="")
 
 
 def symptom_of(verdict: str, message: str, error_kind: str = "") -> Symptom:

@@ -1,44 +1,158 @@
-"""Applies known-failure rules to one group's outcomes."""
+"""Decides which of one group's failures are known."""
 
-from collections.abc import Iterable, Sequence
-from typing import Any
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
 
 from opsweep.driver.roster import Member
+from opsweep.known.baseline import FAILING_STATES, NOT_FAILING, NOT_RUN, Baseline, is_no_worse, state_of
+from opsweep.known.case_sets import split_id
 from opsweep.known.rule import KnownFailure
+from opsweep.known.setup import Setup
 from opsweep.verdicts import PASS, Outcome
 from opsweep_cases.case import Case
 from opsweep_cases.case_list import CaseList
 
+# What is counted for each rule. docs/results.md says what each count means.
+RULE_COUNTS = ("failures", "passes", "unseen", "regressed", "worsened", "mended")
+
+# Runs cases with the data of a seed.
+Rerun = Callable[[CaseList, int], Sequence[Outcome]]
+
+
+class _Earlier(NamedTuple):
+    """A case in a baseline."""
+
+    state: str
+    seed: int
+
+
+def setup_of(member: Member) -> Setup:
+    return Setup.of(member.spec.name, member.options, member.greeting.description)
+
 
 def rules_for(member: Member, rules: Iterable[KnownFailure]) -> list[KnownFailure]:
-    options = {**member.greeting.options, **member.spec.options}
-    version = member.greeting.description.get("version", "")
-    return [rule for rule in rules if rule.is_for(member.spec.name, options, version)]
+    setup = setup_of(member)
+    return [rule for rule in rules if rule.is_for(setup)]
 
 
 class GroupRules:
-    def __init__(self, rules: Iterable[KnownFailure], member: Member, any_case: Case) -> None:
-        self._label = member.spec.label
-        self._rules = rules_for(member, [rule for rule in rules if rule.may_cover(any_case)])
+    def __init__(self, rules: Iterable[KnownFailure], member: Member, cases: CaseList, seed: int) -> None:
+        self._label, self._cases, self._seed = member.spec.label, cases, seed
+        first = cases[0]
+        self._rules = rules_for(member, [rule for rule in rules if rule.may_cover(first)])
+        self._baselines = {rule: rule.baselines_for(setup_of(member), seed) for rule in self._rules}
+        # By id and seed: what a case gave when it was run again with a baseline's data.
+        self._retried: dict[tuple[str, int], str] = {}
 
-    def find(self, case: Case, verdict: str, message: str) -> KnownFailure | None:
-        return next(
-            (rule for rule in self._rules if rule.expects(verdict, message) and rule.covers(case)), None
-        )
+    def find(self, case: Case, outcome: Outcome) -> KnownFailure | None:
+        """The rule that excuses a failure. On another seed than a baseline's, `retry` may take it back."""
+        for rule in self._expecting(case, outcome):
+            change = self._change(rule, case, outcome)
+            if change is None:
+                return rule
+            retried = self._retried.get((case.id, change.seed), change.state)
+            if change.seed != self._seed and is_no_worse(retried, change.state):
+                return rule
+        return None
 
-    def review(self, cases: CaseList, outcomes: Sequence[Outcome]) -> dict[str, Any]:
-        """The passing cases that each rule covers, and a problem for each rule that is fixed."""
-        passing = cases.only(
-            [n for n, outcome in enumerate(outcomes) if outcome is PASS] if self._rules else ()
-        )
-        covered = {rule: list(rule.covered(passing).ids()) for rule in self._rules}
-        fixed = [rule for rule, ids in covered.items() if not rule.varying and rule.witness in ids]
+    def retry(self, outcomes: Sequence[Outcome], rerun: Rerun) -> None:
+        """A case may fail on one seed's data only. Its baseline's data shows whether the backend changed."""
+        doubtful: dict[int, list[int]] = {}
+        for number, case, outcome in self._failures(outcomes):
+            changes = [self._change(rule, case, outcome) for rule in self._expecting(case, outcome)]
+            if all(changes):
+                for seed in {change.seed for change in changes if change} - {self._seed}:
+                    doubtful.setdefault(seed, []).append(number)
+        for seed, numbers in doubtful.items():
+            cases = self._cases.only(numbers)
+            for case_id, outcome in zip(cases.ids(), rerun(cases, seed), strict=True):
+                self._retried[case_id, seed] = state_of(outcome.verdict, outcome.severity)
+
+    def standing(self, case: Case, outcome: Outcome) -> dict[str, Any]:
+        """The keys that a failure gains in the results."""
+        if rule := self.find(case, outcome):
+            earlier = self._earlier(rule, case.id)
+            is_unseen = rule.format > 1 and not (earlier and earlier.state in FAILING_STATES)
+            return {"known": True, "rule": rule.name, **({"unseen": True} if is_unseen else {})}
+        state = state_of(outcome.verdict, outcome.severity)
+        for rule in self._rules:
+            earlier = self._earlier(rule, case.id)
+            is_changed = earlier and not is_no_worse(state, earlier.state) and rule.covers(case)
+            if (
+                earlier
+                and is_changed
+                and (earlier.state != NOT_FAILING or rule.expects(state, outcome.message))
+            ):
+                return {"refused_by": rule.name, "baseline": earlier.state}
+        return {}
+
+    def review(self, outcomes: Sequence[Outcome], failures: Iterable[dict[str, Any]]) -> dict[str, Any]:
+        """Each rule's counts, and a problem for each rule that is fixed."""
+        counts = {rule.name: Counter[str]() for rule in self._rules}
+        for failure in failures:
+            if failure["known"]:
+                counts[failure["rule"]].update(["failures", *["unseen"] * ("unseen" in failure)])
+            elif "refused_by" in failure:
+                counts[failure["refused_by"]][
+                    "regressed" if failure["baseline"] == NOT_FAILING else "worsened"
+                ] += 1
+        passing = self._cases.only([n for n, each in enumerate(outcomes) if each is PASS] if counts else ())
+        covered = {rule: set(rule.covered(passing).ids()) for rule in self._rules}
+        # Each is counted once, and none that may have passed by luck.
+        counted = set[str]().union(*(ids for rule, ids in covered.items() if rule.varying))
+        for rule, ids in covered.items():
+            mended = {
+                each for own in self._of_this_seed(rule) for each in ids - counted if own.has_failed(each)
+            }
+            counts[rule.name].update(passes=len(ids), mended=len(mended))
+            counted |= mended
+        fixed = [rule for rule, ids in covered.items() if rule.witness in ids and self._must_fail(rule)]
         return {
-            "covered_passes": {rule.name: len(ids) for rule, ids in covered.items() if ids},
+            "rule_counts": {name: dict(+own) for name, own in counts.items() if +own},
             "fixed": [rule.name for rule in fixed],
-            "problems": [
-                f"{rule.name} is fixed on {self._label}: its witness {rule.witness} passes. "
-                "Remove the rule, or narrow its versions."
-                for rule in fixed
-            ],
+            "problems": [*map(self._fixed_problem, fixed), *self._stale_problems()],
         }
+
+    def _failures(self, outcomes: Sequence[Outcome]) -> Iterator[tuple[int, Case, Outcome]]:
+        if any(each.seed != self._seed for own in self._baselines.values() for each in own):
+            yield from ((n, self._cases[n], each) for n, each in enumerate(outcomes) if each.fails)
+
+    def _expecting(self, case: Case, outcome: Outcome) -> Iterator[KnownFailure]:
+        state = state_of(outcome.verdict, outcome.severity)
+        return (rule for rule in self._rules if rule.expects(state, outcome.message) and rule.covers(case))
+
+    def _earlier(self, rule: KnownFailure, case_id: str) -> _Earlier | None:
+        found = (_Earlier(each.state(case_id), each.seed) for each in self._baselines[rule])
+        return next((each for each in found if each.state != NOT_RUN), None)
+
+    def _change(self, rule: KnownFailure, case: Case, outcome: Outcome) -> _Earlier | None:
+        """The case in the rule's baseline, if it did better there."""
+        earlier = None if rule.varying else self._earlier(rule, case.id)
+        if not earlier or is_no_worse(state_of(outcome.verdict, outcome.severity), earlier.state):
+            return None
+        # A fault that comes and goes, such as a crash, may have hidden this one in the baseline's run.
+        was_hidden = earlier.state != NOT_FAILING and any(
+            each.varying and each.expects(earlier.state, None) and each.covers(case) for each in self._rules
+        )
+        return None if was_hidden else earlier
+
+    def _of_this_seed(self, rule: KnownFailure) -> list[Baseline]:
+        return [each for each in self._baselines[rule][:1] if each.seed == self._seed]
+
+    def _must_fail(self, rule: KnownFailure) -> bool:
+        """Whether its witness would have failed, had nothing been fixed."""
+        is_due = any(each.state(rule.witness) != NOT_FAILING for each in self._of_this_seed(rule))
+        return not rule.varying and (is_due or not rule.baselines)
+
+    def _fixed_problem(self, rule: KnownFailure) -> str:
+        advice = "Update the file." if rule.baselines else "Remove the rule, or narrow its versions."
+        return f"{rule.name} is fixed on {self._label}: its witness {rule.witness} passes. {advice}"
+
+    def _stale_problems(self) -> list[str]:
+        prefix, _ = split_id(self._cases.prefix)
+        files = {r.file for r, own in self._baselines.items() if any(each.is_stale(prefix) for each in own)}
+        return [
+            f"The baseline in {file} is for other cases of {prefix} than this opsweep lists. Update the file."
+            for file in sorted(files)
+        ]

@@ -1,7 +1,8 @@
 """Reads a known-failures file, however a person saved it, or says exactly what is wrong."""
 
 import codecs
-from collections.abc import Collection, Mapping
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -10,23 +11,44 @@ from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
 from opsweep.backend import BadOption
 from opsweep.driver.specs import Spec, every_name, split_specs
-from opsweep.known.rule import KnownFailure
+from opsweep.known import tables
+from opsweep.known.baseline import STATES, Baseline
+from opsweep.known.case_sets import Packed, read_member
+from opsweep.known.rule import KINDS, KnownFailure
+from opsweep.known.setup import Setup
+from opsweep.known.tables import Table
+from opsweep.severity import SEVERITIES
+from opsweep.vector_level import VECTOR_LEVELS
 from opsweep.verdicts import FAILING
 from opsweep_cases.case import DATA_KINDS
 from opsweep_cases.conditions import Condition, parse_condition
 from opsweep_cases.dtypes import DTYPES
+from opsweep_cases.families import EDITION
+from opsweep_cases.families.block import DEPTHS
 from opsweep_cases.operators import OPS
 from opsweep_cases.parse import parse_case
-from opsweep_cases.spelling import unknown
+from opsweep_cases.spelling import choose
 
-FORMAT = 1
+FORMAT = 2
 
 _SELECTORS = ("case", "op", "dtype", "data", "when", "message")
-_KEYS = ("reason", "witness", "link", "varying", "backend", "versions", "verdict", *_SELECTORS)
+_FIRST_KEYS = ("reason", "witness", "link", "varying", "backend", "versions", "verdict", *_SELECTORS)
+_LATER_KEYS = ("kind", "worst", "vector_level")
+_BASELINE_KEYS = ("backend", "options", "version", "vector_level", "depth", "seed", "edition", "cases")
 
 
 class KnownFailuresError(Exception):
     pass
+
+
+@contextmanager
+def blaming(place: str) -> Iterator[None]:
+    try:
+        yield
+    except (ValueError, BadOption) as error:
+        raise KnownFailuresError(f"{place}: {error}") from None
+    except RecursionError:
+        raise KnownFailuresError(f"{place}: its brackets are nested too deeply") from None
 
 
 def read_known_failures(path: Path, name: str) -> list[KnownFailure]:
@@ -42,25 +64,41 @@ def read_content(path: Path, name: str) -> bytes:
 
 
 def parse_known_failures(content: bytes, name: str) -> list[KnownFailure]:
-    try:
-        document = _with_keys(tomllib.loads(_decoded(content)), ("format", "failure"))
-        if str(document.get("format", FORMAT)) != str(FORMAT):
-            raise ValueError(f"it has format {document['format']!r}, and this opsweep reads format {FORMAT}")
-        tables = document.get("failure", [])
-        if not isinstance(tables, list) or not all(isinstance(table, dict) for table in tables):
-            raise ValueError("each rule starts with [[failure]], in double brackets")
-    except ValueError as error:
-        raise KnownFailuresError(f"{name}: {error}") from None
-    rules = []
-    for number, table in enumerate(tables, 1):
-        try:
-            rules.append(_rule(f"{name}, rule {number}", _with_keys(table, _KEYS)))
-        except (ValueError, BadOption) as error:
-            raise KnownFailuresError(f"{name}, rule {number}: {error}") from None
+    rules, _ = parse_draft(content, name)
+    for rule in rules:
+        if not rule.reason:
+            raise KnownFailuresError(f"{rule.name}: reason is required: say what causes the failure")
     return rules
 
 
-def _decoded(data: bytes) -> str:
+def parse_draft(content: bytes, name: str) -> tuple[list[KnownFailure], list[Baseline]]:
+    """A draft may still lack reasons."""
+    with blaming(name):
+        document = tables.with_keys(tomllib.loads(decoded(content)), ("format", "failure", "baseline"))
+        version = _format(document)
+        for key, what in (("failure", "rule"), ("baseline", "baseline")):
+            if not tables.are_tables(document.setdefault(key, [])):
+                raise ValueError(f"each {what} starts with [[{key}]], in double brackets")
+        if document["baseline"] and version == 1:
+            raise ValueError("a baseline needs format = 2 at the top of the file")
+    rules, baselines = [], []
+    for number, table in enumerate(document["baseline"], 1):
+        with blaming(f"{name}, baseline {number}"):
+            baselines.append(read_baseline(table))
+    for number, table in enumerate(document["failure"], 1):
+        with blaming(f"{name}, rule {number}"):
+            rules.append(read_rule(table, name, number, version, tuple(baselines)))
+    return rules, baselines
+
+
+def _format(document: Table) -> int:
+    version = document.get("format", 1)
+    if str(version) not in map(str, range(1, FORMAT + 1)):
+        raise ValueError(f"it has format {version!r:.40}, and this opsweep reads up to format {FORMAT}")
+    return int(version)
+
+
+def decoded(data: bytes) -> str:
     try:
         text = data.decode(
             "utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
@@ -71,67 +109,41 @@ def _decoded(data: bytes) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
-def _with_keys(table: Mapping[str, Any], keys: Collection[str]) -> dict[str, Any]:
-    lowered: dict[str, Any] = {}
-    for key, value in table.items():
-        name = key.strip().lower()
-        if name not in keys:
-            raise ValueError(unknown("key", key, keys))
-        if name in lowered:
-            # TOML keeps [[Failure]] apart from [[failure]], and their order is lost.
-            if name != "failure" or not isinstance(value, list) or not isinstance(lowered[name], list):
-                raise ValueError(f"{name} is given twice")
-            value = lowered[name] + value
-        lowered[name] = value
-    return lowered
-
-
-def _texts(key: str, value: Any) -> tuple[str, ...]:
-    values = value if isinstance(value, list) else [value]
-    if not values or not all(isinstance(text, str) and text.strip() for text in values):
-        raise ValueError(f"{key} takes text in quotes, or a list of such, and none may be empty")
-    return tuple(text.strip() for text in values)
-
-
-def _text(table: Mapping[str, Any], key: str) -> str:
-    value = table.get(key, "")
-    if not isinstance(value, str):
-        raise ValueError(f"{key} takes text in quotes")
-    return value.strip()
-
-
-def _rule(name: str, table: Mapping[str, Any]) -> KnownFailure:
-    def listed(key: str) -> tuple[str, ...]:
-        return _texts(key, table[key]) if key in table else ()
-
-    def names(key: str, choices: Collection[str]) -> tuple[str, ...]:
-        for word in listed(key):
-            if word.lower() not in choices:
-                raise ValueError(unknown(key, word, choices))
-        return tuple(word.lower() for word in listed(key))
-
-    for key, purpose in (("reason", "say what causes the failure"), ("witness", "name one case that fails")):
-        if not _text(table, key):
-            raise ValueError(f"{key} is required: {purpose}")
+def read_rule(
+    table: Table, file: str, number: int, version: int = FORMAT, baselines: tuple[Baseline, ...] = ()
+) -> KnownFailure:
+    table = tables.with_keys(table, _FIRST_KEYS + _LATER_KEYS)
+    if version == 1 and (later := [key for key in _LATER_KEYS if key in table]):
+        raise ValueError(f"{later[0]} needs format = 2 at the top of the file")
+    if not tables.text(table, "witness"):
+        raise ValueError("witness is required: name one case that fails")
     if not isinstance(table.get("varying", False), bool):
         raise ValueError("varying is true or false, without quotes")
-    witness = parse_case(_text(table, "witness").lower())
+    witness = parse_case(tables.text(table, "witness"))
+    patterns = tuple(map(str.lower, tables.texts(table, "case")))
+    specs = [spec for text in tables.texts(table, "backend") for spec in split_specs(text.lower())]
     rule = KnownFailure(
-        name=name,
-        reason=_text(table, "reason"),
+        file=file,
+        number=number,
+        format=version,
+        reason=tables.text(table, "reason"),
         witness=witness.id,
-        link=_text(table, "link"),
+        kind=tables.name(table, "kind", KINDS),
+        link=tables.text(table, "link"),
         varying=table.get("varying", False),
-        backends=tuple(_backend(spec) for text in listed("backend") for spec in split_specs(text.lower())),
-        versions=_versions(_text(table, "versions")),
+        backends=tuple(map(_backend, specs)),
+        versions=_versions(tables.text(table, "versions")),
+        vector_levels=tables.names(table, "vector_level", VECTOR_LEVELS),
         # A rule that selects nothing else is about its witness alone, not about every case.
-        cases=tuple(map(str.lower, listed("case"))) if table.keys() & set(_SELECTORS) else (witness.id,),
-        ops=names("op", OPS),
-        dtypes=names("dtype", DTYPES),
-        data=names("data", DATA_KINDS),
+        cases=patterns if table.keys() & set(_SELECTORS) else (witness.id,),
+        ops=tables.names(table, "op", OPS),
+        dtypes=tables.names(table, "dtype", DTYPES),
+        data=tables.names(table, "data", DATA_KINDS),
         alternatives=_alternatives(table["when"]) if "when" in table else (),
-        verdicts=names("verdict", FAILING),
-        messages=listed("message"),
+        verdicts=tables.names(table, "verdict", FAILING),
+        worst=tables.name(table, "worst", SEVERITIES),
+        messages=tables.texts(table, "message"),
+        baselines=baselines,
     )
     if not (rule.may_cover(witness) and rule.covers(witness)):
         raise ValueError(f"the rule does not cover its own witness, {witness.id}")
@@ -139,9 +151,9 @@ def _rule(name: str, table: Mapping[str, Any]) -> KnownFailure:
 
 
 def _backend(spec: Spec) -> Spec:
-    if ":" not in spec.name and spec.name not in (names := [name.lower() for name in every_name()]):
-        raise ValueError(unknown("backend", spec.name, names))
-    return spec
+    if ":" in spec.name:
+        return spec
+    return Spec(choose("backend", spec.name, [name.lower() for name in every_name()]), spec.options)
 
 
 def _versions(text: str) -> SpecifierSet | None:
@@ -154,5 +166,47 @@ def _versions(text: str) -> SpecifierSet | None:
 def _alternatives(value: Any) -> tuple[tuple[Condition, ...], ...]:
     is_nested = isinstance(value, list) and bool(value) and all(isinstance(item, list) for item in value)
     return tuple(
-        tuple(map(parse_condition, _texts("when", texts))) for texts in (value if is_nested else [value])
+        tuple(map(parse_condition, tables.texts_in("when", texts)))
+        for texts in (value if is_nested else [value])
     )
+
+
+def read_baseline(table: Table) -> Baseline:
+    table = tables.with_keys(table, _BASELINE_KEYS)
+    for key in ("backend", "depth"):
+        if not tables.text(table, key):
+            raise ValueError(f"{key} is required")
+    if (edition := tables.whole_number(table, "edition")) != EDITION:
+        raise ValueError(
+            f"it is for edition {edition} of the cases, and this opsweep has {EDITION}: upgrade it"
+        )
+    options, cases = tables.subtable(table, "options"), tables.subtable(table, "cases")
+    if not all(isinstance(value, str) for value in options.values()):
+        raise ValueError("each option takes text in quotes")
+    setup = Setup(
+        tables.text(table, "backend"),
+        options,
+        tables.text(table, "version"),
+        tables.text(table, "vector_level"),
+    )
+    return Baseline(
+        setup,
+        tables.name(table, "depth", DEPTHS),
+        tables.whole_number(table, "seed"),
+        {_prefix(prefix): _members_by_state(prefix, tables.subtable(cases, prefix)) for prefix in cases},
+    )
+
+
+def _prefix(text: str) -> str:
+    op, _, dtypes = text.partition("/")
+    return f"{choose('op', op, OPS)}/{','.join(choose('dtype', name, DTYPES) for name in dtypes.split(','))}"
+
+
+def _members_by_state(prefix: str, table: Table) -> dict[str, list[str | Packed]]:
+    try:
+        states = tables.with_keys(table, STATES)
+        return {state: list(map(read_member, tables.texts(states, state))) for state in states}
+    except ValueError as error:
+        raise ValueError(
+            f"the line for {prefix} is damaged: {error}; delete it, and update the file"
+        ) from None

@@ -1,6 +1,6 @@
 """One known-failure rule, and what it matches."""
 
-from collections.abc import Mapping
+import re
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import cache
@@ -10,6 +10,8 @@ from packaging.specifiers import SpecifierSet
 from packaging.version import InvalidVersion, Version
 
 from opsweep.driver.specs import Spec
+from opsweep.known.baseline import Baseline, is_no_worse, verdict_of
+from opsweep.known.setup import Setup
 from opsweep_cases.case import Case
 from opsweep_cases.case_list import CaseList
 from opsweep_cases.conditions import Condition
@@ -17,18 +19,24 @@ from opsweep_cases.form import Form
 from opsweep_cases.ids import spell_dtypes
 from opsweep_cases.traits import traits_of_form
 
+KINDS = ("fault", "limit", "open")
+
 
 @dataclass(frozen=True, eq=False)
 class KnownFailure:
     """Every field that is given must match; within a field, any one value."""
 
-    name: str  # the file, and the rule's number in it
+    file: str
+    number: int
+    format: int  # of its file
     reason: str
     witness: str
+    kind: str = ""
     link: str = ""
     varying: bool = False
     backends: tuple[Spec, ...] = ()
     versions: SpecifierSet | None = None
+    vector_levels: tuple[str, ...] = ()
     cases: tuple[str, ...] = ()
     ops: tuple[str, ...] = ()
     dtypes: tuple[str, ...] = ()
@@ -36,22 +44,43 @@ class KnownFailure:
     # A case must meet all of the conditions in one of these.
     alternatives: tuple[tuple[Condition, ...], ...] = ()
     verdicts: tuple[str, ...] = ()
+    worst: str = ""  # a severity
     messages: tuple[str, ...] = ()
+    baselines: tuple[Baseline, ...] = ()  # all those of its file
 
-    def is_for(self, name: str, options: Mapping[str, str], version: str) -> bool:
-        """`options` include the backend's defaults."""
-        lowered = {(key.lower(), value.lower()) for key, value in options.items()}
-        names = (name.lower(), name.lower().rpartition(":")[2])
-        if self.backends and not any(s.name in names and s.options.items() <= lowered for s in self.backends):
-            return False
-        return self.versions is None or _is_within(version, self.versions)
+    @property
+    def name(self) -> str:
+        return f"{self.file}, rule {self.number}"
+
+    def is_for(self, setup: Setup) -> bool:
+        return (
+            (not self.backends or any(map(setup.is_named_by, self.backends)))
+            and (not self.vector_levels or setup.vector_level in self.vector_levels)
+            and (self.versions is None or _is_within(setup.version, self.versions))
+        )
+
+    def baselines_for(self, setup: Setup, seed: int) -> list[Baseline]:
+        """Those of the setup that is most like this one, with that of this seed first."""
+        own = [
+            each for each in self.baselines if each.setup.is_on_device_of(setup) and self.is_for(each.setup)
+        ]
+        best = max((setup.likeness(each.setup) for each in own), default=None)
+        alike = [each for each in own if setup.likeness(each.setup) == best]
+        return sorted(alike, key=lambda each: each.seed != seed)
 
     def may_cover(self, case: Case) -> bool:
         """The part of `covers` that is the same for a whole group."""
+        prefix = f"{case.op}/{spell_dtypes(case.op, case.dtypes)}"
+        return case.data in (self.data or (case.data,)) and self.may_cover_prefix(prefix)
+
+    def may_cover_prefix(self, prefix: str) -> bool:
+        op, _, dtypes = prefix.partition("/")
+        # What stands before a pattern's first wildcard.
+        starts = [re.split(r"[*?[]", pattern)[0] for pattern in self.cases]
         return (
-            case.op in (self.ops or (case.op,))
-            and case.data in (self.data or (case.data,))
-            and (not self.dtypes or bool({*self.dtypes} & {*spell_dtypes(case.op, case.dtypes).split(",")}))
+            op in (self.ops or (op,))
+            and (not self.dtypes or bool({*self.dtypes} & {*dtypes.split(",")}))
+            and (not starts or any(f"{prefix}/".startswith(start[: len(prefix) + 1]) for start in starts))
         )
 
     def covers(self, case: Case) -> bool:
@@ -77,9 +106,14 @@ class KnownFailure:
                 return True
         return False
 
-    def expects(self, verdict: str, message: str) -> bool:
-        in_message = not self.messages or any(text in message for text in self.messages)
-        return in_message and verdict in (self.verdicts or (verdict,))
+    def expects(self, state: str, message: str | None) -> bool:
+        """`state` is a failing one of baseline.py. A message that is not at hand counts as matching."""
+        verdict = verdict_of(state)
+        return (
+            verdict in (self.verdicts or (verdict,))
+            and (verdict != "wrong-value" or is_no_worse(state, self.worst or state))
+            and (not self.messages or message is None or any(text in message for text in self.messages))
+        )
 
 
 @cache

@@ -1,16 +1,31 @@
 """The pytest plugin. It does nothing unless the sweep is among the things to collect."""
 
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from importlib import import_module
 
 import pytest
 
+from opsweep import stop_signals
+from opsweep.driver.specs import Spec
+from opsweep.plugin.beginning import begin_run
 from opsweep.plugin.briefing import settings_from
 from opsweep.plugin.isolation import SUITE
 from opsweep.plugin.options import add_options, read_settings, read_specs
-from opsweep.plugin.sweep import SWEEP, Sweep
+from opsweep.plugin.sweep import Sweep
+from opsweep.report_folder import ReportFolder
 from opsweep.tuning import tune_process
+
+# With these, pytest runs no case, so there is nothing to report.
+_LISTING_OPTIONS = (
+    "collectonly",
+    "showfixtures",
+    "show_fixtures_per_test",
+    "setuponly",
+    "setupplan",
+    "cacheshow",
+)
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -31,14 +46,31 @@ def pytest_sessionstart(session: pytest.Session) -> Generator[None, None, None]:
     config = session.config
     if briefing := getattr(config, "workerinput", {}).get("opsweep"):
         _register(Sweep(config, settings_from(briefing)), config).follow(briefing)
-    elif _collects_the_sweep(config):
-        _control(config)
+    if briefing or not _collects_the_sweep(config):
+        return (yield)
+    sweep = _register(Sweep(config, read_settings(config)), config)
+    specs = read_specs(config)
+    only_lists = any(getattr(config.option, name, False) for name in _LISTING_OPTIONS)
+    folder = None if only_lists else begin_run(config, sweep.settings, sweep.roster)
+    stop_signals.release()
+    try:
+        _control(config, sweep, specs, folder)
+        with _naming_unreachable_machines(config):
+            return (yield)
+    except pytest.UsageError:
+        if folder:
+            folder.restore()
+        raise
+
+
+@contextmanager
+def _naming_unreachable_machines(config: pytest.Config) -> Iterator[None]:
     try:
         yield
     except Exception as error:
         # By name, since only a run with xdist's workers should pay for importing execnet.
         is_unreachable = isinstance(error, OSError) or type(error).__name__ == "HostNotFound"
-        if is_unreachable and SWEEP in config.stash and config.pluginmanager.has_plugin("dsession"):
+        if is_unreachable and config.pluginmanager.has_plugin("dsession"):
             raise pytest.UsageError(f"--tx cannot reach its machine: {error}") from None
         raise
 
@@ -50,7 +82,6 @@ def _collects_the_sweep(config: pytest.Config) -> bool:
 
 def _register(sweep: Sweep, config: pytest.Config) -> Sweep:
     tune_process()
-    config.stash[SWEEP] = sweep
     config.add_cleanup(sweep.close)
     config.pluginmanager.register(sweep)
     return sweep
@@ -58,25 +89,24 @@ def _register(sweep: Sweep, config: pytest.Config) -> Sweep:
 
 def _load_report_code() -> None:
     """This takes about as long as a worker's start, and would be a quarter of a short run."""
-    import_module("opsweep.plugin.reporter")
+    for name in ("plugin.reporter", "report.html", "report.job_summary"):
+        import_module(f"opsweep.{name}")
     import_module("opsweep.report.rendering").load_templates()
 
 
-def _control(config: pytest.Config) -> None:
+def _control(config: pytest.Config, sweep: Sweep, specs: list[Spec], folder: ReportFolder | None) -> None:
     """Each import here is one that xdist's workers, or a run without them, are spared."""
-    sweep = _register(Sweep(config, read_settings(config)), config)
     nodes = None
     if config.pluginmanager.has_plugin("dsession"):
         from opsweep.plugin.nodes import Nodes
 
-        config.pluginmanager.register(nodes := Nodes(config, sweep, read_specs(config)))
+        config.pluginmanager.register(nodes := Nodes(config, sweep, specs))
     else:
-        specs = read_specs(config)
         with ThreadPoolExecutor(1) as meanwhile:
             meanwhile.submit(_load_report_code)
             meanwhile.submit(lambda: sweep.groups)
             sweep.enlist(specs)
-    if not config.option.collectonly:
+    if folder:
         from opsweep.plugin.reporter import Reporter
 
-        config.pluginmanager.register(Reporter(config, sweep, nodes))
+        config.pluginmanager.register(Reporter(config, sweep, nodes, folder))

@@ -21,6 +21,10 @@ def group_item_name(label: str, group_name: str) -> str:
 
 
 class _Item(pytest.Item):
+    def __init__(self, *, name: str, parent: pytest.Collector, **details: Any) -> None:
+        # Left to build the id itself, pytest 9.2 would not match it with the one that --lf saved.
+        super().__init__(name=name, parent=parent, nodeid=f"{parent.nodeid}::{name}", **details)
+
     def reportinfo(self) -> tuple[Path, int, str]:
         return self.path, 0, self.name
 

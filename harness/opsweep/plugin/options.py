@@ -21,7 +21,7 @@ from opsweep_cases.families.block import DEPTHS
 from opsweep_cases.groups import Selection
 from opsweep_cases.operators import OPS
 from opsweep_cases.parse import parse_case
-from opsweep_cases.spelling import unknown
+from opsweep_cases.spelling import choose, unknown
 
 
 def add_options(parser: pytest.Parser) -> None:
@@ -65,20 +65,20 @@ def read_specs(config: pytest.Config) -> list[Spec]:
 def read_settings(config: pytest.Config) -> Settings:
     option = config.option
     try:
-        case_ids = tuple(dict.fromkeys(parse_case(text).id for text in option.case))
+        cases = list(dict.fromkeys(map(parse_case, option.case)))
     except CaseError as error:
         raise pytest.UsageError(str(error)) from None
-    if case_ids and option.family:
+    if cases and option.family:
         raise pytest.UsageError("--case names cases outside any family, so it cannot go with --family")
-    if option.depth not in DEPTHS:
-        raise pytest.UsageError(unknown("depth", option.depth, DEPTHS))
     selection = Selection(
-        depth=option.depth,
+        depth=_name("depth", option.depth.removesuffix(","), DEPTHS),
         ops=_names("operator", option.op, OPS),
         dtypes=_names("dtype", option.dtype, DTYPES),
         families=_names("family", option.family, FAMILIES),
-        case_ids=case_ids,
+        case_ids=tuple(case.id for case in cases),
     )
+    for case in (case for case in cases if not selection.admits(case.op, case.dtypes)):
+        raise pytest.UsageError(f"--op or --dtype would leave out --case={case.id}; drop one of them")
     enabled = {*_names("tag", option.enable_tag, TAGS), *_tags_asked_for(option.markexpr)}
     known_files, known_failures = _known_failures(config)
     return Settings(
@@ -106,11 +106,15 @@ def _known_failures(config: pytest.Config) -> tuple[tuple[tuple[bytes, str], ...
 
 
 def _names(what: str, values: list[str], choices: Collection[str]) -> tuple[str, ...]:
-    names = tuple(dict.fromkeys(name.strip() for value in values for name in value.split(",")))
-    for name in names:
-        if name not in choices:
-            raise pytest.UsageError(unknown(what, name, choices))
-    return names
+    words = [word for value in values for word in value.strip().removesuffix(",").split(",")]
+    return tuple(dict.fromkeys(_name(what, word, choices) for word in words))
+
+
+def _name(what: str, word: str, choices: Collection[str]) -> str:
+    try:
+        return choose(what, word, choices)
+    except ValueError as error:
+        raise pytest.UsageError(str(error)) from None
 
 
 def _seed(text: str) -> int:

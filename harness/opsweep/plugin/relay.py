@@ -25,13 +25,14 @@ from opsweep.results.origins import origin_of
 from opsweep_cases.dtypes import Array
 
 _CLOSE_SECONDS = 30
+_POLL_SECONDS = 0.25
 
 
 @contextmanager
 def relayed(roster: Roster, gateway: Any, *, same_machine: bool) -> Iterator["Relay"]:
     """In here, the roster starts its workers at the other end of the gateway."""
     channel = gateway.remote_exec(f"from {__name__} import serve; serve(channel)")
-    relay, local_start = Relay(channel), roster.start
+    relay, local_start = Relay(channel, roster.closing), roster.start
     roster.start = lambda spec: _RelayedWorker(relay, spec, roster, same_machine)
     try:
         yield relay
@@ -44,8 +45,9 @@ def relayed(roster: Roster, gateway: Any, *, same_machine: bool) -> Iterator["Re
 
 
 class Relay:
-    def __init__(self, channel: Any) -> None:
+    def __init__(self, channel: Any, abandoned: threading.Event) -> None:
         self._channel = channel
+        self._abandoned = abandoned
         self._lock = threading.Lock()
         self.is_sound = True
 
@@ -57,7 +59,7 @@ class Relay:
             self.is_sound = False
             try:
                 self._channel.send(request)
-                kind, *reply = self._channel.receive()
+                kind, *reply = self._receive()
             except (OSError, EOFError, self._channel.RemoteError) as error:
                 raise Unavailable(f"the other machine no longer answers: {error}") from None
             self.is_sound = True
@@ -68,6 +70,12 @@ class Relay:
         if kind != "done":
             raise (BadOption if kind == "bad option" else Unavailable)(json.loads(reply[0]))
         return reply
+
+    def _receive(self) -> Any:
+        while not self._abandoned.is_set():
+            with suppress(self._channel.TimeoutError):
+                return self._channel.receive(_POLL_SECONDS)
+        raise Unavailable("the run was stopped")
 
     def origin_of(self, program: Spec) -> str:
         return str(self.ask("origin", program.name, program.options)[0])
@@ -82,7 +90,8 @@ class _RelayedWorker:
 
     def run(self, request: protocol.Request, meanwhile: Iterator[None]) -> tuple[protocol.Message, Array]:
         batch = json.dumps(request.message(compact=True))
-        reply, data = self._relay.ask("run", self._number, batch, b"".join(request.payload))
+        payload = b"".join(request.payload)
+        reply, data = self._relay.ask("run", self._number, batch, payload, request.extra_seconds)
         return json.loads(reply), np.frombuffer(data, np.uint8).copy()
 
     def close(self) -> None:
@@ -104,9 +113,9 @@ def serve(channel: Any) -> None:
                     return len(workers) - 1, json.dumps(asdict(workers[-1].greeting))
                 case ("origin", name, options):
                     return (origin_of(Spec(name, options)),)
-                case ("run", number, batch, payload):
+                case ("run", number, batch, payload, extra_seconds):
                     rebuilt = protocol.Request.from_compact(json.loads(batch), [memoryview(payload)])
-                    reply, data = workers[number].run(rebuilt, iter(()))
+                    reply, data = workers[number].run(rebuilt._replace(extra_seconds=extra_seconds), iter(()))
                     return json.dumps(reply), data.tobytes()
             workers[request[1]].close()
             return ()

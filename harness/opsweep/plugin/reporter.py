@@ -1,49 +1,37 @@
 """The controller's part: header, progress, results, summary and exit status."""
 
 import json
-import signal
 import time
-from collections.abc import Generator, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from collections.abc import Generator, Sequence
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pytest
 
 from opsweep import __version__
+from opsweep.findings.explaining import explain_failures
+from opsweep.plugin.junit import add_problems
 from opsweep.plugin.sweep import Sweep
-from opsweep.publishing import explain_failures, publish
 from opsweep.report.terminal import summary_lines
 from opsweep.report.wording import counted
-from opsweep.results.files import ReportFolderError, claim_folder
+from opsweep.report_folder import ReportFolder
 from opsweep.results.format import Results
 from opsweep.results.parts import describe_part
 from opsweep.results.tally import Tally
+from opsweep.stop_signals import uninterrupted
 
 if TYPE_CHECKING:
     from opsweep.plugin.nodes import Nodes
 
 _PROGRESS_SECONDS = 10
-_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
-
-
-@contextmanager
-def _uninterrupted() -> Iterator[None]:
-    """A second Ctrl-C must not cost the report."""
-    handlers = [signal.signal(number, signal.SIG_IGN) for number in _STOP_SIGNALS]
-    try:
-        yield
-    finally:
-        for number, handler in zip(_STOP_SIGNALS, handlers, strict=True):
-            signal.signal(number, handler)
 
 
 class Reporter:
-    def __init__(self, config: pytest.Config, sweep: Sweep, nodes: "Nodes | None") -> None:
-        try:
-            claim_folder(sweep.settings.report_dir)
-        except ReportFolderError as error:
-            raise pytest.UsageError(str(error)) from None
+    def __init__(
+        self, config: pytest.Config, sweep: Sweep, nodes: "Nodes | None", folder: ReportFolder
+    ) -> None:
+        self._folder = folder
         self._config = config
         self._sweep = sweep
         self._tally = Tally(sweep.settings, sweep.roster)
@@ -55,17 +43,17 @@ class Reporter:
         self._last_progress = time.monotonic()
         self._results: Results | None = None
         self._report: Path | None = None
+        self._was_signalled = False
         # The summary stands in for pytest's list of failed items, unless that is asked for.
         if config.option.tbstyle == "auto":
             config.option.tbstyle = "no"
         terminal = config.pluginmanager.get_plugin("terminalreporter")
         if terminal is not None and config.option.reportchars == "fE":
             terminal.reportchars = "Ew"
-        # A cancelled CI job gets its report too.
-        self._on_terminate = signal.signal(signal.SIGTERM, signal.default_int_handler)
 
-    def pytest_unconfigure(self) -> None:
-        signal.signal(signal.SIGTERM, self._on_terminate)
+    def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
+        # xdist obeys -x by raising a subclass.
+        self._was_signalled = excinfo.type is KeyboardInterrupt
 
     def pytest_report_header(self) -> list[str]:
         settings = self._sweep.settings
@@ -113,21 +101,27 @@ class Reporter:
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionfinish(self, session: pytest.Session, exitstatus: int) -> None:
         if exitstatus == pytest.ExitCode.USAGE_ERROR:
+            self._folder.restore()
             return
+        if exitstatus == pytest.ExitCode.INTERRUPTED and session.shouldfail and not self._was_signalled:
+            exitstatus = pytest.ExitCode.TESTS_FAILED
         sweep = self._sweep
         was_stopped = exitstatus in (pytest.ExitCode.INTERRUPTED, pytest.ExitCode.INTERNAL_ERROR)
-        with _uninterrupted():
+        with uninterrupted():
             self._results = results = self._add_up(was_stopped)
         if results["failures"]:
             # After Ctrl-C, nobody wants to wait for cases to run again.
             began = None if was_stopped else sweep.began
             with self._nodes.backends_at_hand(results) if self._nodes else nullcontext():
-                explain_failures(results, sweep.groups, sweep.roster, sweep.settings, began=began)
-        with _uninterrupted():
-            self._report = publish(sweep.settings.report_dir, results)
+                if explain_failures(results, sweep.groups, sweep.roster, sweep.settings, began=began):
+                    exitstatus = pytest.ExitCode.INTERRUPTED
+                    results.update(complete=False, status=results["status"].replace("passed", "incomplete"))
+        with uninterrupted():
+            self._report = self._folder.publish(results)
+            add_problems(self._config, results)
         if exitstatus in (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED):
-            passed = results["status"] == "passed"
-            session.exitstatus = pytest.ExitCode.OK if passed else pytest.ExitCode.TESTS_FAILED
+            exitstatus = pytest.ExitCode.OK if results["status"] == "passed" else pytest.ExitCode.TESTS_FAILED
+        session.exitstatus = exitstatus
 
     def _add_up(self, was_stopped: bool) -> Results:
         sweep, option = self._sweep, self._config.option

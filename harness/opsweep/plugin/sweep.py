@@ -3,7 +3,8 @@
 import gc
 import json
 import time
-from collections.abc import Generator, Iterator
+from collections.abc import Generator
+from concurrent.futures import wait
 from functools import cached_property
 
 import pytest
@@ -17,12 +18,11 @@ from opsweep.plugin.isolation import SUITE
 from opsweep.plugin.items import GroupItem, UnstartedItem, group_item_name, item_name
 from opsweep.report.wording import counts_line, device_line, one_line
 from opsweep.results.format import Record
-from opsweep.running import Turn, run_group, tags_of
+from opsweep.running import Turn, run_group, tags_of, turns_of
 from opsweep.settings import Settings
 from opsweep.shards import Shard, deal, plan_digest
 from opsweep_cases.groups import Group, plan_groups
 
-SWEEP = pytest.StashKey["Sweep"]()
 _CASES_NAMED = 20
 
 
@@ -89,7 +89,7 @@ class Sweep:
         if name != "test_group" or collector.path.resolve() != SUITE:
             return None
         # On one of xdist's workers, the backends start while the groups are planned.
-        waking = self.roster.wake() if self._starter else iter(())
+        waking = self.roster.wake() if self._starter else []
         items: list[pytest.Item] = [
             UnstartedItem.from_parent(
                 collector, name=item_name("test_backend_starts", spec.label), reason=reason
@@ -97,17 +97,11 @@ class Sweep:
             for spec, reason in self.roster.absent
             if spec.named
         ]
-        items += [self._item(collector, turn) for turn in self._turns()]
-        list(waking)
+        groups = in_running_order(self.groups) if self.roster.members else []
+        turns = turns_of(groups, self.roster, are_named=bool(self.settings.selection.case_ids))
+        items += [self._item(collector, turn) for turn in turns]
+        wait(waking)
         return items
-
-    def _turns(self) -> Iterator[Turn]:
-        is_named = bool(self.settings.selection.case_ids)
-        for group in in_running_order(self.groups) if self.roster.members else ():
-            for member in self.roster.members.values():
-                # A variant is the plain case again to a backend that cannot tell them apart.
-                if is_named or set(group.features) <= set(member.greeting.features):
-                    yield Turn(group, member)
 
     def _item(self, collector: pytest.Collector, turn: Turn) -> GroupItem:
         name = group_item_name(turn.member.spec.label, turn.group.name)

@@ -9,7 +9,7 @@ from typing import Any
 
 from opsweep.clipping import clipped
 from opsweep.report.rendering import script_json
-from opsweep.report.wording import failure_message, printable, varied
+from opsweep.report.wording import command_start, failure_message, printable, varied
 from opsweep.results.format import Record
 
 _DETAILS_SHARE = 0.2
@@ -44,7 +44,7 @@ def list_failures(results: Record, room: int) -> dict[str, Any]:
         "total": len(failures),
         "described": len(described),
         "detailed": sum("detail" in description for description in described),
-        "commands": {label: backend["command"] for label, backend in results["backends"].items()},
+        "commands": {label: command_start(backend) for label, backend in results["backends"].items()},
         "kinds": list(kinds),
         "forms": list(forms),
         "rows": [rows[id(failure)] for failure in in_order if id(failure) in rows],

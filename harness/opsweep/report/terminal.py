@@ -1,8 +1,10 @@
 """The last lines of a run."""
 
+import shlex
 from collections.abc import Iterator
 from pathlib import Path
 
+from opsweep.known.notices import files_to_update
 from opsweep.report.wording import (
     REPEATS,
     counts_line,
@@ -29,6 +31,10 @@ def summary_lines(results: Record, report: Path | None) -> Iterator[str]:
         yield f"ERROR: {one_line(problem, 1000)}"
     for notice in results["notices"]:
         yield f"NOTE: {one_line(notice, 1000)}"
+    if report and results["complete"]:
+        for file in files_to_update(results["backends"]):
+            arguments = shlex.join([str(report.parent), f"--update={file}"])
+            yield printable(f"update: opsweep draft-known {arguments}")
 
 
 def _finding_lines(results: Record, report: Path | None) -> Iterator[str]:

@@ -5,6 +5,7 @@ import shlex
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from itertools import chain, zip_longest
+from pathlib import Path
 
 from opsweep.results.format import Record
 from opsweep.verdicts import FAILING
@@ -16,6 +17,7 @@ REPEATS = {
     "untested": "It was not run again.",
 }
 
+_RERUN_FOLDER = Path("reports/rerun")
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
@@ -46,15 +48,29 @@ def new_failures(tally: Record) -> int:
     return int(sum(tally["counts"].get(verdict, 0) for verdict in FAILING) - tally["known"])
 
 
+def rerun_folder_option(report_dir: Path) -> str:
+    """A command that we print must not replace the report that it came from."""
+    is_taken = report_dir.resolve() == _RERUN_FOLDER.resolve()
+    return f"--report-dir={_RERUN_FOLDER / 'again' if is_taken else _RERUN_FOLDER}"
+
+
+def command_start(backend: Record) -> str:
+    """Results that were saved by the first release name no folder."""
+    command: str = backend["command"]
+    return command if " --report-dir=" in command else f"{command} {rerun_folder_option(Path('reports'))}"
+
+
 def rerun_command(results: Record, failure: Record) -> str:
     options = failure.get("rerun_options") or shlex.quote(f"--case={failure['case']}")
-    return f"{results['backends'][failure['backend']]['command']} {options}"
+    return f"{command_start(results['backends'][failure['backend']])} {options}"
 
 
 def failure_message(failure: Record) -> str:
-    return str(failure["message"]) + (
-        "\nIt passes when run alone." if failure.get("needs_other_cases") else ""
-    )
+    lines = [failure["message"], *["It passes when run alone."] * bool(failure.get("needs_other_cases"))]
+    if "refused_by" in failure:
+        earlier = failure["baseline"].replace("not-failing", "no failure")
+        lines.append(f"{failure['refused_by']} does not excuse it: its baseline has {earlier} for this case.")
+    return "\n".join(lines)
 
 
 def varied(failures: Sequence[Record]) -> list[Record]:

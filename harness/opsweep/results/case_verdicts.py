@@ -24,10 +24,16 @@ class ListedCases:
 
     @cached_property
     def _groups(self) -> dict[str, Group]:
+        selection = selection_from(self._saved)
         try:
-            return {group.name: group for group in plan_groups(selection_from(self._saved))}
-        except (LookupError, TypeError, ValueError):
+            return {group.name: group for group in plan_groups(selection)}
+        except (LookupError, ValueError):
             return {}
+
+    def group(self, name: str, digest: str) -> Group | None:
+        """If it has the same cases as in the run."""
+        group = self._groups.get(name)
+        return group if group and digest_of(group) == digest else None
 
     @cached_property
     def ids(self) -> set[str]:
@@ -46,8 +52,7 @@ class ListedCases:
         named: dict[str, str] = {}
         unnamed = {}
         for name, (digest, runs) in groups:
-            group = self._groups.get(name)
-            if group and digest_of(group) == digest:
+            if group := self.group(name, digest):
                 named.update(zip(group.cases().ids(), unpack_verdicts(runs), strict=True))
             else:
                 unnamed[name] = unpack_verdicts(runs)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from opsweep.driver.specs import split_specs
 from opsweep.results.case_verdicts import ListedCases
 from opsweep.results.format import Record, Results
 from opsweep.results.verdict_runs import split_runs
@@ -85,8 +86,8 @@ def compare(old: Results, new: Results) -> Comparison:
 def _pairs(old: list[str], new: list[str]) -> list[tuple[str | None, str | None]]:
     if len(old) == len(new) == 1:
         return [(old[0], new[0])]
-    labels = dict.fromkeys([*old, *new])
-    return [(label if label in old else None, label if label in new else None) for label in labels]
+    before, after = ({split_specs(label)[0].identity: label for label in labels} for labels in (old, new))
+    return [(before.get(identity), after.get(identity)) for identity in {**before, **after}]
 
 
 class _Side:

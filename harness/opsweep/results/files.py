@@ -1,9 +1,11 @@
-"""The report folder. Only files that opsweep wrote are ever replaced, and each one atomically."""
+"""Writing into a report folder. Only files that opsweep wrote are ever replaced, and each one atomically."""
 
 import json
 import os
+import shutil
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 
 from opsweep.results.format import Results
@@ -11,38 +13,52 @@ from opsweep.results.format import Results
 # What stands near the top of each file if it is ours.
 PAGE_MARK = b'<meta name="generator" content="opsweep'
 MARKDOWN_MARK = "<!-- opsweep -->"
-_MARKS = {"results.json": b'"opsweep":', "index.html": PAGE_MARK, "summary.md": MARKDOWN_MARK.encode()}
+REPORT_MARKS = {"results.json": b'"opsweep":', "index.html": PAGE_MARK, "summary.md": MARKDOWN_MARK.encode()}
 
 
 class ReportFolderError(Exception):
     pass
 
 
-def claim_folder(folder: Path, marks: Mapping[str, bytes] = _MARKS) -> None:
-    """Checks before a run that its report can be written."""
+@contextmanager
+def blaming_folder(folder: Path) -> Iterator[None]:
     try:
-        folder.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder).close()
-        for name, mark in marks.items():
-            if (folder / name).exists():
-                with (folder / name).open("rb") as file:
-                    head = file.read(400)
-                if head and mark not in head:
-                    raise ReportFolderError(
-                        f"opsweep did not write {folder / name}; choose another --report-dir"
-                    )
+        yield
     except OSError as error:
         raise ReportFolderError(f"cannot write a report into {folder}: {error.strerror}") from None
+
+
+def check_marks(folder: Path, marks: Mapping[str, bytes] = REPORT_MARKS) -> None:
+    with blaming_folder(folder):
+        for name in (name for name in marks if (folder / name).exists()):
+            with (folder / name).open("rb") as file:
+                head = file.read(400)
+            if head and marks[name] not in head:
+                raise ReportFolderError(f"opsweep did not write {folder / name}; choose another --report-dir")
+
+
+def claim_folder(folder: Path, marks: Mapping[str, bytes] = REPORT_MARKS) -> None:
+    """Checks that these files can be written, before the work that goes into them."""
+    with blaming_folder(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    check_marks(folder, marks)
+
+
+def as_bytes(text: str) -> bytes:
+    return text.encode(errors="backslashreplace")
 
 
 def replace_file(path: Path, text: str) -> None:
     partial = path.with_name(f".{path.name}.{os.getpid()}")
     try:
-        partial.write_text(text, encoding="utf-8", errors="backslashreplace")
+        partial.write_bytes(as_bytes(text))
+        if path.exists():
+            shutil.copymode(path, partial)
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
 
 
-def save_results(folder: Path, results: Results) -> None:
-    replace_file(folder / "results.json", json.dumps(results, separators=(",", ":")) + "\n")
+def results_text(results: Results) -> str:
+    return json.dumps(results, separators=(",", ":")) + "\n"

@@ -90,6 +90,8 @@ def _facts(part: Part, other: Part) -> Iterator[tuple[str, str]]:
         yield f"the conventions of {label}", "; ".join(conventions) or "none"
         rules = sorted(f"{rule['rule']} ({rule['witness']})" for rule in backend["known_failures"])
         yield f"the known failures of {label}", "; ".join(rules) or "none"
+    digests = sorted(f"{name} ({digest})" for name, digest in results.get("known_files", {}).items())
+    yield "the content of their known failures", "; ".join(digests) or "none"
 
 
 def _numbering_flaws(parts: Sequence[Part]) -> Iterator[str]:

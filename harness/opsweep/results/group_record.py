@@ -43,7 +43,8 @@ def record_of(group: Group, member: Member, outcomes: Sequence[Outcome]) -> Reco
         "ran_on": {},
         "failures": [],
         "problems": [],
-        "covered_passes": {},
+        "empty_passes": 0,
+        "rule_counts": {},
         "fixed": [],
     }
 
@@ -60,8 +61,7 @@ def failures_of(
     failing = [number for number, outcome in enumerate(outcomes) if outcome is not PASS and outcome.fails]
     failures = {n: _failure(member, cases[n], outcomes[n], group, settings) for n in failing}
     for number, failure in failures.items():
-        if rule := rules.find(cases[number], failure["verdict"], failure["message"]):
-            failure.update(known=True, rule=rule.name)
+        failure.update(rules.standing(cases[number], outcomes[number]))
     failing.sort(key=lambda n: (failures[n]["known"], group.forms[n].elements))
     for number in failing[:_DETAILS_PER_GROUP]:
         if outcomes[number].verdict == "wrong-value":

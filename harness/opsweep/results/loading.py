@@ -12,6 +12,7 @@ from opsweep.verdicts import VERDICTS
 
 # What every file of this format holds, and what its readers therefore take for granted.
 _RUN_KEYS = {
+    "opsweep": str,
     "status": str,
     "complete": bool,
     "started": str,
@@ -24,8 +25,10 @@ _RUN_KEYS = {
     "failures": list,
     "findings": list,
 }
+_SELECTION_KEYS = {"depth": str, "ops": list, "dtypes": list, "families": list, "case_ids": list}
 _BACKEND_KEYS = {"counts": dict, "known": int, "description": dict, "command": str, "groups": dict}
 _FAILURE_KEYS = {"backend": str, "case": str, "op": str, "verdict": str, "known": bool, "message": str}
+_FINDING_KEYS = {"backend": str, "known": bool, "trigger": str, "smallest": dict, "selectors": dict}
 _VERDICT_RUN = re.compile(f"[0-9]{{1,6}} ({'|'.join(VERDICTS)})")
 
 
@@ -72,6 +75,7 @@ def _parse(file: Path) -> Any:
 def _flaws(results: Results) -> Iterator[str]:
     """Only the first may be asked for: each check relies on those before it."""
     yield from _key_flaws(results, _RUN_KEYS, "the run")
+    yield from _key_flaws(results["selection"], _SELECTION_KEYS, "the selection")
     for label, backend in results["backends"].items():
         yield from _key_flaws(backend, _BACKEND_KEYS, f"backend {label!r:.80}")
         for name, stored in backend["groups"].items():
@@ -81,6 +85,8 @@ def _flaws(results: Results) -> Iterator[str]:
         yield from _key_flaws(failure, _FAILURE_KEYS, "a failure")
         if failure["backend"] not in results["backends"]:
             yield f"a failure names {failure['backend']!r:.80}, which is not among its backends"
+    for finding in results["findings"]:
+        yield from _key_flaws(finding, _FINDING_KEYS, "a finding")
 
 
 def _is_group(stored: object) -> bool:

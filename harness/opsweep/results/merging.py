@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
+from opsweep.known.matching import RULE_COUNTS
 from opsweep.report.wording import device_line
 from opsweep.results.conclusion import conclude, idle_problems
 from opsweep.results.format import Record, Results
@@ -18,6 +19,7 @@ def merge(parts: Sequence[Part]) -> Results:
         backends,
         first.roster,
         [problem for part in parts for problem in _problems(part)],
+        known_files=first.results.get("known_files", {}),
         planned_cases=sum(part.facts["planned_cases"] for part in parts),
         interrupted=not all(run["complete"] for run in runs),
     )
@@ -41,7 +43,7 @@ def _backend(shards: Sequence[Record]) -> Record:
     rules = [
         {
             **alike[0],
-            **{key: sum(rule[key] for rule in alike) for key in ("failures", "passes")},
+            **{key: sum(rule.get(key, 0) for rule in alike) for key in RULE_COUNTS},
             "fixed": any(rule["fixed"] for rule in alike),
         }
         for alike in tallies.values()

@@ -4,11 +4,12 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict
 from datetime import datetime, timezone
+from hashlib import sha256
 from time import monotonic
 
 from opsweep import __version__
 from opsweep.driver.roster import Member, Roster
-from opsweep.known.matching import rules_for
+from opsweep.known.matching import RULE_COUNTS, rules_for
 from opsweep.results.conclusion import conclude
 from opsweep.results.format import FORMAT, Record, Results
 from opsweep.results.totals import add_up, judged, smallest_first, trim_details
@@ -45,6 +46,7 @@ class Tally:
         failures = [
             failure for records in self._records.values() for each in records for failure in each["failures"]
         ]
+        known_files = {name: sha256(content).hexdigest()[:16] for content, name in settings.known_files}
         return {
             "format": FORMAT,
             "opsweep": __version__,
@@ -52,6 +54,7 @@ class Tally:
                 backends,
                 roster,
                 self.problems,
+                known_files=known_files,
                 planned_cases=planned_cases,
                 interrupted=interrupted,
                 spared=spared,
@@ -65,6 +68,7 @@ class Tally:
                 **filters,
                 "shard": str(settings.shard or ""),
             },
+            "known_files": known_files,
             "absent": {spec.label: reason for spec, reason in roster.absent},
             "backends": backends,
             "failures": sorted(failures, key=smallest_first),
@@ -85,15 +89,20 @@ class Tally:
         }
 
     def _known_failures(self, member: Member, records: Sequence[Record]) -> list[Record]:
-        failures = Counter(failure.get("rule") for record in records for failure in record["failures"])
+        counts: dict[str, Counter[str]] = defaultdict(Counter)
+        for record in records:
+            for name, own in record["rule_counts"].items():
+                counts[name].update(own)
         return [
             {
                 "rule": rule.name,
+                "file": rule.file,
+                "format": rule.format,
                 "reason": rule.reason,
+                "kind": rule.kind,
                 "link": rule.link,
                 "witness": rule.witness,
-                "failures": failures[rule.name],
-                "passes": sum(record["covered_passes"].get(rule.name, 0) for record in records),
+                **{key: counts[rule.name][key] for key in RULE_COUNTS},
                 "fixed": any(rule.name in record["fixed"] for record in records),
             }
             for rule in rules_for(member, self._settings.known_failures)
@@ -102,7 +111,8 @@ class Tally:
 
 def _totals(record: Record) -> Record:
     """A group's record, in the form that `add_up` takes and gives."""
-    counts = {"counts": record["counts"], "known": sum(failure["known"] for failure in record["failures"])}
+    known = sum(failure["known"] for failure in record["failures"])
+    counts = {"counts": record["counts"], "known": known, "empty_passes": record["empty_passes"]}
     reasons: dict[str, dict[str, int]] = defaultdict(dict)
     for verdict, reason, count in record["reasons"]:
         reasons[verdict][reason] = count

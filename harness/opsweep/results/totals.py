@@ -66,4 +66,5 @@ def _counts(totals: Sequence[Record]) -> Record:
     return {
         "counts": {verdict: counts[verdict] for verdict in VERDICTS if verdict in counts},
         "known": sum(each["known"] for each in totals),
+        "empty_passes": sum(each.get("empty_passes", 0) for each in totals),
     }

@@ -61,7 +61,7 @@ class _Runner:
             batched=self.greeting.batched,
             case_timeout=DEFAULT_CASE_TIMEOUT,
             # Spares a rerun of each wrong answer. Crashes and hangs still count towards the cut-off.
-            is_known=lambda case, verdict, message: verdict not in ("crash", "timeout"),
+            is_known=lambda case, outcome: outcome.verdict not in ("crash", "timeout"),
         )
 
     def close(self) -> None:

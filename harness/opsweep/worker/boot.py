@@ -1,49 +1,20 @@
-"""A worker's first lines, run as a script: `python boot.py CASES_FOLDER NAME OPTIONS_JSON SHARED_FILE`."""
+"""A worker's first lines, run as a script: `python boot.py CASES_FOLDER NAME OPTIONS_JSON SHARED_FILE`.
 
-import ctypes
-import importlib.util
+Any Python must be able to read this file, so that one that is too old can say so.
+"""
+
+import json
 import os
-import resource
-import signal
+import runpy
+import struct
 import sys
-from pathlib import Path
 
-_PR_SET_PDEATHSIG = 1
+OLDEST = (3, 10)
 
-
-def _import_from(folder: Path) -> None:
-    """By location: the folder above may be another interpreter's site-packages."""
-    spec = importlib.util.spec_from_file_location(folder.name, folder / "__init__.py")
-    assert spec is not None
-    assert spec.loader is not None
-    sys.modules[folder.name] = module = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
-
-
-def _main() -> None:
-    # The pipe is ours alone: whatever a backend prints goes to the log, and it reads nothing.
-    requests, replies = os.dup(0), os.dup(1)
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    os.dup2(2, 1)
-    if sys.platform == "linux":
-        # A hung kernel never sees the pipe close.
-        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
-    # Crashes are routine here, and their cores would fill the disk.
-    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-
-    here = Path(__file__).resolve().parent
-    sys.path[:] = [entry for entry in sys.path if Path(entry).resolve() != here]
-    _import_from(Path(sys.argv[1]))
-    _import_from(here.parent)
-
-    from opsweep.tuning import tune_process
-
-    tune_process()
-
-    from opsweep.worker.serve import serve
-
-    serve(requests, replies, *sys.argv[2:])
-
-
-if __name__ == "__main__":
-    _main()
+if sys.version_info[:2] < OLDEST:
+    versions = (".".join(map(str, numbers[:2])) for numbers in (sys.version_info, OLDEST))
+    message = "python= names Python {}, and a worker needs {} or later".format(*versions)
+    text = json.dumps({"type": "unavailable", "message": message, "bad_usage": True}).encode()
+    os.write(1, struct.pack("<I", len(text)) + text)
+else:
+    runpy.run_path(os.path.join(os.path.dirname(__file__), "start.py"), run_name="__main__")

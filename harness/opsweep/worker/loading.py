@@ -11,7 +11,7 @@ from pathlib import Path
 from types import ModuleType
 
 from opsweep import protocol
-from opsweep.backend import Backend, BadOption, Unavailable
+from opsweep.backend import Backend, BadOption, Convention, Unavailable
 from opsweep.backends import BUILT_IN
 from opsweep.vector_level import vector_level
 from opsweep.worker.errors import describe_error
@@ -98,6 +98,9 @@ def _with_defaults(backend_class: type[Backend], options: Mapping[str, str]) -> 
 
 
 def _greeting(backend: Backend, options: Mapping[str, str]) -> protocol.Message:
+    for name in ("features", "conventions", "targets", "shared_targets"):
+        if isinstance(value := getattr(backend, name), str | Convention):
+            raise BadOption(f"{name} must be a list: write {name} = [{value!r}]")
     return {
         "type": "hello",
         "protocol": protocol.VERSION,

@@ -1,5 +1,6 @@
 """Words what a backend gave as a reply."""
 
+import sys
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cache, lru_cache
@@ -31,6 +32,9 @@ def describe_result(result: object, max_bytes: int, is_alone: bool) -> tuple[Des
         if not isinstance(result, np.ndarray | np.generic):
             found = "None" if result is None else f"a {type(result).__name__}"
             return ("error", f"the backend returned {found}, not a NumPy array"), b""
+        # Only a backend that has imported it can return one, and the import is slow.
+        if "numpy.ma" in sys.modules and np.ma.is_masked(result):
+            return ("error", "the backend returned an array with masked elements"), b""
         result = np.asarray(result)
     dtype, size = result.dtype, result.nbytes
     if size > max_bytes or dtype.hasobject:

@@ -134,13 +134,17 @@ class OpenVINO(ModelBackend):
 
 
 def _folded_outputs(compiled: Any) -> list[bool]:
-    """For each output, whether it was worked out while compiling: in the graph that runs, no input leads to it."""
+    """For each output, whether compiling worked it out: in the graph that runs, no input leads to it."""
     graph = compiled.get_runtime_model()
     fed = {node.get_name() for node in graph.get_parameters()}
     for node in graph.get_ordered_ops():
         if any(source.get_node().get_name() in fed for source in node.input_values()):
             fed.add(node.get_name())
-    return [node.get_name() not in fed for node in graph.get_results()]
+    # The GPU plugin reorders the results, adds to their names, and leaves out those that it folded.
+    names = {
+        n.get_friendly_name().removesuffix("_result") for n in graph.get_results() if n.get_name() in fed
+    }
+    return [output.get_node().get_friendly_name() not in names for output in compiled.outputs]
 
 
 def _may_spoil_a_model(case: Case) -> bool:

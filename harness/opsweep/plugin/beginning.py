@@ -1,0 +1,35 @@
+"""The first thing that a run does: it makes sure that it cannot be taken for the last one."""
+
+from contextlib import ExitStack
+
+import pytest
+
+from opsweep import stop_signals
+from opsweep.driver.roster import Roster
+from opsweep.plugin.junit import mark_unfinished
+from opsweep.report_folder import ReportFolder
+from opsweep.results.files import ReportFolderError, blaming_folder
+from opsweep.results.tally import Tally
+from opsweep.settings import Settings
+
+_UNFINISHED = (
+    "This run has not finished: it is still going, or it was stopped before it could write a report."
+)
+
+
+def begin_run(config: pytest.Config, settings: Settings, roster: Roster) -> ReportFolder:
+    config.add_cleanup((cleanup := ExitStack()).close)
+    cleanup.enter_context(stop_signals.interrupting())
+    folder = ReportFolder(settings.report_dir)
+    filters = {"marks": config.option.markexpr, "keywords": config.option.keyword}
+    nothing = Tally(settings, roster).results(planned_cases=0, filters=filters, interrupted=True, spared=())
+    try:
+        folder.clear()
+        mark_unfinished(config)
+        with blaming_folder(folder.path):
+            folder.write_notice(nothing, _UNFINISHED)
+    except ReportFolderError as error:
+        raise pytest.UsageError(str(error)) from None
+    except OSError as error:
+        raise pytest.UsageError(f"cannot write {config.option.xmlpath}: {error.strerror}") from None
+    return folder
