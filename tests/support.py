@@ -29,6 +29,13 @@ def need_program(*names):
     return pytest.skip(f"{names[0]} is not installed")
 
 
+def build_cpp(source, program, helper_folder=ROOT / "harness/opsweep/include"):
+    flags = ["-std=c++17", "-Wall", "-Wextra", "-Wpedantic", "-Werror", "-fsanitize=undefined"]
+    flags += ["-fno-sanitize-recover", f"-I{helper_folder}"]
+    subprocess.run([need_program("g++", "clang++"), *flags, source, "-o", program], check=True)
+    return program
+
+
 @dataclass
 class Run:
     status: int

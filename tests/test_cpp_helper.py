@@ -7,37 +7,21 @@ import sys
 
 import pytest
 
-from support import ROOT, need_program
+from support import ROOT, build_cpp
 
 NEIGHBOURS = ["bitwise_xor/uint8/2,2", "bitwise_xor/uint8/4,4"]
 VICTIM = "bitwise_xor/uint8/3,3"
 CASES = [f"--case={case}" for case in (NEIGHBOURS[0], VICTIM, NEIGHBOURS[1])]
 
 
-def build(source, program):
-    flags = ["-std=c++17", "-Wall", "-Wextra", "-Wpedantic", "-Werror", "-fsanitize=undefined"]
-    include = f"-I{ROOT / 'harness/opsweep/include'}"
-    command = [
-        need_program("g++", "clang++"),
-        *flags,
-        "-fno-sanitize-recover",
-        include,
-        source,
-        "-o",
-        program,
-    ]
-    subprocess.run(command, check=True)
-    return program
-
-
 @pytest.fixture(scope="module")
 def example(tmp_path_factory):
-    return build(ROOT / "examples/exec_backend.cpp", tmp_path_factory.mktemp("cpp") / "example")
+    return build_cpp(ROOT / "examples/exec_backend.cpp", tmp_path_factory.mktemp("cpp") / "example")
 
 
 @pytest.fixture(scope="module")
 def backend(tmp_path_factory):
-    program = build(ROOT / "tests/backends/helper_user.cpp", tmp_path_factory.mktemp("cpp") / "user")
+    program = build_cpp(ROOT / "tests/backends/helper_user.cpp", tmp_path_factory.mktemp("cpp") / "user")
     return lambda mode: f"--backend=exec,command={program} {mode}"
 
 

@@ -82,6 +82,15 @@ def test_quick_meets_its_score_without_accidents(quick):
     assert all(f"  {name} " in quick.output for name in FAULTS)
 
 
+def test_the_score_is_no_lower_than_the_first_releases(quick):
+    early, late = (
+        set((ROOT / f"tests/released/caught-at-{d}.txt").read_text().split()) for d in ("quick", "standard")
+    )
+    assert len(early | late) == 104 + 70
+    assert early | late <= FAULTS.keys()
+    assert not early & set(missed(quick))
+
+
 def test_standard_catches_what_quick_misses(quick, opsweep):
     # Each depth holds the one below, so these are all that standard could miss.
     names = missed(quick) or FOUNDING[:1]
