@@ -18,8 +18,8 @@ from pathlib import Path
 import numpy as np
 
 from opsweep.backend import Answer
-from opsweep.batch import Batch
 from opsweep.driver.greeting import read_greeting
+from opsweep.judging.batch import Batch
 from opsweep.results.case_verdicts import selection_from
 from opsweep.results.loading import load_results
 from opsweep.results.verdict_runs import unpack_verdicts

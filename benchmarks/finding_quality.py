@@ -15,14 +15,14 @@ from pathlib import Path
 
 from measuring import argument_parser, print_table
 
-from opsweep.driver.roster import Roster
+from opsweep.driver.running_backends import Roster
 from opsweep.driver.specs import parse_specs
 from opsweep.findings.assembly import add_findings
-from opsweep.report_folder import ReportFolder
+from opsweep.report.folder import ReportFolder
 from opsweep.results.case_verdicts import selection_from
 from opsweep.results.loading import load_results
 from opsweep.results.verdict_runs import digest_of
-from opsweep.settings import DEFAULT_CASE_TIMEOUT, Settings
+from opsweep.sweep.settings import DEFAULT_CASE_TIMEOUT, Settings
 from opsweep.tuning import tune_process
 from opsweep_cases.groups import plan_groups
 

@@ -5,7 +5,7 @@ from hashlib import sha256
 
 import numpy as np
 
-from opsweep.batch import Batch
+from opsweep.judging.batch import Batch
 from opsweep_cases.dtypes import FLOATS, numpy_dtype
 from opsweep_cases.groups import Selection, plan_groups
 

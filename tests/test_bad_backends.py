@@ -5,11 +5,12 @@ from contextlib import closing
 
 import pytest
 
-from opsweep import protocol, running
 from opsweep.driver.blame import MAX_CRASHES
-from opsweep.driver.roster import Roster
+from opsweep.driver.running_backends import Roster
 from opsweep.driver.specs import Spec
-from opsweep.settings import Settings
+from opsweep.sweep import running
+from opsweep.sweep.settings import Settings
+from opsweep.wire import protocol
 from opsweep_cases.groups import Selection, plan_groups
 from support import ROOT
 

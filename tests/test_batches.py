@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from opsweep.batch import Batch
-from opsweep.batches import batch_for, in_running_order
-from opsweep.protocol import Request
+from opsweep.judging.batch import Batch
+from opsweep.judging.batch_cache import batch_for, in_running_order
+from opsweep.wire.protocol import Request
 from opsweep_cases.groups import Selection, plan_groups
 from opsweep_references.expectation import evaluate
 

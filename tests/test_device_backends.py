@@ -12,7 +12,6 @@ import numpy as np
 import pytest
 
 from opsweep import Case, parse_case
-from opsweep.arena import INPUT_POISON, Arena
 from opsweep.backends.cuda.source import SOURCE_FILES, module_options, vector_width
 from opsweep.backends.device.base import OUTPUT_POISON, Tensor
 from opsweep.backends.device.kernels import plan_unless_empty
@@ -28,8 +27,9 @@ from opsweep.backends.device.planner import (
 )
 from opsweep.backends.geometry import contiguous, output_dtype, output_shape
 from opsweep.backends.opencl.kernels import OpenCLKernels
-from opsweep.batches import in_running_order
-from opsweep.guarded_inputs import GuardedInputs
+from opsweep.judging.batch_cache import in_running_order
+from opsweep.memory.arena import INPUT_POISON, Arena
+from opsweep.memory.guarded_inputs import GuardedInputs
 from opsweep_cases.groups import Selection, plan_groups
 from support import OPSWEEP, ROOT, need, need_program, run_command
 

@@ -9,8 +9,8 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from opsweep.error_kinds import kind_bits, kind_of
 from opsweep.findings import budget
+from opsweep.judging.error_kinds import kind_bits, kind_of
 from opsweep_cases.groups import Selection, plan_groups
 from opsweep_cases.traits import traits_of
 from opsweep_cases.validate import sliced_shape

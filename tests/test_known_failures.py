@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from opsweep.known.case_sets import read_member, spell_set
+from opsweep.known.packing import read_member, spell_set
 from opsweep.known.reading import KnownFailuresError, read_known_failures
 from support import ROOT
 

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from opsweep.driver.specs import Spec
-from opsweep.plugin.parcels import pack
+from opsweep.remote.backend_files import pack
 from support import ROOT, run_command
 
 FAR = ROOT / "tests" / "backends" / "far.py"

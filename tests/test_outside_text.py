@@ -9,12 +9,12 @@ import tomllib
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from opsweep.batch import Batch
 from opsweep.driver.specs import Spec
-from opsweep.findings import reproducer
+from opsweep.findings.writing import reproducer
+from opsweep.judging.batch import Batch
 from opsweep.known.document import RuleText
 from opsweep.results.files import as_bytes
-from opsweep.settings import Settings
+from opsweep.sweep.settings import Settings
 from opsweep_cases.groups import Selection
 from opsweep_cases.parse import parse_case
 from support import ROOT, run_command

@@ -6,10 +6,10 @@ import sys
 
 import pytest
 
-from opsweep import shared_file
 from opsweep.backends.programs import PROGRAMS
 from opsweep.driver.specs import Spec, split_specs
 from opsweep.driver.workers import start_worker
+from opsweep.wire import shared_file
 
 WORKER = """#!{python}
 import json, struct, sys

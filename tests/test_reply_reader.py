@@ -13,14 +13,15 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from opsweep import parse_case, protocol
+from opsweep import parse_case
 from opsweep.backend import BadOption, Unavailable
-from opsweep.batch import Batch
 from opsweep.driver.greeting import read_greeting
-from opsweep.driver.link import Link
-from opsweep.driver.pipe import Lost
 from opsweep.driver.specs import Spec
+from opsweep.driver.supervised_worker import Link
 from opsweep.driver.workers import start_worker
+from opsweep.judging.batch import Batch
+from opsweep.wire import protocol
+from opsweep.wire.pipe import Lost
 
 BATCH = Batch([parse_case(f"add/int32/{shapes}") for shapes in ("2x3,3", "0,1", "5,5", "scalar,4")], 0, {})
 NUMBERS = range(len(BATCH.cases))

@@ -3,11 +3,11 @@
 import numpy as np
 import pytest
 
-from opsweep.batch import Batch
-from opsweep.driver.reply import read_results
-from opsweep.elements import spell_elements
-from opsweep.judge import judge
-from opsweep.results.detail import detail_of
+from opsweep.judging.batch import Batch
+from opsweep.judging.detail import detail_of
+from opsweep.judging.elements import spell_elements
+from opsweep.judging.judge import judge
+from opsweep.wire.reply import read_results
 from opsweep_cases.parse import parse_case
 from opsweep_references.expectation import evaluate
 

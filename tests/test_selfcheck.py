@@ -13,7 +13,7 @@ from opsweep.backends.device.base import Tensor
 from opsweep.backends.geometry import contiguous, output_shape
 from opsweep.selfcheck.fault import Fault
 from opsweep.selfcheck.faults import EVERY_OPERATOR, FAULTS, KINDS
-from opsweep.selfcheck.faults.parts import right
+from opsweep.selfcheck.faults.building_blocks import right
 from opsweep.selfcheck.hunt import Catch, Hunt, Hunter
 from opsweep.selfcheck.patching import PLANNER, Patch, patched_modules, patched_text
 from opsweep.selfcheck.score import score

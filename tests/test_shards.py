@@ -10,7 +10,7 @@ from collections import Counter
 import pytest
 
 from opsweep import cli
-from opsweep.shards import deal, parse_shard
+from opsweep.sweep.shards import deal, parse_shard
 from opsweep_cases.groups import Selection, plan_groups
 from support import OPSWEEP, ROOT, Run, contents, run_command
 

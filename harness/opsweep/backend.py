@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
 
-from opsweep.guarded_inputs import GuardedInputs
+from opsweep.memory.guarded_inputs import GuardedInputs
 from opsweep_cases.case import Case
 from opsweep_cases.dtypes import Array
 from opsweep_cases.spelling import unknown

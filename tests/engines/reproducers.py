@@ -5,9 +5,9 @@ import pkgutil
 import sys
 
 from opsweep.backends import BUILT_IN
-from opsweep.batch import Batch
 from opsweep.driver.specs import split_specs
-from opsweep.findings import reproducer
+from opsweep.findings.writing import reproducer
+from opsweep.judging.batch import Batch
 from opsweep_cases.parse import parse_case
 from support import run_command
 

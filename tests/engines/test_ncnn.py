@@ -5,10 +5,10 @@ from importlib.metadata import version
 import numpy as np
 import pytest
 
-from opsweep import running
-from opsweep.driver.roster import Roster
+from opsweep.driver.running_backends import Roster
 from opsweep.driver.specs import Spec
-from opsweep.settings import Settings
+from opsweep.sweep import running
+from opsweep.sweep.settings import Settings
 from opsweep_cases.groups import Selection, plan_groups
 from opsweep_cases.parse import parse_case
 from support import ROOT, need

@@ -6,10 +6,10 @@ from contextlib import closing
 import pytest
 
 from opsweep.backend import UnsupportedTypes
-from opsweep.driver.roster import Roster
+from opsweep.driver.running_backends import Roster
 from opsweep.driver.specs import Spec
-from opsweep.running import run_group
-from opsweep.settings import Settings
+from opsweep.sweep.running import run_group
+from opsweep.sweep.settings import Settings
 from opsweep.worker.loading import start_backend
 from opsweep_cases.groups import Selection, plan_groups
 from support import need

@@ -1,10 +1,11 @@
 """`opsweep backends`: starts each backend to see whether it can."""
 
 from opsweep.commands import Parser
-from opsweep.driver.roster import Roster
+from opsweep.driver.running_backends import Roster
 from opsweep.driver.specs import parse_specs
-from opsweep.report.wording import device_line, one_line
-from opsweep.settings import DEFAULT_CASE_TIMEOUT
+from opsweep.results.wording import device_line
+from opsweep.sweep.settings import DEFAULT_CASE_TIMEOUT
+from opsweep.text import one_line
 
 
 def main(arguments: list[str]) -> int:

@@ -7,10 +7,10 @@ from opsweep.commands import Parser, UsageError, reading_results
 from opsweep.known.document import Document
 from opsweep.known.reading import KnownFailuresError, read_content
 from opsweep.known.updating import update
-from opsweep.report.wording import counted, one_line
 from opsweep.results.files import replace_file
 from opsweep.results.format import Results
 from opsweep.results.loading import load_results
+from opsweep.text import counted, one_line
 
 
 def main(arguments: list[str]) -> int:

@@ -6,16 +6,16 @@ from pathlib import Path
 
 from opsweep.commands import Parser, UsageError
 from opsweep.findings.explaining import explain_failures
-from opsweep.plugin.coverage import check_groups_ran
+from opsweep.merging.checks import check_case_lists, read_parts
+from opsweep.merging.coverage import check_groups_ran
+from opsweep.merging.examples import carry_examples
+from opsweep.merging.joining import merge
+from opsweep.report.folder import ReportFolder
 from opsweep.report.terminal import summary_lines
-from opsweep.report.wording import counted, one_line
-from opsweep.report_folder import ReportFolder
-from opsweep.results.examples import carry_examples
 from opsweep.results.files import ReportFolderError
-from opsweep.results.fitting import check_case_lists, read_parts
 from opsweep.results.format import Results
 from opsweep.results.loading import ResultsError
-from opsweep.results.merging import merge
+from opsweep.text import counted, one_line
 from opsweep_cases.groups import plan_groups
 
 

@@ -5,10 +5,10 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from opsweep.batch import Batch
-from opsweep.driver.link import BatchFailed, Link
-from opsweep.driver.pipe import Lost
+from opsweep.driver.supervised_worker import BatchFailed, Link
+from opsweep.judging.batch import Batch
 from opsweep.verdicts import PASS, Outcome
+from opsweep.wire.pipe import Lost
 from opsweep_cases.case import Case
 
 # In one group. A sticky device error counts as a crash.

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from opsweep import protocol
 from opsweep.backend import BadOption, Convention, Unavailable
+from opsweep.wire import protocol
 from opsweep_cases.case import FEATURES
 from opsweep_cases.dtypes import DTYPES
 from opsweep_cases.operators import OPS

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from opsweep import protocol
 from opsweep.backend import BadOption
 from opsweep.backends.programs import PROGRAMS
 from opsweep.driver.greeting import read_greeting
 from opsweep.driver.specs import Spec
+from opsweep.wire import protocol
 from opsweep.worker.execute import execute
 from opsweep.worker.loading import start_backend
 from opsweep_cases.dtypes import Array

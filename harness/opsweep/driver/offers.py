@@ -1,8 +1,8 @@
 """Asks an engine about a group before its inputs are made, and no more often than is worth it."""
 
-from opsweep.driver.link import Link
-from opsweep.driver.reply import MalformedReply, read_results
+from opsweep.driver.supervised_worker import Link
 from opsweep.verdicts import Outcome
+from opsweep.wire.reply import MalformedReply, read_results
 from opsweep_cases.groups import Group
 
 

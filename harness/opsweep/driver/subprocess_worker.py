@@ -11,13 +11,13 @@ from threading import Event
 import numpy as np
 
 import opsweep_cases
-from opsweep import protocol
 from opsweep.backend import BadOption, Unavailable
 from opsweep.backends.programs import PROGRAMS
 from opsweep.driver.greeting import read_greeting
-from opsweep.driver.pipe import Lost, Pipe
 from opsweep.driver.specs import Spec
-from opsweep.shared_file import SharedFile
+from opsweep.wire import protocol
+from opsweep.wire.pipe import Lost, Pipe
+from opsweep.wire.shared_file import SharedFile
 from opsweep_cases.dtypes import Array
 
 START_SECONDS = 120

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from threading import Event
 from typing import Protocol
 
-from opsweep import protocol
 from opsweep.driver.greeting import Greeting
 from opsweep.driver.in_process import InProcess
 from opsweep.driver.specs import Spec
 from opsweep.driver.subprocess_worker import Subprocess
+from opsweep.wire import protocol
 from opsweep_cases.dtypes import Array
 
 

@@ -11,28 +11,28 @@ from typing import TypeVar
 import numpy as np
 
 from opsweep import __version__
-from opsweep.driver.roster import Roster
+from opsweep.driver.running_backends import Roster
 from opsweep.findings import probe as limits
-from opsweep.findings import reproducer
 from opsweep.findings.budget import Budget, OutOfTime, allowed_seconds
-from opsweep.findings.causes import find_causes
-from opsweep.findings.clauses import Cases
-from opsweep.findings.diagnosis import diagnose, diagnose_some
-from opsweep.findings.evidence import Diagnosis
-from opsweep.findings.joining import Cause
-from opsweep.findings.markdown import finding_markdown
-from opsweep.findings.neighbours import nearest_pass, shape_map
-from opsweep.findings.outlines import Outliner
+from opsweep.findings.diagnosis.diagnosing import diagnose, diagnose_some
+from opsweep.findings.diagnosis.evidence import Diagnosis
+from opsweep.findings.diagnosis.neighbours import nearest_pass, shape_map
+from opsweep.findings.diagnosis.shrinking import Shrunk, shrink
+from opsweep.findings.grouping.causes import find_causes
+from opsweep.findings.grouping.clauses import Cases
+from opsweep.findings.grouping.fitted_clauses import Outliner
+from opsweep.findings.grouping.joining import Cause
+from opsweep.findings.grouping.trigger import Trigger, learn_trigger
 from opsweep.findings.population import Population
 from opsweep.findings.probe import Probe
-from opsweep.findings.sentence import sentence
-from opsweep.findings.shrinking import Shrunk, shrink
-from opsweep.findings.symptoms import symptom_in
-from opsweep.findings.trigger import Trigger, learn_trigger
-from opsweep.report.wording import device_line, rerun_command
-from opsweep.results.detail import detail_of
+from opsweep.findings.writing import reproducer
+from opsweep.findings.writing.markdown import finding_markdown
+from opsweep.findings.writing.sentence import sentence
+from opsweep.judging.detail import detail_of
+from opsweep.judging.symptoms import symptom_in
 from opsweep.results.format import Record, Results
-from opsweep.settings import Settings
+from opsweep.results.wording import device_line, rerun_command
+from opsweep.sweep.settings import Settings
 from opsweep_cases.case import Case
 from opsweep_cases.form import Form
 from opsweep_cases.groups import Group

@@ -3,9 +3,9 @@
 import traceback
 from collections.abc import Sequence
 
-from opsweep.driver.roster import Roster
+from opsweep.driver.running_backends import Roster
 from opsweep.results.format import Results
-from opsweep.settings import Settings
+from opsweep.sweep.settings import Settings
 from opsweep_cases.groups import Group
 
 

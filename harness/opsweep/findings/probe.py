@@ -5,11 +5,11 @@ from math import inf
 from typing import NamedTuple
 
 from opsweep.backend import BadOption, Unavailable
-from opsweep.batch import Batch
-from opsweep.driver.pipe import Lost
-from opsweep.driver.roster import Member
+from opsweep.driver.running_backends import Member
 from opsweep.findings.budget import Budget, OutOfTime
+from opsweep.judging.batch import Batch
 from opsweep.verdicts import Outcome
+from opsweep.wire.pipe import Lost
 from opsweep_cases.case import Case
 from opsweep_references.conventions import InForce
 

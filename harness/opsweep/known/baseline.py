@@ -4,9 +4,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from opsweep.known.case_sets import Packed, listed_forms, split_id
+from opsweep.judging.severity import SEVERITIES
+from opsweep.known.packing import Packed, listed_forms, split_id
 from opsweep.known.setup import Setup
-from opsweep.severity import SEVERITIES
 from opsweep.verdicts import FAILING
 
 # A case's state is one of these two, the severity of its wrong value, or its other failing verdict.

@@ -10,10 +10,10 @@ import tomlkit
 import tomllib
 
 from opsweep.known.baseline import STATES, Baseline
-from opsweep.known.case_sets import listed_forms, spell_set
+from opsweep.known.packing import listed_forms, spell_set
 from opsweep.known.reading import FORMAT, blaming, decoded, parse_draft, read_baseline, read_rule
 from opsweep.known.rule import KnownFailure
-from opsweep.report.wording import one_line
+from opsweep.text import one_line
 from opsweep_cases.families import EDITION
 
 # With the comments just above it, which TOML libraries would leave with the table before.

@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from opsweep.driver.specs import Spec, split_specs
-from opsweep.findings.symptoms import shared_phrase
+from opsweep.judging.severity import GROSS, IMPRECISE, PARTIAL, ROUNDING, SEVERITIES, SPECIAL
+from opsweep.judging.symptoms import shared_phrase
 from opsweep.known.baseline import verdict_of
 from opsweep.known.finished_run import Failure
 from opsweep.known.reading import read_rule
 from opsweep.results.format import Record
-from opsweep.severity import GROSS, IMPRECISE, PARTIAL, ROUNDING, SEVERITIES, SPECIAL
 
 # Which of two neighbours a case gets depends on its size and its data, so a rule allows both.
 _ALLOWED_BESIDE = {ROUNDING: IMPRECISE, PARTIAL: GROSS}

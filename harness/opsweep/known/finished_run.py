@@ -6,14 +6,14 @@ from functools import cached_property
 from typing import NamedTuple
 
 from opsweep.driver.specs import split_specs
+from opsweep.judging.severity import severity_of_kind
 from opsweep.known.baseline import NOT_FAILING, NOT_RUN, Baseline, state_of
-from opsweep.known.case_sets import listed_groups, listed_prefixes, prefix_of, split_id
+from opsweep.known.packing import listed_groups, listed_prefixes, prefix_of, split_id
 from opsweep.known.rule import KnownFailure
 from opsweep.known.setup import Setup
 from opsweep.results.case_verdicts import ListedCases
 from opsweep.results.format import Record, Results
 from opsweep.results.loading import ResultsError
-from opsweep.severity import severity_of_kind
 from opsweep_cases.case import Case
 from opsweep_cases.families.block import DEPTHS
 from opsweep_cases.operators import OPS

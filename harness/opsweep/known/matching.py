@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from opsweep.driver.roster import Member
+from opsweep.driver.running_backends import Member
 from opsweep.known.baseline import FAILING_STATES, NOT_FAILING, NOT_RUN, Baseline, is_no_worse, state_of
-from opsweep.known.case_sets import split_id
+from opsweep.known.packing import split_id
 from opsweep.known.rule import KnownFailure
 from opsweep.known.setup import Setup
 from opsweep.verdicts import PASS, Outcome

@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 
 from opsweep.known.matching import RULE_COUNTS
-from opsweep.report.wording import counted
 from opsweep.results.format import Record
+from opsweep.text import counted
 
 
 def known_failure_notices(backends: Mapping[str, Record], files: Collection[str]) -> Iterator[str]:

@@ -11,13 +11,13 @@ from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
 from opsweep.backend import BadOption
 from opsweep.driver.specs import Spec, every_name, split_specs
+from opsweep.judging.severity import SEVERITIES
 from opsweep.known import tables
 from opsweep.known.baseline import STATES, Baseline
-from opsweep.known.case_sets import Packed, read_member
+from opsweep.known.packing import Packed, read_member
 from opsweep.known.rule import KINDS, KnownFailure
 from opsweep.known.setup import Setup
 from opsweep.known.tables import Table
-from opsweep.severity import SEVERITIES
 from opsweep.vector_level import VECTOR_LEVELS
 from opsweep.verdicts import FAILING
 from opsweep_cases.case import DATA_KINDS

@@ -12,9 +12,9 @@ from opsweep.known.drafting import draft_rules, worst_of
 from opsweep.known.finished_run import Failure, FinishedRun
 from opsweep.known.rule import KnownFailure
 from opsweep.known.setup import Setup
-from opsweep.report.wording import counted, one_line, printable
 from opsweep.results.case_verdicts import ListedCases
 from opsweep.results.format import Record, Results
+from opsweep.text import counted, one_line, printable
 from opsweep_cases.parse import parse_case
 
 _CASES_NAMED = 3

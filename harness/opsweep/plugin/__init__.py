@@ -10,11 +10,11 @@ import pytest
 from opsweep import stop_signals
 from opsweep.driver.specs import Spec
 from opsweep.plugin.beginning import begin_run
-from opsweep.plugin.briefing import settings_from
 from opsweep.plugin.isolation import SUITE
 from opsweep.plugin.options import add_options, read_settings, read_specs
 from opsweep.plugin.sweep import Sweep
-from opsweep.report_folder import ReportFolder
+from opsweep.remote.run_description import settings_from
+from opsweep.report.folder import ReportFolder
 from opsweep.tuning import tune_process
 
 # With these, pytest runs no case, so there is nothing to report.
@@ -98,7 +98,7 @@ def _control(config: pytest.Config, sweep: Sweep, specs: list[Spec], folder: Rep
     """Each import here is one that xdist's workers, or a run without them, are spared."""
     nodes = None
     if config.pluginmanager.has_plugin("dsession"):
-        from opsweep.plugin.nodes import Nodes
+        from opsweep.plugin.xdist_workers import Nodes
 
         config.pluginmanager.register(nodes := Nodes(config, sweep, specs))
     else:

@@ -5,12 +5,12 @@ from contextlib import ExitStack
 import pytest
 
 from opsweep import stop_signals
-from opsweep.driver.roster import Roster
+from opsweep.driver.running_backends import Roster
 from opsweep.plugin.junit import mark_unfinished
-from opsweep.report_folder import ReportFolder
+from opsweep.report.folder import ReportFolder
 from opsweep.results.files import ReportFolderError, blaming_folder
-from opsweep.results.tally import Tally
-from opsweep.settings import Settings
+from opsweep.sweep.settings import Settings
+from opsweep.sweep.tally import Tally
 
 _UNFINISHED = (
     "This run has not finished: it is still going, or it was stopped before it could write a report."

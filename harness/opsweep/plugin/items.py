@@ -7,8 +7,8 @@ from typing import Any
 
 import pytest
 
-from opsweep.report.wording import printable
-from opsweep.running import Turn
+from opsweep.sweep.running import Turn
+from opsweep.text import printable
 
 
 def item_name(function: str, parameter: str) -> str:

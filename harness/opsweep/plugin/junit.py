@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 
 from opsweep.plugin.isolation import SUITE
-from opsweep.report.wording import printable
 from opsweep.results.files import replace_file
 from opsweep.results.format import Results
+from opsweep.text import printable
 
 _NAME = "test_run"
 _UNFINISHED = f"""<?xml version="1.0" encoding="utf-8"?>

@@ -11,9 +11,9 @@ from opsweep.backend import BadOption
 from opsweep.driver.specs import Spec, parse_specs
 from opsweep.known.reading import KnownFailuresError, parse_known_failures, read_content
 from opsweep.known.rule import KnownFailure
-from opsweep.report.wording import one_line
-from opsweep.settings import DEFAULT_CASE_TIMEOUT, TAGS, Settings
-from opsweep.shards import Shard, parse_shard
+from opsweep.sweep.settings import DEFAULT_CASE_TIMEOUT, TAGS, Settings
+from opsweep.sweep.shards import Shard, parse_shard
+from opsweep.text import one_line
 from opsweep_cases.case import CaseError
 from opsweep_cases.dtypes import DTYPES
 from opsweep_cases.families import FAMILIES

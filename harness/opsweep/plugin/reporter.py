@@ -13,16 +13,16 @@ from opsweep import __version__
 from opsweep.findings.explaining import explain_failures
 from opsweep.plugin.junit import add_problems
 from opsweep.plugin.sweep import Sweep
+from opsweep.report.folder import ReportFolder
 from opsweep.report.terminal import summary_lines
-from opsweep.report.wording import counted
-from opsweep.report_folder import ReportFolder
 from opsweep.results.format import Results
-from opsweep.results.parts import describe_part
-from opsweep.results.tally import Tally
 from opsweep.stop_signals import uninterrupted
+from opsweep.sweep.shard_description import describe_part
+from opsweep.sweep.tally import Tally
+from opsweep.text import counted
 
 if TYPE_CHECKING:
-    from opsweep.plugin.nodes import Nodes
+    from opsweep.plugin.xdist_workers import Nodes
 
 _PROGRESS_SECONDS = 10
 

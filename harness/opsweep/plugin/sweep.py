@@ -10,17 +10,18 @@ from functools import cached_property
 import pytest
 
 from opsweep.backend import BadOption
-from opsweep.batches import in_running_order
-from opsweep.driver.roster import Roster
+from opsweep.driver.running_backends import Roster
 from opsweep.driver.specs import Spec
-from opsweep.plugin.briefing import Briefing, Starter
+from opsweep.judging.batch_cache import in_running_order
 from opsweep.plugin.isolation import SUITE
 from opsweep.plugin.items import GroupItem, UnstartedItem, group_item_name, item_name
-from opsweep.report.wording import counts_line, device_line, one_line
+from opsweep.remote.run_description import Briefing, Starter
 from opsweep.results.format import Record
-from opsweep.running import Turn, run_group, tags_of, turns_of
-from opsweep.settings import Settings
-from opsweep.shards import Shard, deal, plan_digest
+from opsweep.results.wording import counts_line, device_line
+from opsweep.sweep.running import Turn, run_group, tags_of, turns_of
+from opsweep.sweep.settings import Settings
+from opsweep.sweep.shards import Shard, deal, plan_digest
+from opsweep.text import one_line
 from opsweep_cases.groups import Group, plan_groups
 
 _CASES_NAMED = 20

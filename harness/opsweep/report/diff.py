@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from opsweep.report.rendering import render
-from opsweep.report.wording import counted, device_line, one_line, printable, rerun_command, spell_setting
 from opsweep.results.comparison import KINDS, Change, Comparison
 from opsweep.results.format import Record
+from opsweep.results.wording import device_line, rerun_command, spell_setting
+from opsweep.text import counted, one_line, printable
 
 _LINES_PER_KIND = 15
 _CASES_PER_PAGE = 3000

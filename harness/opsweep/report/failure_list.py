@@ -7,10 +7,10 @@ named costs two numbers, and the search can reach far more failures than the pag
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from opsweep.clipping import clipped
 from opsweep.report.rendering import script_json
-from opsweep.report.wording import command_start, failure_message, printable, varied
 from opsweep.results.format import Record
+from opsweep.results.wording import command_start, failure_message, varied
+from opsweep.text import clipped, printable
 
 _DETAILS_SHARE = 0.2
 _MESSAGES_SHARE = 0.15

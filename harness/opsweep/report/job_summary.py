@@ -3,9 +3,10 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from opsweep.report import wording
+from opsweep.results import wording
 from opsweep.results.files import MARKDOWN_MARK
 from opsweep.results.format import Record
+from opsweep.text import counted, one_line
 
 # GitHub refuses a summary above 1 MiB.
 _MAX_ITEMS = 30
@@ -29,14 +30,14 @@ def job_summary(results: Record) -> str:
 
 def _code(text: str, width: int = 300) -> str:
     """Only in a code span is text safe from becoming markup, a link or a mention."""
-    line = wording.one_line(text, width)
+    line = one_line(text, width)
     ticks = "`" * (1 + max(map(len, re.findall("`+", line)), default=0))
     return f"{ticks} {line} {ticks}" if "`" in line or not line else f"`{line}`"
 
 
 def _some(blocks: Sequence[str], noun: str, most: int = _MAX_ITEMS) -> list[str]:
     rest = len(blocks) - most
-    return [*blocks[:most], *[f"results.json has {wording.counted(rest, f'more {noun}')}."] * (rest > 0)]
+    return [*blocks[:most], *[f"results.json has {counted(rest, f'more {noun}')}."] * (rest > 0)]
 
 
 def _backend_table(results: Record) -> Iterator[str]:
@@ -63,13 +64,13 @@ def _findings(results: Record) -> Iterator[str]:
         if finding["known"]
     ]
     if known:
-        yield f"<details><summary>{wording.counted(len(known), 'known finding')}</summary>"
+        yield f"<details><summary>{counted(len(known), 'known finding')}</summary>"
         yield from _some(known, "known finding")
         yield "</details>"
 
 
 def _title(number: int, finding: Record) -> str:
-    cases = wording.counted(finding["count"], "case")
+    cases = counted(finding["count"], "case")
     return f"**Finding {number}: {finding['verdict']}** on {_code(finding['backend'])}, {cases}"
 
 
@@ -79,7 +80,7 @@ def _finding(number: int, finding: Record) -> str:
         "Trigger": finding["trigger"],
         "Diagnosis": finding["diagnosis"],
         "Smallest case": smallest["case"],
-        "Message": wording.one_line(smallest["message"]),
+        "Message": one_line(smallest["message"]),
         "Rerun": smallest["command"],
         "Reproducer": finding["reproducer"],
     }
@@ -98,4 +99,4 @@ def _unexplained_failures(results: Record) -> Iterator[str]:
             f"- Rerun: {_code(wording.rerun_command(results, failure), 1000)}"
         )
     if len(failures) > _MAX_FAILURES:
-        yield f"results.json has {wording.counted(len(failures) - _MAX_FAILURES, 'more failure')}."
+        yield f"results.json has {counted(len(failures) - _MAX_FAILURES, 'more failure')}."

@@ -13,8 +13,8 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from opsweep import __version__
-from opsweep.clipping import clipped
-from opsweep.report import wording
+from opsweep.results import wording
+from opsweep.text import clipped, counted, one_line, printable
 
 _FOLDER = Path(__file__).parent
 _WEB_ADDRESS = re.compile(r"""(?<![^\s(])(https?://[^\s<>"']*[^\s<>"'.,;:)])""", re.IGNORECASE)
@@ -28,7 +28,7 @@ def script_json(value: object) -> str:
 def _linked(text: str) -> Markup:
     """Web addresses become links, and nothing else does."""
     link = Markup('<a href="{0}" rel="noreferrer">{0}</a>')
-    parts = _WEB_ADDRESS.split(wording.printable(text))
+    parts = _WEB_ADDRESS.split(printable(text))
     return Markup().join(link.format(part) if at % 2 else escape(part) for at, part in enumerate(parts))
 
 
@@ -46,7 +46,7 @@ def _script_hash(script: str) -> str:
 
 
 def _visible(value: object) -> object:
-    return wording.printable(value) if type(value) is str else value
+    return printable(value) if type(value) is str else value
 
 
 @cache
@@ -61,13 +61,15 @@ def _environment() -> Environment:
     )
     environment.filters.update(
         number="{:,}".format,
-        counted=wording.counted,
+        counted=counted,
         clipped=clipped,
         linked=_linked,
         script_hash=_script_hash,
         script_json=lambda value: Markup(script_json(value)),
     )
-    environment.globals.update(wording=wording, view=_view, inlined=_inlined, version=__version__)
+    environment.globals.update(
+        wording=wording, one_line=one_line, view=_view, inlined=_inlined, version=__version__
+    )
     return environment
 
 

@@ -5,16 +5,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from opsweep.known.notices import files_to_update
-from opsweep.report.wording import (
-    REPEATS,
-    counts_line,
-    failure_message,
-    one_line,
-    printable,
-    rerun_command,
-    varied,
-)
 from opsweep.results.format import Record
+from opsweep.results.wording import REPEATS, counts_line, failure_message, rerun_command, varied
+from opsweep.text import one_line, printable
 
 _SHOWN = 10
 

@@ -9,14 +9,14 @@ from itertools import chain, zip_longest
 from typing import NamedTuple
 
 from opsweep.backend import BadOption, Unavailable
-from opsweep.batch import Batch
 from opsweep.driver.blame import run_batch
-from opsweep.driver.link import Link
 from opsweep.driver.specs import Spec
+from opsweep.driver.supervised_worker import Link
 from opsweep.driver.workers import start_worker
+from opsweep.judging.batch import Batch
 from opsweep.selfcheck.fault import Fault
 from opsweep.selfcheck.patching import StalePatch, patched_text
-from opsweep.settings import DEFAULT_CASE_TIMEOUT
+from opsweep.sweep.settings import DEFAULT_CASE_TIMEOUT
 from opsweep.verdicts import Outcome
 from opsweep_cases.case import Case
 from opsweep_cases.groups import Group

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from opsweep.clipping import clipped
+from opsweep.text import clipped
 
 _OUR_FOLDER = str(Path(__file__).parent.parent)
 

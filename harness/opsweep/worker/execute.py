@@ -7,9 +7,9 @@ from itertools import chain, count, islice
 
 import numpy as np
 
-from opsweep import protocol
 from opsweep.backend import Backend, MemoryFault, Unsupported, UnsupportedTypes
-from opsweep.guarded_inputs import GuardedInputs, ReadInto
+from opsweep.memory.guarded_inputs import GuardedInputs, ReadInto
+from opsweep.wire import protocol
 from opsweep.worker.replies import (
     Buffer,
     Description,

@@ -10,10 +10,10 @@ from dataclasses import asdict
 from pathlib import Path
 from types import ModuleType
 
-from opsweep import protocol
 from opsweep.backend import Backend, BadOption, Convention, Unavailable
 from opsweep.backends import BUILT_IN
 from opsweep.vector_level import vector_level
+from opsweep.wire import protocol
 from opsweep.worker.errors import describe_error
 from opsweep_cases.spelling import unknown
 

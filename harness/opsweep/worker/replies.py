@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from opsweep import protocol
 from opsweep.backend import Answer, Fallback, MemoryFault, Unsupported
-from opsweep.clipping import clipped
+from opsweep.text import clipped
+from opsweep.wire import protocol
 from opsweep.worker.errors import describe_error
 
 Buffer = bytes | memoryview

@@ -6,9 +6,9 @@ import json
 import os
 from collections.abc import Sequence
 
-from opsweep import protocol
 from opsweep.backend import Backend
-from opsweep.shared_file import MAX_BYTES, WorkersEnd
+from opsweep.wire import protocol
+from opsweep.wire.shared_file import MAX_BYTES, WorkersEnd
 from opsweep.worker.execute import execute
 from opsweep.worker.loading import start_backend
 from opsweep.worker.replies import Buffer

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from opsweep.arena import INPUT_POISON
 from opsweep.backend import Answer, Backend, MemoryFault, Result
 from opsweep.backends.device.layout import BatchLayout
 from opsweep.backends.device.tensor import Tensor as Tensor
-from opsweep.guarded_inputs import GuardedInputs
+from opsweep.memory.arena import INPUT_POISON
+from opsweep.memory.guarded_inputs import GuardedInputs
 from opsweep_cases.case import Case
 from opsweep_cases.dtypes import Array
 

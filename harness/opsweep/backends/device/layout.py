@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from opsweep.arena import GUARD_BYTES, INPUT_POISON, Arena
 from opsweep.backends.device.tensor import Tensor
 from opsweep.backends.geometry import contiguous, output_dtype, output_shape
-from opsweep.guarded_inputs import GuardedInputs, view_of
+from opsweep.memory.arena import GUARD_BYTES, INPUT_POISON, Arena
+from opsweep.memory.guarded_inputs import GuardedInputs, view_of
 from opsweep_cases.case import Case
 from opsweep_cases.dtypes import Array, numpy_dtype
 

@@ -5,9 +5,9 @@ from typing import Any
 
 import pyopencl as cl
 
-from opsweep.arena import GUARD_BYTES, Arena
 from opsweep.backend import Unsupported
 from opsweep.backends.device.tensor import Tensor
+from opsweep.memory.arena import GUARD_BYTES, Arena
 
 
 class SplitArena:

@@ -1,7 +1,7 @@
 """Faults that keep one corner of the grid of operators, dtypes and vector widths from building."""
 
 from opsweep.selfcheck.fault import Kind
-from opsweep.selfcheck.faults.parts import (
+from opsweep.selfcheck.faults.building_blocks import (
     FLOAT32,
 )
 from opsweep.selfcheck.patching import LAUNCHER, OPERATORS, Patch

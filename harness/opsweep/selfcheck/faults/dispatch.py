@@ -6,7 +6,7 @@ import numpy as np
 
 from opsweep.backends.geometry import output_shape
 from opsweep.selfcheck.fault import Kind
-from opsweep.selfcheck.faults.parts import (
+from opsweep.selfcheck.faults.building_blocks import (
     BINARY,
     ORDERED,
     WILD_READ,

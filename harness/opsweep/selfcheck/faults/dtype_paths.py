@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from opsweep.selfcheck.fault import Kind
-from opsweep.selfcheck.faults.parts import (
+from opsweep.selfcheck.faults.building_blocks import (
     apply,
     computed_in,
     right,

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from opsweep.selfcheck.fault import Kind
-from opsweep.selfcheck.faults.parts import (
+from opsweep.selfcheck.faults.building_blocks import (
     ARITHMETIC,
     FLOAT32,
     SLICE,

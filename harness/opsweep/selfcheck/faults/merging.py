@@ -7,7 +7,7 @@ import numpy as np
 
 from opsweep.backends.geometry import python_index
 from opsweep.selfcheck.fault import Kind
-from opsweep.selfcheck.faults.parts import (
+from opsweep.selfcheck.faults.building_blocks import (
     ARITHMETIC,
     FLOAT32,
     SLICE,

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from opsweep.backends.geometry import python_index
 from opsweep.selfcheck.fault import Kind
-from opsweep.selfcheck.faults.parts import (
+from opsweep.selfcheck.faults.building_blocks import (
     FLOAT32,
     SLICE,
     WRONG_OUTPUT,

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from opsweep.selfcheck.fault import Kind
-from opsweep.selfcheck.faults.parts import (
+from opsweep.selfcheck.faults.building_blocks import (
     FLOAT32,
     in_body,
     right,

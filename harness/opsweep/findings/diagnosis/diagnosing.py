@@ -1,0 +1,66 @@
+"""Says how an output is wrong, where the data proves it.
+
+A case is run on several seeds. An explanation counts only if it gives every element of every run.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from opsweep.findings.budget import OutOfTime
+from opsweep.findings.diagnosis.evidence import FEWEST_WRONG, MAX_ELEMENTS, Diagnosis, Evidence, gather
+from opsweep.findings.diagnosis.wrong_arithmetic import other_computations
+from opsweep.findings.diagnosis.wrong_places import misread, untouched
+from opsweep.findings.population import Population
+from opsweep.findings.probe import Probe
+from opsweep_cases.case import Case
+from opsweep_cases.dtypes import Array
+
+
+def diagnose_some(population: Population, rows: Array, probe: Probe) -> Diagnosis | None:
+    """Tries a small case, which reads best, and then one with enough elements to rule chance out."""
+    sizes = population.elements[rows]
+    rows, sizes = rows[sizes <= MAX_ELEMENTS], sizes[sizes <= MAX_ELEMENTS]
+    if not len(rows):
+        return None
+    samples = [rows[np.argmin(np.abs(np.log((sizes + 1) / target)))] for target in (8, 1000)]
+    try:
+        return next(
+            filter(None, (diagnose(probe, population.case(row)) for row in dict.fromkeys(samples))), None
+        )
+    except OutOfTime:
+        return None
+
+
+def diagnose(probe: Probe, case: Case) -> Diagnosis | None:
+    """Raises OutOfTime."""
+    evidence = gather(probe, case)
+    if evidence is None:
+        return None
+    with np.errstate(all="ignore"):
+        if len(evidence.inputs) > 1 and evidence.wrong.sum() >= FEWEST_WRONG:
+            # The explanations come simplest first, and any that fits gives these very outputs.
+            for text in other_computations(evidence):
+                return Diagnosis(text, text, "arithmetic", case.op)
+        found = misread(evidence) or untouched(evidence) or _odd_operands(evidence)
+    return found and found._replace(op=case.op)
+
+
+_ODDITIES: dict[str, Callable[[Array], Array]] = {
+    "NaN": np.isnan,
+    "infinite": np.isinf,
+    "NaN or infinite": lambda values: ~np.isfinite(values),
+    "zero": lambda values: values == 0,
+}
+
+
+def _odd_operands(evidence: Evidence) -> Diagnosis | None:
+    if evidence.case.data != "special" or evidence.wrong.sum() < 3 * FEWEST_WRONG:
+        return None
+    floats = [values.astype(np.float64) for values in evidence.operands if values.dtype != bool]
+    for name, test in _ODDITIES.items():
+        odd = np.asarray(np.logical_or.reduce([test(values) for values in floats]))
+        # Only if most elements are not like that could the claim have been false.
+        if odd[evidence.wrong].all() and odd.mean() < 0.5:
+            return Diagnosis(name, f"wrong only where an operand is {name}", "operands")
+    return None

@@ -1,0 +1,72 @@
+"""Looks for outputs that read the wrong input elements, or that were not computed at all."""
+
+from collections.abc import Sequence
+from math import prod
+
+import numpy as np
+
+from opsweep.findings.diagnosis.evidence import FEWEST_WRONG, Diagnosis, Evidence
+from opsweep.judging.elements import operand_names, spell_element, spell_index
+
+_MAX_READ_CANDIDATES = 200_000
+
+
+def misread(evidence: Evidence) -> Diagnosis | None:
+    """The input elements that give one wrong output on every seed, if just one set of them does."""
+    position = int(np.argmax(evidence.wrong.sum(axis=0) >= evidence.wrong.sum(axis=0).max() * 0.5))
+    actual = evidence.actual[:, position]
+    if evidence.wrong[:, position].sum() < FEWEST_WRONG or len(np.unique(actual)) < 2:
+        return None
+    right = [int(index_map[position]) for index_map in evidence.maps]
+    everywhere = [range(values.shape[1]) for values in evidence.inputs]
+    one_moved = [
+        [*[[i] for i in right[:k]], everywhere[k], *[[i] for i in right[k + 1 :]]] for k in range(len(right))
+    ]
+    for searches in (one_moved, [everywhere]):
+        affordable = [choices for choices in searches if prod(map(len, choices)) <= _MAX_READ_CANDIDATES]
+        found = [reads for choices in affordable for reads in _reads_that_fit(evidence, position, choices)]
+        if len(found) == 1:
+            case = evidence.case
+            moved = zip(operand_names(case), case.shapes, found[0], right, strict=False)
+            parts = [
+                f"{n}{spell_index(used, s)}, not {n}{spell_index(due, s)}"
+                for n, s, used, due in moved
+                if used != due
+            ]
+            text = f"in {case.id}, output {spell_index(position, evidence.shape)} used {', and '.join(parts)}"
+            return Diagnosis("misread", text, "place")
+        if found:
+            break
+    return None
+
+
+def _reads_that_fit(evidence: Evidence, position: int, choices: Sequence[Sequence[int]]) -> list[list[int]]:
+    reads = np.stack(np.meshgrid(*choices, indexing="ij"), axis=-1).reshape(-1, len(choices))
+    for seed, actual in enumerate(evidence.actual[:, position : position + 1]):
+        operands = [values[seed, reads[:, operand]] for operand, values in enumerate(evidence.inputs)]
+        reads = np.delete(reads, evidence.rule.wrong(operands, actual.repeat(len(reads))), axis=0)
+    fitting: list[list[int]] = reads.tolist()
+    return fitting
+
+
+def untouched(evidence: Evidence) -> Diagnosis | None:
+    """Elements that hold one value whatever the inputs are."""
+    places = np.asarray(evidence.wrong.any(axis=0))
+    values = np.ascontiguousarray(evidence.actual[:, places])
+    bits = values.view(f"u{values.itemsize}")
+    if (
+        evidence.wrong.any(axis=1).sum() < FEWEST_WRONG
+        or (bits != bits[0, 0]).any()
+        or evidence.case.data != "ordinary"
+    ):
+        return None
+    width = evidence.shape[-1] if evidence.shape else 1
+    rows, tail = places.reshape(-1, width), int(places.sum())
+    if places.all():
+        which = "all elements"
+    elif len(rows) > 1 and (rows == rows[0]).all() and rows[0, -rows[0].sum() :].all():
+        which = f"the last {rows[0].sum()} elements of each row"
+    else:
+        which = f"the last {tail} elements" if places[-tail:].all() else f"{tail} elements"
+    text = f"in {evidence.case.id}, {which} are {spell_element(values[0, :1])} whatever the inputs"
+    return Diagnosis("constant", text, "place")

@@ -1,0 +1,1 @@
+"""Sorts failures by cause, and learns the trigger of each."""

@@ -1,0 +1,99 @@
+"""Sorts a backend's failures by cause: cuts them into small parts, and joins those that belong together."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from opsweep.findings.grouping.clauses import Cases
+from opsweep.findings.grouping.fitted_clauses import Outliner, meeting
+from opsweep.findings.grouping.joining import Cause, Joiner
+from opsweep.findings.grouping.splitting import Heaps, parts_of, take
+from opsweep.findings.probe import Probe
+from opsweep.judging.symptoms import Symptom, symptom_in
+from opsweep_cases.conditions import Condition
+
+_MAX_WORDINGS = 12
+
+
+def find_causes(
+    outliner: Outliner, failures: Sequence[Mapping[str, Any]], probe: Probe, ops_judged: int
+) -> list[Cause]:
+    """New causes first, and among them the largest."""
+    joiner = Joiner(outliner, probe)
+
+    def causes_in(op: str, heaps: Heaps) -> list[Cause]:
+        parts = [
+            Cause(outline, Counter({symptom: len(outline.rows)}), outline.rows)
+            for symptom, outline in parts_of(outliner, op, heaps)
+        ]
+        return _joined(joiner, parts, across_types=False)
+
+    by_op, by_rule = _heaps(outliner, failures)
+    chains = by_op.pop("chain", {})
+    causes = [cause for op, heaps in by_op.items() for cause in causes_in(op, heaps)]
+    ops = Counter(symptom for symptom, _ in {(cause.symptom, cause.outline.ops) for cause in causes})
+    joiner.widespread = {symptom for symptom, count in ops.items() if 2 * count > ops_judged}
+    causes = _joined(joiner, causes, across_types=True)
+    if chains:
+        causes = [_with_chains(outliner, cause, chains) for cause in causes]
+        causes = _joined(joiner, causes + causes_in("chain", chains), across_types=True)
+    # A person has already said that the failures of one rule share a cause.
+    for rule, heaps in by_rule.items():
+        rows = np.concatenate(list(heaps.values()))
+        symptoms = Counter({symptom: len(members) for symptom, members in heaps.items()})
+        causes.append(Cause(outliner.outline(rows), symptoms, rows, rule))
+    return sorted(causes, key=lambda cause: (cause.rule is not None, -len(cause.rows)))
+
+
+def _heaps(outliner: Outliner, failures: Sequence[Mapping[str, Any]]) -> list[dict[str, Heaps]]:
+    """The new failures by operator, and the known ones by rule."""
+    rows = outliner.all_failures.rows
+    own = [failures[number] for number in outliner.population.failure[rows]]
+    symptoms = list(map(symptom_in, own))
+    wordings = Counter(symptom for symptom in symptoms if symptom.verdict == "error")
+    rare = {symptom for symptom, _ in wordings.most_common()[_MAX_WORDINGS:]}
+    lists = defaultdict(list)
+    for row, failure, symptom in zip(rows.tolist(), own, symptoms, strict=True):
+        name = failure["rule" if failure["known"] else "op"]
+        lists[failure["known"], name, Symptom("error", "") if symptom in rare else symptom].append(row)
+    heaps: list[dict[str, Heaps]] = [{}, {}]
+    for (is_known, name, symptom), members in lists.items():
+        heaps[is_known].setdefault(name, {})[symptom] = np.array(members)
+    return heaps
+
+
+def _with_chains(outliner: Outliner, cause: Cause, chains: Heaps) -> Cause:
+    """Takes out of `chains` those with a step that would fail alone, and in the same way."""
+    outline = cause.outline
+    if outline.passes > 2 * len(outline.rows):
+        return cause
+    steps = [Condition(step, "=", op) for step in ("first_step", "second_step") for op in outline.ops]
+
+    def explained(cases: Cases) -> int:
+        return cases.meeting_any(steps) & meeting(cases, outline.clause[1:], outline.either_side)
+
+    rows = take(outliner.population, chains, cause.symptom.verdict, explained)
+    return replace(cause, outline=outliner.outline(np.concatenate([cause.rows, *rows]))) if rows else cause
+
+
+def _joined(joiner: Joiner, causes: list[Cause], *, across_types: bool) -> list[Cause]:
+    """Each cause, largest first, joins the one that it fits best. One that has grown may take in more."""
+    while True:
+        kept: list[Cause] = []
+        for cause in sorted(causes, key=lambda cause: -len(cause.rows)):
+            joints = {
+                at: joint
+                for at, host in enumerate(kept)
+                if (joint := joiner.joint(host, cause, across_types=across_types))
+            }
+            if joints:
+                best = min(joints, key=lambda at: joints[at].cost - kept[at].outline.cost)
+                kept[best] = Cause(joints[best], kept[best].symptoms + cause.symptoms, kept[best].core)
+            else:
+                kept.append(cause)
+        if len(kept) == len(causes):
+            return kept
+        causes = kept

@@ -1,0 +1,129 @@
+"""Decides whether two sets of failures have one cause.
+
+They do if one trigger explains both about as tightly as each has its own, and they have more in common
+than two unrelated faults would have by chance.
+"""
+
+from collections import Counter
+from dataclasses import dataclass
+
+from opsweep.findings.diagnosis.diagnosing import diagnose_some
+from opsweep.findings.diagnosis.evidence import Diagnosis
+from opsweep.findings.grouping.clauses import Cases, OneOf
+from opsweep.findings.grouping.fitted_clauses import Outline, Outliner
+from opsweep.findings.grouping.splitting import FLOAT_CLASS, type_class
+from opsweep.findings.probe import Probe
+from opsweep.judging.symptoms import Symptom
+from opsweep_cases.dtypes import Array
+
+# In nats, how much worse one trigger may explain two causes, for each failure of the smaller one.
+_LOSS = 1.0
+_LOSS_IN_ONE_KERNEL = 1.5
+# Two faults seldom share a trigger that picks out less than this share of their operators' cases.
+_RARE = 1 / 3
+_VERY_RARE = 1 / 10
+
+
+@dataclass(frozen=True, eq=False)
+class Cause:
+    outline: Outline
+    symptoms: Counter[Symptom]
+    core: Array  # the rows of its first and largest part
+    rule: str | None = None  # the known-failure rule that covers it
+
+    @property
+    def rows(self) -> Array:
+        return self.outline.rows
+
+    @property
+    def symptom(self) -> Symptom:
+        return self.symptoms.most_common(1)[0][0]
+
+
+class _Pair:
+    def __init__(self, larger: Cause, smaller: Cause) -> None:
+        self.larger, self.smaller = larger, smaller
+        ours, theirs = larger.outline.scope, smaller.outline.scope
+        self.same_symptom = 3 * smaller.symptoms[larger.symptom] >= smaller.symptoms.total()
+        self.same_verdict = larger.symptom.verdict == smaller.symptom.verdict
+        self.same_op, self.same_data = (bool({*ours[field]} & {*theirs[field]}) for field in ("op", "data"))
+        classes = [set(map(type_class, scope["dtype"])) for scope in (ours, theirs)]
+        self.same_type = bool(classes[0] & classes[1])
+        self.are_integers = FLOAT_CLASS not in classes[0] | classes[1]
+        self.adds_no_values = all({*theirs[field]} <= {*ours[field]} for field in ("dtype", "data"))
+
+
+class Joiner:
+    def __init__(self, outliner: Outliner, probe: Probe) -> None:
+        self._outliner, self._probe = outliner, probe
+        self._diagnoses: dict[int, Diagnosis | None] = {}
+        self._apart: set[tuple[Cause, Cause]] = set()
+        self.widespread: set[Symptom] = set()  # those that most operators show
+
+    def joint(self, larger: Cause, smaller: Cause, *, across_types: bool) -> Outline | None:
+        """The outline of both, if they are one cause."""
+        pair = _Pair(larger, smaller)
+        # A fault can raise for one type and misread another, but it gives one kind of value for like data.
+        could_differ = pair.same_op and pair.same_data and (pair.same_type or not pair.same_verdict)
+        if not ((pair.same_symptom or could_differ) and (pair.same_type or across_types)):
+            return None
+        if (larger, smaller) not in self._apart:
+            joint = self._outliner.joint(larger.outline, smaller.outline)
+            if self._is_tight(pair, joint) and self._is_linked(pair, joint):
+                return joint
+            self._apart.add((larger, smaller))
+        return None
+
+    def _is_tight(self, pair: _Pair, joint: Outline) -> bool:
+        one, other, symptom = pair.larger.outline, pair.smaller.outline, pair.larger.symptom
+        loss = (joint.cost - one.cost - other.cost) / len(other.rows)
+        # The smaller one may be the fringe of the larger, with a trigger that takes in both already.
+        # But a lone failure's is wide for want of evidence, which is no reason to give up a condition.
+        is_fringe = joint.passes <= 1.5 * other.passes and (len(other.rows) > 1 or not one.conditions)
+        if not pair.same_symptom:
+            return loss <= _LOSS or (is_fringe and pair.same_verdict and bool(joint.conditions))
+        if not (pair.same_op and (pair.same_type or pair.are_integers)):
+            return loss <= _LOSS or (pair.adds_no_values and symptom.is_telling)
+        # Where traits cannot spell a fault's true trigger, the learner has cut it into fragments.
+        return (
+            loss <= _LOSS_IN_ONE_KERNEL
+            or (pair.adds_no_values and not symptom.is_vague)
+            or is_fringe
+            or (joint.passes <= 2 * len(joint.rows) and self._share(joint) < _VERY_RARE)
+        )
+
+    def _is_linked(self, pair: _Pair, joint: Outline) -> bool:
+        symptom = pair.larger.symptom
+        if (pair.same_symptom and pair.same_op and pair.same_type) or self._share(joint) < _RARE:
+            return True
+        if not pair.same_symptom:
+            one, other = pair.larger.outline, pair.smaller.outline
+            return pair.same_verdict and (self._lies_in(other, one) or self._lies_in(one, other))
+        # They share a symptom and no condition to speak of.
+        diagnoses = [self._diagnosis(pair.larger), self._diagnosis(pair.smaller)]
+        if len({"place" if each.is_about_place else each.kind for each in diagnoses if each}) > 1:
+            return False
+        proofs = sum(each.about == "arithmetic" for each in diagnoses if each)
+        if proofs == 2:
+            return True
+        if not pair.same_type:
+            return not proofs and (not symptom.is_vague or (pair.same_op and pair.are_integers))
+        has_own_dtypes = symptom.detail != "special" and self._share(joint, with_dtype=True) < _RARE
+        return has_own_dtypes or not symptom.is_vague or symptom in self.widespread
+
+    def _lies_in(self, inner: Outline, outer: Outline) -> bool:
+        cases = Cases(self._outliner.population, inner.rows)
+        return 2 * outer.within(cases).bit_count() > len(inner.rows)
+
+    def _diagnosis(self, cause: Cause) -> Diagnosis | None:
+        if (key := int(cause.core[0])) not in self._diagnoses and cause.symptom.verdict == "wrong-value":
+            self._diagnoses[key] = diagnose_some(self._outliner.population, cause.core, self._probe)
+        return self._diagnoses.get(key)
+
+    def _share(self, outline: Outline, *, with_dtype: bool = False) -> float:
+        """Of the cases in its scope, those that meet its conditions, and its dtypes if these count."""
+        fields = ("op", "data") if with_dtype else ("op", "dtype", "data")
+        scope = [test for test in outline.clause if isinstance(test, OneOf) and test.field in fields]
+        everything = (self._outliner.passes_of(outline.ops), self._outliner.all_failures)
+        inside = sum(outline.within(cases).bit_count() for cases in everything)
+        return inside / sum(cases.meeting_all(scope).bit_count() for cases in everything)

@@ -1,0 +1,92 @@
+"""A finding's trigger: the clauses that pick its cases out."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import reduce
+from itertools import islice
+from operator import or_
+from typing import Any
+
+import numpy as np
+
+from opsweep.findings.grouping.clauses import FIELDS, Cases, OneOf, mirrored
+from opsweep.findings.grouping.fitted_clauses import Outline, Outliner
+from opsweep.findings.grouping.learning import split_by_clause
+from opsweep.findings.population import Population
+from opsweep_cases.case import Case
+from opsweep_cases.conditions import Condition
+from opsweep_cases.dtypes import Array
+from opsweep_cases.traits import traits_of
+from opsweep_cases.traits.names import NUMBERS
+
+_MAX_ALTERNATIVES = 3
+_MAX_CONDITIONS = 8
+# One more alternative must cut the cases that meet the trigger to this share, of which as large a share fail.
+_SHARPER = 0.6
+
+
+@dataclass(frozen=True)
+class Trigger:
+    """A case must be within `scope`, and meet all of the conditions of one alternative."""
+
+    scope: dict[str, tuple[str, ...]]  # by op, and by dtype and data where they matter
+    alternatives: tuple[tuple[Condition, ...], ...]
+
+    def covers(self, case: Case) -> bool:
+        own = {"op": case.op, "dtype": case.dtypes[-1], "data": case.data}
+        traits = traits_of(case)
+        in_scope = all(own[field] in words for field, words in self.scope.items())
+        return in_scope and any(
+            all(each.holds(traits) for each in conditions) for conditions in self.alternatives
+        )
+
+    def widened_to(self, case: Case) -> "Trigger":
+        """Without a bound that this failing case breaks: it came from the sizes that the sweep has."""
+        traits = traits_of(case)
+        unmet = [[each for each in conditions if not each.holds(traits)] for conditions in self.alternatives]
+        fewest = min(unmet, key=len)
+        if not fewest or any(each.trait not in NUMBERS for each in fewest):
+            return self
+        refuted = {*fewest, *map(mirrored, fewest)}
+        alternatives = [tuple(each for each in tests if each not in refuted) for tests in self.alternatives]
+        return Trigger(self.scope, _needed(alternatives))
+
+    def within(self, cases: Cases) -> int:
+        in_scope = cases.meeting_all(OneOf(*item) for item in self.scope.items())
+        return in_scope & reduce(or_, map(cases.meeting_all, self.alternatives))
+
+    def selectors(self) -> dict[str, Any]:
+        """As a known-failure rule spells it."""
+        when = [list(map(str, conditions)) for conditions in self.alternatives]
+        return {**self.scope, **({"when": when} if all(when) else {})}
+
+
+def _trigger_of(outlines: Sequence[Outline], population: Population, failing: Array) -> Trigger:
+    fields = {test.field for outline in outlines for test in outline.clause if isinstance(test, OneOf)}
+    scope = {field: population.values(field, failing) for field in FIELDS if field in fields}
+    alternatives = [outline.conditions for outline in outlines]
+    alternatives += [tuple(map(mirrored, each.conditions)) for each in outlines if each.either_side]
+    return Trigger(scope, _needed(alternatives))
+
+
+def _needed(alternatives: Sequence[tuple[Condition, ...]]) -> tuple[tuple[Condition, ...], ...]:
+    """Without those that another takes in."""
+    distinct = {frozenset(conditions): conditions for conditions in alternatives}
+    return tuple(each for tests, each in distinct.items() if not any(other < tests for other in distinct))
+
+
+def learn_trigger(outliner: Outliner, whole: Outline) -> Trigger:
+    """One clause for all of the failures, unless a few alternatives are much sharper."""
+    population, failing, passes = outliner.population, whole.rows, outliner.passes_of(whole.ops)
+    best, covered = _trigger_of([whole], population, failing), whole.covered
+    if len(failing) >= _SHARPER * covered:
+        return best
+    parts = list(islice(split_by_clause(population, failing, passes), _MAX_ALTERNATIVES - 1))
+    for count in range(1, len(parts) + 1):
+        if len(rest := np.setdiff1d(failing, np.concatenate(parts[:count]))):
+            split = _trigger_of([*map(outliner.outline, (*parts[:count], rest))], population, failing)
+            size = len(failing) + split.within(passes).bit_count()
+            is_short = sum(map(len, split.alternatives)) <= _MAX_CONDITIONS
+            if is_short and size < _SHARPER * covered and len(failing) >= _SHARPER * size:
+                best, covered = split, size
+    return best

@@ -1,0 +1,109 @@
+"""The elements of one wrong output, as text, for a report to lay out.
+
+A tensor is seen as rows: its last axis runs across, and all the others down. Where only part of one is kept,
+"at" lists the flat indices of that part.
+"""
+
+from math import ceil, prod
+from typing import Any
+
+import numpy as np
+
+from opsweep.judging.batch import Batch
+from opsweep.judging.elements import operand_names, spell_elements
+from opsweep.verdicts import Outcome
+from opsweep_cases.case import Shape
+from opsweep_cases.dtypes import Array
+from opsweep_references.reads import CHUNK
+from opsweep_references.rules import Rule
+from opsweep_references.ulp import is_float, ordinal
+
+MAX_ELEMENTS = 256
+_WINDOW_ROWS, _WINDOW_COLUMNS = 6, 8
+_HEAT_ROWS, _HEAT_COLUMNS = 32, 96
+# The judge keeps at least this many wrong positions.
+_MAX_HEAT_POSITIONS = 1 << 20
+
+
+def detail_of(batch: Batch, number: int, outcome: Outcome) -> dict[str, Any]:
+    """All of a small output; of a larger one, the part around the first wrong element, and a heat map."""
+    assert outcome.actual is not None
+    assert outcome.wrong is not None
+    case = batch.cases[number]
+    reads, dtype, rule_op, rule_params = batch.expectation(number)
+    is_whole = reads.size <= MAX_ELEMENTS
+    at = np.arange(reads.size) if is_whole else _window(reads.shape, int(outcome.wrong[0]))
+    maps = [index_map[at - at[0]] for index_map in reads.between(int(at[0]), int(at[-1]) + 1)]
+    inputs = [batch.inputs.flat(number, operand) for operand in range(len(maps))]
+    operands = [values[index_map] for values, index_map in zip(inputs, maps, strict=True)]
+    rule, actual = Rule(rule_op, rule_params, batch.conventions), outcome.actual[at]
+    expected = rule.result(operands)
+    return {
+        "shape": reads.shape,
+        "dtype": dtype,
+        "at": None if is_whole else at.tolist(),
+        "expected": spell_elements(expected),
+        "actual": spell_elements(actual),
+        "error": _errors(expected, actual),
+        "error_in_ulp": is_float(actual.dtype),
+        "wrong": np.asarray(rule.wrong(operands, actual)).tolist(),
+        "inputs": list(map(_input, operand_names(case), case.shapes, inputs, maps)),
+        "heat": None if is_whole else _heat_map(reads.shape, outcome.wrong),
+    }
+
+
+def _input(name: str, shape: Shape, values: Array, index_map: Array) -> dict[str, Any]:
+    """Of a large input, only the elements that the kept outputs read."""
+    at = None if len(values) <= MAX_ELEMENTS else np.unique(index_map)
+    return {
+        "name": name,
+        "shape": shape,
+        "dtype": values.dtype.name,
+        "at": None if at is None else at.tolist(),
+        "values": spell_elements(values if at is None else values[at]),
+        "reads": index_map.tolist(),
+    }
+
+
+def _window(shape: Shape, first_wrong: int) -> Array:
+    height, width = prod(shape[:-1]), shape[-1]
+    row, column = divmod(first_wrong, width)
+    # Reads are made for all that lies between the window's corners, so long rows mean few of them.
+    rows = _around(row, min(_WINDOW_ROWS, 1 + CHUNK // width), height)
+    return (rows[:, None] * width + _around(column, _WINDOW_COLUMNS, width)).ravel()
+
+
+def _around(index: int, length: int, extent: int) -> Array:
+    start = max(0, min(index - length // 3, extent - length))
+    return np.arange(start, min(start + length, extent))
+
+
+def _errors(expected: Array, actual: Array) -> list[str]:
+    """Actual less expected: in ULP for floats. As text, since JavaScript would round 64-bit integers."""
+    if not is_float(actual.dtype):
+        plain = [side.view(np.uint8) if side.dtype == bool else side for side in (expected, actual)]
+        return [str(got - wanted) for wanted, got in zip(*(side.tolist() for side in plain), strict=True)]
+    with np.errstate(invalid="ignore"):
+        nans = (np.isnan(expected).astype(int) + np.isnan(actual)).tolist()
+    steps = zip(ordinal(expected).tolist(), ordinal(actual).tolist(), nans, strict=True)
+    return [(str(got - wanted), "NaN", "0")[nan_count] for wanted, got, nan_count in steps]
+
+
+def _heat_map(shape: Shape, wrong: Array) -> dict[str, Any]:
+    """A digit for each tile: 0 if none of its elements is wrong, 9 if all are, 1 to 8 for the share."""
+    height, width = prod(shape[:-1]), shape[-1]
+    down, across = ceil(height / _HEAT_ROWS), ceil(width / _HEAT_COLUMNS)
+    sizes = np.outer(_tile_lengths(height, down), _tile_lengths(width, across))
+    wrong = wrong[:_MAX_HEAT_POSITIONS]
+    tiles = wrong // width // down * sizes.shape[1] + wrong % width // across
+    counts = np.bincount(tiles, minlength=sizes.size).reshape(sizes.shape)
+    digits = np.where(counts == sizes, 9, -(-8 * counts // sizes))
+    return {
+        "tile": [down, across],
+        "rows": ["".join(map(str, row)) for row in digits.tolist()],
+        "counted_until": int(wrong[-1]) if len(wrong) == _MAX_HEAT_POSITIONS else None,
+    }
+
+
+def _tile_lengths(extent: int, step: int) -> Array:
+    return np.minimum(step, extent - np.arange(0, extent, step))

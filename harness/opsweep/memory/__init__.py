@@ -1,0 +1,1 @@
+"""Tensors between guard bands, so that a stray write shows."""

@@ -1,0 +1,82 @@
+"""Joins the shards of a run into the results that one run would have given."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from opsweep.known.matching import RULE_COUNTS
+from opsweep.merging.saved_shard import Part
+from opsweep.results.format import Record, Results
+from opsweep.results.totals import add_up, smallest_first, trim_details
+from opsweep.results.wording import device_line
+from opsweep.sweep.conclusion import conclude, idle_problems
+
+
+def merge(parts: Sequence[Part]) -> Results:
+    """Without findings, and without changing the parts."""
+    first, runs = parts[0], [part.results for part in parts]
+    backends = {label: _backend([run["backends"][label] for run in runs]) for label in first.roster.members}
+    conclusion = conclude(
+        backends,
+        first.roster,
+        [problem for part in parts for problem in _problems(part)],
+        known_files=first.results.get("known_files", {}),
+        planned_cases=sum(part.facts["planned_cases"] for part in parts),
+        interrupted=not all(run["complete"] for run in runs),
+    )
+    conclusion["notices"] += _device_notices(parts)
+    return {
+        **{key: value for key, value in first.results.items() if key != "part"},
+        **conclusion,
+        "started": min(run["started"] for run in runs),
+        "seconds": round(sum(run["seconds"] for run in runs), 1),
+        "selection": {**first.results["selection"], "shard": ""},
+        "backends": backends,
+        "failures": _failures(runs),
+        "findings": [],
+    }
+
+
+def _backend(shards: Sequence[Record]) -> Record:
+    tallies = defaultdict(list)
+    for rule in (rule for shard in shards for rule in shard["known_failures"]):
+        tallies[rule["rule"]].append(rule)
+    rules = [
+        {
+            **alike[0],
+            **{key: sum(rule.get(key, 0) for rule in alike) for key in RULE_COUNTS},
+            "fixed": any(rule["fixed"] for rule in alike),
+        }
+        for alike in tallies.values()
+    ]
+    return {**shards[0], "known_failures": rules, **add_up(shards)}
+
+
+def _failures(runs: Sequence[Results]) -> list[Record]:
+    failures = [
+        {key: value for key, value in failure.items() if key != "finding"}
+        for run in runs
+        for failure in run["failures"]
+    ]
+    for label in runs[0]["backends"]:
+        trim_details([each for each in failures if each["backend"] == label and "detail" in each])
+    return sorted(failures, key=smallest_first)
+
+
+def _problems(part: Part) -> Iterator[str]:
+    results = part.results
+    # Whether a backend judged nothing is a question for all of the shards together.
+    idle = idle_problems(results["backends"], part.roster)
+    yield from (problem for problem in results["problems"] if problem not in idle)
+    if not results["complete"]:
+        cases = sum(sum(backend["counts"].values()) for backend in results["backends"].values())
+        yield f"{part} is incomplete: it has verdicts for {cases:,} of {part.facts['planned_cases']:,} cases"
+
+
+def _device_notices(parts: Sequence[Part]) -> Iterator[str]:
+    for label in parts[0].roster.members:
+        shards = defaultdict(list)
+        for part in parts:
+            shards[device_line(part.results["backends"][label]["description"])].append(str(part.shard))
+        if len(shards) > 1:
+            devices = "; ".join(f"{', '.join(numbers)} on {line}" for line, numbers in shards.items())
+            yield f"The shards of {label} ran on different devices: {devices}."

@@ -1,0 +1,37 @@
+"""One shard's saved results, as a merge reads them."""
+
+from pathlib import Path
+
+from opsweep.driver.running_backends import Roster
+from opsweep.results.case_verdicts import selection_from
+from opsweep.results.format import Record, Results
+from opsweep.sweep.origins import pin_origins
+from opsweep.sweep.settings import Settings
+from opsweep.sweep.shards import Shard, parse_shard
+
+
+class Part:
+    """One shard's saved results. No backend that they name is ever started."""
+
+    def __init__(self, path: Path, results: Results) -> None:
+        self.path = path
+        self.results = results
+        self.shard: Shard = parse_shard(results["selection"]["shard"])
+        self.facts: Record = results["part"]
+        self.roster = Roster(self.facts["case_timeout"], in_process=False)
+        self.roster.adopt(self.facts["roster"])
+        self.roster.forbid_workers()
+        pin_origins(self.roster, self.facts["origins"])
+
+    def settings(self) -> Settings:
+        selection = self.results["selection"]
+        return Settings(
+            selection_from(selection),
+            seed=self.results["seed"],
+            enabled_tags=tuple(selection["tags"]),
+            case_timeout=self.facts["case_timeout"],
+            launcher=self.facts["launcher"],
+        )
+
+    def __str__(self) -> str:
+        return f"shard {self.shard} ({self.path})"

@@ -1,0 +1,1 @@
+"""What pytest's workers need, here or on other machines, and a way to the backends there."""

@@ -1,0 +1,108 @@
+"""Phrases that findings and every kind of report share."""
+
+import shlex
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from itertools import chain, zip_longest
+from pathlib import Path
+
+from opsweep.results.format import Record
+from opsweep.text import counted, one_line
+from opsweep.verdicts import FAILING
+
+REPEATS = {
+    "always": "It failed each time that it ran alone.",
+    "sometimes": "It fails on some runs and not on others.",
+    "not alone": "It passes alone, and fails after or beside other cases.",
+    "untested": "It was not run again.",
+}
+
+_RERUN_FOLDER = Path("reports/rerun")
+
+
+def device_line(description: Mapping[str, str]) -> str:
+    labels = {"device": "", "driver": "driver ", "version": "version "}
+    return (
+        ", ".join(label + description[key] for key, label in labels.items() if key in description)
+        or "not described"
+    )
+
+
+def counts_line(tally: Record) -> str:
+    parts = [f"{count:,} {verdict}" for verdict, count in tally["counts"].items()]
+    return (", ".join(parts) or "no cases") + (f" ({tally['known']:,} known)" if tally["known"] else "")
+
+
+def new_failures(tally: Record) -> int:
+    return int(sum(tally["counts"].get(verdict, 0) for verdict in FAILING) - tally["known"])
+
+
+def rerun_folder_option(report_dir: Path) -> str:
+    """A command that we print must not replace the report that it came from."""
+    is_taken = report_dir.resolve() == _RERUN_FOLDER.resolve()
+    return f"--report-dir={_RERUN_FOLDER / 'again' if is_taken else _RERUN_FOLDER}"
+
+
+def command_start(backend: Record) -> str:
+    """Results that were saved by the first release name no folder."""
+    command: str = backend["command"]
+    return command if " --report-dir=" in command else f"{command} {rerun_folder_option(Path('reports'))}"
+
+
+def rerun_command(results: Record, failure: Record) -> str:
+    options = failure.get("rerun_options") or shlex.quote(f"--case={failure['case']}")
+    return f"{command_start(results['backends'][failure['backend']])} {options}"
+
+
+def failure_message(failure: Record) -> str:
+    lines = [failure["message"], *["It passes when run alone."] * bool(failure.get("needs_other_cases"))]
+    if "refused_by" in failure:
+        earlier = failure["baseline"].replace("not-failing", "no failure")
+        lines.append(f"{failure['refused_by']} does not excuse it: its baseline has {earlier} for this case.")
+    return "\n".join(lines)
+
+
+def varied(failures: Sequence[Record]) -> list[Record]:
+    """The first failure of each backend, operator and verdict, then the second, and so on."""
+    kinds = defaultdict(list)
+    for failure in failures:
+        kinds[failure["backend"], failure["op"], failure["verdict"]].append(failure)
+    return [failure for failure in chain.from_iterable(zip_longest(*kinds.values())) if failure]
+
+
+def headline(results: Record) -> str:
+    """What a run came to, in a sentence."""
+    backends = results["backends"].values()
+    new, known = sum(map(new_failures, backends)), sum(backend["known"] for backend in backends)
+    passes = sum(backend["counts"].get("pass", 0) for backend in backends)
+    findings = sum(not finding["known"] for finding in results["findings"])
+    judged = f"{counted(passes + new + known, 'case')} judged"
+    failure = "new failure" if known else "failure"
+    text = f"{counted(new, failure)} among {judged}" if new else f"No {failure} among {judged}"
+    text += f", in {counted(findings, 'finding')}" * bool(findings)
+    return text + f"; {counted(known, 'known failure')}" * bool(known) + "."
+
+
+def split_counts(tally: Record) -> dict[str, int]:
+    """The five counts that add up to all of the cases."""
+    counts = tally["counts"]
+    return {
+        "failed": new_failures(tally),
+        "known": tally["known"],
+        **{verdict: counts.get(verdict, 0) for verdict in ("pass", "unsupported", "skipped")},
+    }
+
+
+def spell_setting(value: object) -> str:
+    return ", ".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
+
+
+def selection_line(results: Record) -> str:
+    names = {"ops": "op", "dtypes": "dtype", "families": "family", "marks": "-m", "keywords": "-k"}
+    parts = []
+    for key, value in results["selection"].items():
+        if key == "case_ids" and value:
+            parts.append(counted(len(value), "named case"))
+        elif value:
+            parts.append(f"{names.get(key, key)} {spell_setting(value)}")
+    return one_line(" · ".join([*parts, f"seed {results['seed']}"]))

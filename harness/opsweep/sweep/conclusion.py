@@ -1,0 +1,85 @@
+"""Whether a run passed, and what else it has to say."""
+
+from collections.abc import Collection, Iterable, Iterator, Mapping
+
+from opsweep.driver.running_backends import Roster
+from opsweep.known.notices import known_failure_notices
+from opsweep.results.format import Record
+from opsweep.results.totals import judged
+from opsweep.results.wording import new_failures
+from opsweep_references.conventions import ERROR_BOUND, bounded_dtypes
+
+
+def conclude(
+    backends: Mapping[str, Record],
+    roster: Roster,
+    problems: Iterable[str],
+    *,
+    known_files: Collection[str],
+    planned_cases: int,
+    interrupted: bool,
+    spared: Collection[str] = (),
+) -> Record:
+    """`spared` are the backends whose cases all fell to other shards."""
+    cases = sum(sum(backend["counts"].values()) for backend in backends.values())
+    complete = not interrupted and cases == planned_cases
+    unstarted = [f"{spec.label} cannot start: {reason}" for spec, reason in roster.absent if spec.named]
+    listed = list(dict.fromkeys([*unstarted, *sorted(problems)]))
+    if complete and not listed:
+        listed = idle_problems(backends, roster, spared)
+    notices = [f"The run stopped early, after {cases:,} of {planned_cases:,} cases."] * (not complete)
+    notices += [f"This shard is empty on {label}: other shards have all of its cases." for label in spared]
+    if list(backends) == ["numpy"] and not roster.members["numpy"].spec.named:
+        notices.append(
+            "No device was found, so only NumPy was tested. `opsweep backends` says what is missing."
+        )
+    notices += [notice for item in backends.items() for notice in _caveats(*item)]
+    notices += known_failure_notices(backends, known_files)
+    has_failed = listed or any(map(new_failures, backends.values()))
+    return {
+        "status": "failed" if has_failed else "passed" if complete else "incomplete",
+        "complete": complete,
+        "problems": listed,
+        "notices": notices,
+    }
+
+
+def idle_problems(backends: Mapping[str, Record], roster: Roster, spared: Collection[str] = ()) -> list[str]:
+    if not backends:
+        return ["no backend could start"]
+    idle = [label for label, each in backends.items() if _is_idle(each) and label not in spared]
+    blamed = idle if len(idle) == len(backends) else [n for n in idle if roster.members[n].spec.named]
+    return [
+        f"no case was judged on {label}{' but empty tensors' * bool(judged(backends[label]['counts']))}: "
+        + _why_idle(backends[label])
+        for label in blamed
+    ]
+
+
+def _has_only_empty_passes(tally: Record) -> bool:
+    return bool(0 < tally.get("empty_passes", 0) == judged(tally["counts"]))
+
+
+def _is_idle(backend: Record) -> bool:
+    """An empty output shows no more than a shape, which is enough only if nothing else was asked for."""
+    if not _has_only_empty_passes(backend):
+        return not judged(backend["counts"])
+    groups = backend["groups"].items()
+    return any("unsupported" in runs and not name.startswith("empty-") for name, (_, runs) in groups)
+
+
+def _why_idle(backend: Record) -> str:
+    reasons = [f"{verdict}: {next(iter(counts))}" for verdict, counts in backend["reasons"].items()]
+    return "; ".join(reasons) or "the options select none of its cases"
+
+
+def _caveats(label: str, backend: Record) -> Iterator[str]:
+    """Where a pass means less than a reader would take it to."""
+    if ops := [op for op, tally in backend["ops"].items() if _has_only_empty_passes(tally)]:
+        yield f"On {label}, only empty tensors were judged for {', '.join(ops)}."
+    for bound in (each for each in backend["conventions"] if each["name"] == ERROR_BOUND):
+        dtypes = bounded_dtypes(bound["dtypes"], bound["ulps"])
+        yield (
+            f"{label} declares an {ERROR_BOUND}: {', '.join(bound['ops']) or 'every operator'} may be off by "
+            f"{bound['ulps']:,} ULP in {', '.join(dtypes) or 'no dtype'}. Source: {bound['source']}"
+        )

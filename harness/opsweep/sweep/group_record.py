@@ -1,0 +1,91 @@
+"""What happened to one group on one backend, in a form that can cross xdist's channel."""
+
+from collections import Counter
+from collections.abc import Sequence
+from itertools import groupby
+
+from opsweep.driver.running_backends import Member
+from opsweep.judging.batch import Batch
+from opsweep.judging.detail import detail_of
+from opsweep.known.matching import GroupRules
+from opsweep.results.format import Record
+from opsweep.results.verdict_runs import digest_of, pack_runs
+from opsweep.sweep.settings import Settings
+from opsweep.verdicts import PASS, Outcome
+from opsweep_cases.case import Case
+from opsweep_cases.groups import Group
+
+_DETAILS_PER_GROUP = 12
+
+
+def record_without_running(group: Group, member: Member, outcome: Outcome) -> Record:
+    return record_of(group, member, [outcome] * len(group.forms))
+
+
+def record_of(group: Group, member: Member, outcomes: Sequence[Outcome]) -> Record:
+    runs = []
+    counts: Counter[str] = Counter()
+    reasons: Counter[tuple[str, str]] = Counter()
+    for _, alike in groupby(outcomes, id):
+        outcome, *others = alike
+        runs.append((length := len(others) + 1, outcome.verdict))
+        counts[outcome.verdict] += length
+        if outcome is not PASS and not outcome.fails:
+            reasons[outcome.verdict, outcome.message] += length
+    return {
+        "backend": member.spec.label,
+        "group": group.name,
+        "op": group.op,
+        "digest": digest_of(group),
+        "verdicts": pack_runs(runs),
+        "counts": dict(counts),
+        "reasons": [[verdict, reason, count] for (verdict, reason), count in reasons.items()],
+        "ran_on": {},
+        "failures": [],
+        "problems": [],
+        "empty_passes": 0,
+        "rule_counts": {},
+        "fixed": [],
+    }
+
+
+def failures_of(
+    group: Group,
+    member: Member,
+    settings: Settings,
+    batch: Batch,
+    outcomes: Sequence[Outcome],
+    rules: GroupRules,
+) -> list[Record]:
+    cases = batch.cases
+    failing = [number for number, outcome in enumerate(outcomes) if outcome is not PASS and outcome.fails]
+    failures = {n: _failure(member, cases[n], outcomes[n], group, settings) for n in failing}
+    for number, failure in failures.items():
+        failure.update(rules.standing(cases[number], outcomes[number]))
+    failing.sort(key=lambda n: (failures[n]["known"], group.forms[n].elements))
+    for number in failing[:_DETAILS_PER_GROUP]:
+        if outcomes[number].verdict == "wrong-value":
+            failures[number]["detail"] = detail_of(batch, number, outcomes[number])
+    return list(failures.values())
+
+
+def _failure(member: Member, case: Case, outcome: Outcome, group: Group, settings: Settings) -> Record:
+    failure = {
+        "backend": member.spec.label,
+        "case": case.id,
+        "op": case.op,
+        "shapes": case.shapes,
+        "dtypes": case.dtypes,
+        "params": case.params,
+        "verdict": outcome.verdict,
+        "known": False,
+        "message": outcome.message,
+        "family": group.family,
+    }
+    if outcome.error_kind:
+        failure.update(error_kind=outcome.error_kind, severity=outcome.severity)
+    if outcome.needs_other_cases:
+        failure.update(
+            needs_other_cases=True, rerun_options=settings.options_for(group.family, group.op, group.dtypes)
+        )
+    return failure

@@ -1,0 +1,47 @@
+"""What one run was asked to do."""
+
+import shlex
+from dataclasses import dataclass
+from pathlib import Path
+
+from opsweep.known.rule import KnownFailure
+from opsweep.results.wording import rerun_folder_option
+from opsweep.sweep.shards import Shard
+from opsweep_cases.groups import Selection
+
+TAGS = ("long", "large")
+DEFAULT_CASE_TIMEOUT = 60.0
+
+
+@dataclass(frozen=True)
+class Settings:
+    selection: Selection
+    seed: int = 0
+    enabled_tags: tuple[str, ...] = ()
+    case_timeout: float = DEFAULT_CASE_TIMEOUT
+    in_process: bool = False
+    report_dir: Path = Path("reports")
+    known_failures: tuple[KnownFailure, ...] = ()
+    launcher: str = "opsweep run"  # or "pytest", in a checkout
+    shard: Shard | None = None
+    # What `known_failures` were read from: each file's content and name.
+    known_files: tuple[tuple[bytes, str], ...] = ()
+
+    def command(self, backend: str) -> str:
+        """The start of a command that runs cases as this run did."""
+        options = [f"--backend={backend}"]
+        options += [f"--seed={self.seed}"] * (self.seed != 0)
+        options += [f"--case-timeout={self.case_timeout:g}"] * (self.case_timeout != DEFAULT_CASE_TIMEOUT)
+        return f"{self.launcher} {shlex.join(options)} {rerun_folder_option(self.report_dir)}"
+
+    def options_for(self, family: str, op: str, dtypes: tuple[str, ...]) -> str:
+        """Options that run a group again, for a failure that needs the cases before it."""
+        if self.selection.case_ids:
+            return shlex.join(f"--case={case_id}" for case_id in self.selection.case_ids)
+        options = [
+            f"--depth={self.selection.depth}",
+            f"--family={family}",
+            f"--op={op}",
+            f"--dtype={dtypes[-1]}",
+        ]
+        return shlex.join(options + [f"--enable-tag={tag}" for tag in self.enabled_tags])

@@ -1,0 +1,126 @@
+"""Adds up the records of a run's groups into the content of results.json."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import asdict
+from datetime import datetime, timezone
+from hashlib import sha256
+from time import monotonic
+
+from opsweep import __version__
+from opsweep.driver.running_backends import Member, Roster
+from opsweep.known.matching import RULE_COUNTS, rules_for
+from opsweep.results.format import FORMAT, Record, Results
+from opsweep.results.totals import add_up, judged, smallest_first, trim_details
+from opsweep.sweep.conclusion import conclude
+from opsweep.sweep.settings import Settings
+
+
+class Tally:
+    """The order in which records arrive leaves no mark, so a run under xdist gives the same results."""
+
+    def __init__(self, settings: Settings, roster: Roster) -> None:
+        self._settings = settings
+        self._roster = roster
+        self._started = datetime.now(timezone.utc)
+        self._clock = monotonic()
+        self._records: dict[str, list[Record]] = defaultdict(list)
+        self._detailed: dict[str, list[Record]] = defaultdict(list)
+        self.problems: list[str] = []
+        self.cases = self.new_failures = 0
+
+    def add(self, record: Record) -> None:
+        self._records[record["backend"]].append(record)
+        self.problems += record["problems"]
+        self.cases += sum(record["counts"].values())
+        self.new_failures += sum(not failure["known"] for failure in record["failures"])
+        detailed = self._detailed[record["backend"]]
+        detailed += [failure for failure in record["failures"] if "detail" in failure]
+        trim_details(detailed)
+
+    def results(
+        self, *, planned_cases: int, filters: Mapping[str, str], interrupted: bool, spared: Collection[str]
+    ) -> Results:
+        settings, roster = self._settings, self._roster
+        backends = {label: self._backend(member) for label, member in roster.members.items()}
+        failures = [
+            failure for records in self._records.values() for each in records for failure in each["failures"]
+        ]
+        known_files = {name: sha256(content).hexdigest()[:16] for content, name in settings.known_files}
+        return {
+            "format": FORMAT,
+            "opsweep": __version__,
+            **conclude(
+                backends,
+                roster,
+                self.problems,
+                known_files=known_files,
+                planned_cases=planned_cases,
+                interrupted=interrupted,
+                spared=spared,
+            ),
+            "started": self._started.isoformat(timespec="seconds"),
+            "seconds": round(monotonic() - self._clock, 1),
+            "seed": settings.seed,
+            "selection": {
+                **asdict(settings.selection),
+                "tags": settings.enabled_tags,
+                **filters,
+                "shard": str(settings.shard or ""),
+            },
+            "known_files": known_files,
+            "absent": {spec.label: reason for spec, reason in roster.absent},
+            "backends": backends,
+            "failures": sorted(failures, key=smallest_first),
+            "findings": [],
+        }
+
+    def _backend(self, member: Member) -> Record:
+        records = self._records[member.spec.label]
+        return {
+            "device": member.greeting.device,
+            "description": member.greeting.description,
+            "conventions": [asdict(convention) for convention in member.greeting.conventions],
+            "features": member.greeting.features,
+            "options": member.options,
+            "command": self._settings.command(member.spec.label),
+            "known_failures": self._known_failures(member, records),
+            **add_up(list(map(_totals, records))),
+        }
+
+    def _known_failures(self, member: Member, records: Sequence[Record]) -> list[Record]:
+        counts: dict[str, Counter[str]] = defaultdict(Counter)
+        for record in records:
+            for name, own in record["rule_counts"].items():
+                counts[name].update(own)
+        return [
+            {
+                "rule": rule.name,
+                "file": rule.file,
+                "format": rule.format,
+                "reason": rule.reason,
+                "kind": rule.kind,
+                "link": rule.link,
+                "witness": rule.witness,
+                **{key: counts[rule.name][key] for key in RULE_COUNTS},
+                "fixed": any(rule.name in record["fixed"] for record in records),
+            }
+            for rule in rules_for(member, self._settings.known_failures)
+        ]
+
+
+def _totals(record: Record) -> Record:
+    """A group's record, in the form that `add_up` takes and gives."""
+    known = sum(failure["known"] for failure in record["failures"])
+    counts = {"counts": record["counts"], "known": known, "empty_passes": record["empty_passes"]}
+    reasons: dict[str, dict[str, int]] = defaultdict(dict)
+    for verdict, reason, count in record["reasons"]:
+        reasons[verdict][reason] = count
+    return {
+        **counts,
+        "ran_on": record["ran_on"],
+        "shared_out": {record["target"]: judged(record["counts"])} if "target" in record else {},
+        "reasons": reasons,
+        "ops": {record["op"]: counts},
+        "groups": {record["group"]: [record["digest"], record["verdicts"]]},
+    }
