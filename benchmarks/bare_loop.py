@@ -58,15 +58,15 @@ def inputs_of(cases, seed):
     drawn = Inputs(cases, seed)
     return [
         list(map(laid_out, drawn.of(number), layouts))
-        if (layouts := form.variant.layouts)
+        if (layouts := configuration.variant.layouts)
         else drawn.of(number)
-        for number, form in enumerate(cases.forms)
+        for number, configuration in enumerate(cases.configurations)
     ]
 
 
 def are_right(batch, numbers, results):
     outputs = [results[n].output if isinstance(results[n], Answer) else results[n] for n in numbers]
-    if [np.shape(output) for output in outputs] != [batch.blueprint.output_shapes[n] for n in numbers]:
+    if [np.shape(output) for output in outputs] != [batch.plan.output_shapes[n] for n in numbers]:
         return False
     actual = np.concatenate([np.ravel(output) for output in outputs])
     return not any(

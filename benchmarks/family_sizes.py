@@ -3,7 +3,7 @@
 from collections import Counter
 
 from opsweep_cases.families import FAMILIES
-from opsweep_cases.families.block import DEPTHS
+from opsweep_cases.families.case_set import DEPTHS
 from opsweep_cases.groups import Selection, plan_groups
 
 PURPOSES = {
@@ -37,7 +37,7 @@ def main():
     sizes = {depth: Counter() for depth in DEPTHS}
     for depth, counts in sizes.items():
         for group in plan_groups(Selection(depth)):
-            counts[group.family] += len(group.forms)
+            counts[group.family] += len(group.configurations)
     print("| Family | Quick | Standard | Full | The fault that it is for |\n|---|--:|--:|--:|---|")
     for family in FAMILIES:
         print(

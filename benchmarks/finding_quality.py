@@ -15,7 +15,7 @@ from pathlib import Path
 
 from measuring import argument_parser, print_table
 
-from opsweep.driver.running_backends import Roster
+from opsweep.driver.running_backends import RunningBackends
 from opsweep.driver.specs import parse_specs
 from opsweep.findings.assembly import add_findings
 from opsweep.report.folder import ReportFolder
@@ -38,17 +38,17 @@ def regroup(folder, results):
         if any(digests.get(name) != digest for name, (digest, _) in backend["groups"].items()):
             sys.exit(f"{folder} was made with other cases than this opsweep lists; run it again")
         backend["known"] = 0
-    specs, roster = parse_specs(list(results["backends"])), Roster(DEFAULT_CASE_TIMEOUT, False)
+    specs, running = parse_specs(list(results["backends"])), RunningBackends(DEFAULT_CASE_TIMEOUT, False)
     # A sweep leaves its workers running, so findings do not pay for the start.
-    roster.enlist(specs)
-    if roster.absent:
-        sys.exit(f"{folder}: its backend cannot start: {roster.absent[0][1]}")
+    running.enlist(specs)
+    if running.absent:
+        sys.exit(f"{folder}: its backend cannot start: {running.absent[0][1]}")
     before = time.monotonic()
     add_findings(
-        results, groups, roster, Settings(selection, results["seed"]), began=before - results["seconds"]
+        results, groups, running, Settings(selection, results["seed"]), began=before - results["seconds"]
     )
     seconds = time.monotonic() - before
-    roster.close()
+    running.close()
     return seconds
 
 

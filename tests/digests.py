@@ -28,7 +28,7 @@ def data(depth, seed):
         if not group.large:
             batch = Batch(group.cases(), seed, {})
             yield from (column.tobytes() for column in batch.inputs.columns)
-            yield repr(batch.blueprint.output_shapes).encode()
+            yield repr(batch.plan.output_shapes).encode()
             yield _judged_part(batch)
 
     return digests_by_op(depth, parts_of)

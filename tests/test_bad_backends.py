@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 
 from opsweep.driver.blame import MAX_CRASHES
-from opsweep.driver.running_backends import Roster
+from opsweep.driver.running_backends import RunningBackends
 from opsweep.driver.specs import Spec
 from opsweep.sweep import running
 from opsweep.sweep.settings import Settings
@@ -131,12 +131,12 @@ def test_a_backend_that_never_answers_is_given_up(monkeypatch, has_answered, cut
     monkeypatch.setattr(running, "MAX_SECONDS_UNANSWERED", 0)
     hello = protocol.frame({"type": "hello", "protocol": 1}).replace(b"\0", rb"\0").decode()
     selection = Selection(case_ids=("add/int8/2,2", "add/int8/3,3"))
-    with closing(Roster(60, in_process=False)) as roster:
-        roster.enlist([Spec("exec", {"command": shlex.join(["printf", hello])})])
-        [member] = roster.members.values()
-        member.link.has_answered = has_answered
+    with closing(RunningBackends(60, in_process=False)) as backends:
+        backends.enlist([Spec("exec", {"command": shlex.join(["printf", hello])})])
+        [backend] = backends.backends.values()
+        backend.worker.has_answered = has_answered
         first, second = (
-            running.run_group(group, member, Settings(selection)) for group in plan_groups(selection)
+            running.run_group(group, backend, Settings(selection)) for group in plan_groups(selection)
         )
     assert first["counts"] == {"crash": 1}
     assert second["counts"] == {"skipped" if cut_off else "crash": 1}

@@ -9,19 +9,19 @@ from opsweep_cases.groups import Selection, plan_groups
 from opsweep_references.expectation import evaluate
 
 
-def test_batches_that_share_a_blueprint_expect_what_each_case_does_alone():
+def test_batches_that_share_a_plan_expect_what_each_case_does_alone():
     selection = Selection("full", ("add", "less", "strided_slice"), families=("vector_tails", "empty"))
     groups = in_running_order(plan_groups(selection))
-    blueprints = []
+    plans = []
     for group in groups:
         batch = batch_for(group, 0, {})
-        blueprints.append(batch.blueprint)
+        plans.append(batch.plan)
         alone = [evaluate(c.op, batch.inputs.of(n), c.params) for n, c in enumerate(batch.cases)]
         assert batch.nominal().tobytes() == b"".join(output.tobytes() for output in alone)
-    assert len(set(blueprints)) == len({id(group.forms) for group in groups}) < len(groups) / 10
+    assert len(set(plans)) == len({id(group.configurations) for group in groups}) < len(groups) / 10
 
 
-def test_a_convention_for_slices_is_not_lost_to_a_shared_blueprint():
+def test_a_convention_for_slices_is_not_lost_to_a_shared_plan():
     [group, *_] = plan_groups(Selection(families=("slice_bounds",), dtypes=("float32",)))
     clamping = {"backward-start-clamps-to-zero": 0}
     plain, clamped = batch_for(group, 0, {}), batch_for(group, 0, clamping)

@@ -10,12 +10,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from opsweep_cases.case import PLAIN, CaseError
+from opsweep_cases.configuration import Configuration
 from opsweep_cases.dtypes import NUMBERS
 from opsweep_cases.families import FAMILIES
-from opsweep_cases.families.block import Block
+from opsweep_cases.families.case_set import CaseSet
 from opsweep_cases.families.operands import BROADCASTING_OPS
 from opsweep_cases.families.shapes import ARM_SMALL_PAIRS, fits_within
-from opsweep_cases.form import Form
 from opsweep_cases.groups import Selection, plan_groups
 from opsweep_cases.operators import OPS, SIGNATURES
 from opsweep_cases.parse import parse_case
@@ -61,8 +61,8 @@ def test_no_id_or_group_name_is_listed_twice():
 
 
 def test_a_family_that_lists_a_case_twice_is_an_error(monkeypatch):
-    block = Block("add", ("int8", "int8"), lambda: [Form((1,), (2,))] * 2)
-    monkeypatch.setitem(FAMILIES, "twice", lambda depth: [block])
+    case_set = CaseSet("add", ("int8", "int8"), lambda: [Configuration((1,), (2,))] * 2)
+    monkeypatch.setitem(FAMILIES, "twice", lambda depth: [case_set])
     with pytest.raises(ValueError, match="1,2 twice"):
         plan_groups(Selection(families=("twice",)))
 
@@ -70,7 +70,10 @@ def test_a_family_that_lists_a_case_twice_is_an_error(monkeypatch):
 def test_each_depth_contains_the_one_below():
     assert {case.id for case in cases_at("quick")} < {case.id for case in cases_at("standard")}
     narrow = [Selection(depth, ops=("sub",), dtypes=("int8",)) for depth in ("standard", "full")]
-    standard, full = ({form.text for group in plan_groups(each) for form in group.forms} for each in narrow)
+    standard, full = (
+        {configuration.text for group in plan_groups(each) for configuration in group.configurations}
+        for each in narrow
+    )
     assert standard < full
     assert "1x3x1x3x1x3,3x3x3x1x1x1" in full
 
@@ -108,9 +111,9 @@ def test_every_mask_combination_is_listed():
     combinations = Counter()
     for group in groups_at("standard"):
         if (group.family, group.dtypes) == ("slice_masks", ("float32",)):
-            for form in group.forms:
-                masks = tuple(position[3:] for position in positions_of(form.params))
-                combinations[len(form.shapes[0]), masks] += 1
+            for configuration in group.configurations:
+                masks = tuple(position[3:] for position in positions_of(configuration.params))
+                combinations[len(configuration.shapes[0]), masks] += 1
     # Four kinds of range, shrink and new axis at each position, and an ellipsis at no more than one.
     distinct = {
         masks for _, masks in combinations if all(sum(bits[2:]) == 0 or sum(bits) == 1 for bits in masks)
@@ -122,8 +125,8 @@ def test_every_mask_combination_is_listed():
 
 def test_groups_never_mix_tags():
     for group in groups_at("standard"):
-        assert {form.rank > 4 for form in group.forms} == {group.high_rank}
-    assert Form((2, 3, 4, 5), params=parse_case("strided_slice/int8/2/0:0:1+new").params).rank == 5
+        assert {configuration.rank > 4 for configuration in group.configurations} == {group.high_rank}
+    assert Configuration((2, 3, 4, 5), params=parse_case("strided_slice/int8/2/0:0:1+new").params).rank == 5
 
 
 def test_ids_parse_back_and_need_no_quoting():

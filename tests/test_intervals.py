@@ -11,7 +11,7 @@ from opsweep_cases.data import Inputs
 from opsweep_cases.dtypes import FLOATS, numpy_dtype
 from opsweep_cases.parse import parse_case
 from opsweep_references import ulp
-from opsweep_references.rules import Rule
+from opsweep_references.rules import ElementRule
 
 FLUSH = {"subnormals-flush": 0}
 NAN, INF = np.nan, np.inf
@@ -20,7 +20,7 @@ LARGEST = float(np.finfo(np.float32).max)
 
 def accepts(op, operands, actual, dtype="float32", conventions=None, params=None):
     arrays = [np.array([value], numpy_dtype(dtype)) for value in operands]
-    rule = Rule(op, params or {}, conventions or {})
+    rule = ElementRule(op, params or {}, conventions or {})
     return not rule.wrong(arrays, np.array([actual], rule.result(arrays).dtype)).size
 
 
@@ -37,7 +37,7 @@ def allowed(op, dtype):
 @pytest.mark.parametrize("op", ["add", "sub", "mul", "prelu", "min", "max", "div", "pow"])
 def test_the_interval_is_exactly_as_wide_as_documented(op, dtype):
     operands = Inputs([parse_case(f"{op}/{dtype}/500,500")], seed=0).of(0)
-    rule = Rule(op, {}, {})
+    rule = ElementRule(op, {}, {})
     right = rule.result(operands)
     for sign in (1, -1):
         assert not rule.wrong(operands, stepped(right, sign * allowed(op, dtype))).size
@@ -49,7 +49,7 @@ def test_the_interval_is_exactly_as_wide_as_documented(op, dtype):
 @pytest.mark.parametrize("conventions", [{}, FLUSH])
 def test_the_nominal_result_lies_in_an_interval(op, dtype, conventions):
     operands = Inputs([parse_case(f"{op}/{dtype}/4099,4099/data=special")], seed=0).of(0)
-    rule = Rule(op, {}, conventions)
+    rule = ElementRule(op, {}, conventions)
     value = rule.result(operands)
     with np.errstate(invalid="ignore"):
         inside = [
@@ -61,7 +61,7 @@ def test_the_nominal_result_lies_in_an_interval(op, dtype, conventions):
 
 @given(*[st.floats(-100, 100, width=16)] * 2)
 def test_float16_products_are_correctly_rounded(a, b):
-    result = Rule("mul", {}, {}).result([np.float16([a]), np.float16([b])])
+    result = ElementRule("mul", {}, {}).result([np.float16([a]), np.float16([b])])
     errors = [
         abs(Fraction(float(stepped(result, steps)[0])) - Fraction(a) * Fraction(b)) for steps in (0, -1, 1)
     ]
@@ -122,13 +122,15 @@ def test_other_conventions():
 
 
 def test_a_boolean_must_be_0_or_1():
-    assert Rule("equal", {}, {}).wrong([np.int8([1, 1])] * 2, np.uint8([1, 255]).view(bool)).tolist() == [1]
+    assert ElementRule("equal", {}, {}).wrong(
+        [np.int8([1, 1])] * 2, np.uint8([1, 255]).view(bool)
+    ).tolist() == [1]
 
 
 @pytest.mark.parametrize("dtype", ["float16", "bfloat16", "float32"])
 def test_two_steps_may_be_widened_or_rounded_in_between(dtype):
     a, b = operands = Inputs([parse_case(f"squared_diff/{dtype}/2000,2000")], seed=0).of(0)
-    rule = Rule("squared_diff", {}, {})
+    rule = ElementRule("squared_diff", {}, {})
     for wide in (a.dtype, np.float32, np.float64):
         assert not rule.wrong(operands, np.square(a.astype(wide) - b.astype(wide)).astype(a.dtype)).size
     assert len(rule.wrong(operands, stepped(rule.result(operands), 4))) == 2000
@@ -139,7 +141,7 @@ def test_two_steps_may_be_widened_or_rounded_in_between(dtype):
 @pytest.mark.parametrize("op", ["div", "pow"])
 def test_the_shortcuts_accept_just_what_the_intervals_do(op, dtype, data):
     operands = Inputs([parse_case(f"{op}/{dtype}/9000,9000/data={data}")], seed=0).of(0)
-    rule = Rule(op, {}, {})
+    rule = ElementRule(op, {}, {})
     intervals = rule.intervals(operands)
     for steps in range(-allowed(op, dtype) - 1, allowed(op, dtype) + 2):
         actual = stepped(rule.result(operands), steps)

@@ -179,11 +179,13 @@ def test_a_damaged_baseline_is_named(tmp_path, old, new, complaint):
 @given(st.sets(st.integers(0, 299)), st.sets(st.sampled_from(["97,1", "101,1"])))
 def test_a_set_of_cases_reads_back(places, unlisted):
     listed = sorted(f"{number}x3,1" for number in range(300))
-    forms = {listed[place] for place in places} | unlisted
-    members = list(map(read_member, spell_set(forms, listed)))
+    configurations = {listed[place] for place in places} | unlisted
+    members = list(map(read_member, spell_set(configurations, listed)))
     assert {
-        form for each in members for form in ([each] if isinstance(each, str) else each.forms(listed))
-    } == forms
+        configuration
+        for each in members
+        for configuration in ([each] if isinstance(each, str) else each.configurations(listed))
+    } == configurations
 
 
 def test_a_known_finding_shrinks_only_within_its_rule(sweep, known):

@@ -113,9 +113,9 @@ def test_pytest_in_the_checkout_reaches_other_machines_too(project):
 def test_a_backend_travels_with_what_it_names_and_nothing_else(project, monkeypatch):
     monkeypatch.chdir(project / "kernels")
     for name in ("mine.py:Mine", "mine:Mine"):
-        parcel = pack(Spec(name), same_machine=False)
-        assert parcel["name"] == "mine.py:Mine"
-        assert sorted(parcel["files"]) == ["data/name.txt", "helper.py", "mine.py"]
+        packed = pack(Spec(name), same_machine=False)
+        assert packed["name"] == "mine.py:Mine"
+        assert sorted(packed["files"]) == ["data/name.txt", "helper.py", "mine.py"]
 
 
 def test_a_machine_that_cannot_take_part_is_bad_usage(sweep, tmp_path):

@@ -17,7 +17,7 @@ from opsweep import parse_case
 from opsweep.backend import BadOption, Unavailable
 from opsweep.driver.greeting import read_greeting
 from opsweep.driver.specs import Spec
-from opsweep.driver.supervised_worker import Link
+from opsweep.driver.supervised_worker import SupervisedWorker
 from opsweep.driver.workers import start_worker
 from opsweep.judging.batch import Batch
 from opsweep.wire import protocol
@@ -66,20 +66,22 @@ ANY_JSON = st.recursive(
 
 @contextmanager
 def program(wire=b"", then="exit", case_timeout=60):
-    """A link to a program that greets, reads the batch, writes `wire` and then runs a shell command."""
+    """A supervised program that greets, reads the batch, writes `wire` and then runs a shell command."""
     with tempfile.TemporaryDirectory() as name:
         (Path(name) / "hello").write_bytes(protocol.frame({"type": "hello", "protocol": 1}))
         (Path(name) / "wire").write_bytes(wire)
         script = f"cd {shlex.quote(name)}; cat hello; head -c {REQUEST_BYTES} >/dev/null; cat wire; {then}"
         spec = Spec("exec", {"command": shlex.join(["sh", "-c", script])})
-        with closing(Link(partial(start_worker, spec, case_timeout=case_timeout, in_process=False))) as link:
-            yield link
+        with closing(
+            SupervisedWorker(partial(start_worker, spec, case_timeout=case_timeout, in_process=False))
+        ) as worker:
+            yield worker
 
 
 def verdicts_for(*arguments, **options):
-    with program(*arguments, **options) as link:
+    with program(*arguments, **options) as worker:
         try:
-            outcomes = link.attempt(BATCH, NUMBERS)
+            outcomes = worker.attempt(BATCH, NUMBERS)
         except Lost as lost:
             return [lost.verdict] * len(NUMBERS)
         return [outcomes[number].verdict for number in NUMBERS]

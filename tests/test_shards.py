@@ -92,7 +92,7 @@ def test_shards_are_even_whatever_the_order_of_the_groups():
         for chosen, slack in ((groups, 1.02), ([group for group in groups if group.high_rank], 1.05)):
             cases = Counter()
             for group in chosen:
-                cases[numbers[group.name]] += len(group.forms)
+                cases[numbers[group.name]] += len(group.configurations)
             assert sorted(cases) == list(range(1, total + 1))
             assert max(cases.values()) <= slack * cases.total() / total
 

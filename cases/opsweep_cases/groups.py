@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 from opsweep_cases.case import PLAIN
 from opsweep_cases.case_list import CaseList
+from opsweep_cases.configuration import Configuration
 from opsweep_cases.families import FAMILIES
-from opsweep_cases.families.block import Block
-from opsweep_cases.form import Form
+from opsweep_cases.families.case_set import CaseSet
 from opsweep_cases.ids import spell_dtypes
 from opsweep_cases.parse import parse_parts
 
@@ -47,13 +47,13 @@ class Group:
     family: str
     op: str
     dtypes: tuple[str, ...]
-    forms: Sequence[Form]
+    configurations: Sequence[Configuration]
     features: tuple[str, ...] = ()
     high_rank: bool = False
     large: bool = False
 
     def cases(self) -> CaseList:
-        return CaseList(self.op, self.dtypes, self.forms)
+        return CaseList(self.op, self.dtypes, self.configurations)
 
 
 class _Kind(NamedTuple):
@@ -66,44 +66,44 @@ class _Kind(NamedTuple):
 def plan_groups(selection: Selection) -> list[Group]:
     if selection.case_ids:
         return _named_groups(selection)
-    blocks: dict[tuple[str, tuple[str, ...]], list[tuple[str, Block]]] = defaultdict(list)
-    for family, list_blocks in FAMILIES.items():
+    case_sets: dict[tuple[str, tuple[str, ...]], list[tuple[str, CaseSet]]] = defaultdict(list)
+    for family, list_case_sets in FAMILIES.items():
         if not selection.families or family in selection.families:
-            for block in list_blocks(selection.depth):
-                if selection.admits(block.op, block.dtypes):
-                    blocks[block.op, block.dtypes].append((family, block))
+            for case_set in list_case_sets(selection.depth):
+                if selection.admits(case_set.op, case_set.dtypes):
+                    case_sets[case_set.op, case_set.dtypes].append((family, case_set))
     planner = _Planner()
-    return [group for (op, dtypes), alike in blocks.items() for group in planner.groups(op, dtypes, alike)]
+    return [group for (op, dtypes), alike in case_sets.items() for group in planner.groups(op, dtypes, alike)]
 
 
 def _named_groups(selection: Selection) -> list[Group]:
     """These have no tags: a case that is asked for by name runs."""
     groups = {}
-    for op, dtypes, forms in map(parse_parts, selection.case_ids):
+    for op, dtypes, configurations in map(parse_parts, selection.case_ids):
         if selection.admits(op, dtypes):
-            [case] = CaseList(op, dtypes, forms)
-            groups[case.id] = Group(case.id, "named", op, dtypes, forms, case.variant.features)
+            [case] = CaseList(op, dtypes, configurations)
+            groups[case.id] = Group(case.id, "named", op, dtypes, configurations, case.variant.features)
     return list(groups.values())
 
 
-class _SortedForms:
-    """A block's forms by kind."""
+class _SortedConfigurations:
+    """A case set's configurations by kind."""
 
-    def __init__(self, block: Block, forms: Sequence[Form]) -> None:
-        self.given = forms  # kept alive, since the planner knows a list by its identity
-        self.forms = forms = list(forms)
-        self.texts = {form.text for form in forms}
-        if len(self.texts) != len(forms):
-            [(text, _)] = Counter(form.text for form in forms).most_common(1)
-            raise ValueError(f"a block of {block.op} lists {text} twice")
-        alike: dict[tuple[str, tuple[str, ...], bool], list[Form]] = defaultdict(list)
-        for form in forms:
-            features = () if form.variant is PLAIN else form.variant.features
-            alike[form.data, features, form.rank > HIGHEST_SHORT_RANK].append(form)
-        self.by_kind = {_Kind(*kind, block.large): own for kind, own in alike.items()}
-        self._shared: dict[_SortedForms, set[str]] = {}
+    def __init__(self, case_set: CaseSet, configurations: Sequence[Configuration]) -> None:
+        self.given = configurations  # kept alive, since the planner knows a list by its identity
+        self.configurations = configurations = list(configurations)
+        self.texts = {configuration.text for configuration in configurations}
+        if len(self.texts) != len(configurations):
+            [(text, _)] = Counter(configuration.text for configuration in configurations).most_common(1)
+            raise ValueError(f"a case set of {case_set.op} lists {text} twice")
+        alike: dict[tuple[str, tuple[str, ...], bool], list[Configuration]] = defaultdict(list)
+        for configuration in configurations:
+            features = () if configuration.variant is PLAIN else configuration.variant.features
+            alike[configuration.data, features, configuration.rank > HIGHEST_SHORT_RANK].append(configuration)
+        self.by_kind = {_Kind(*kind, case_set.large): own for kind, own in alike.items()}
+        self._shared: dict[_SortedConfigurations, set[str]] = {}
 
-    def shared_with(self, other: "_SortedForms") -> set[str]:
+    def shared_with(self, other: "_SortedConfigurations") -> set[str]:
         if min(len(self.texts), len(other.texts)) < _WORTH_REMEMBERING:
             return self.texts & other.texts
         if other not in self._shared:
@@ -112,51 +112,58 @@ class _SortedForms:
 
 
 class _Planner:
-    """Most operators and dtypes take the same forms, so each list is sorted, split and held once."""
+    """Most operators and dtypes take the same configurations, so each list is sorted, split and held once."""
 
     def __init__(self) -> None:
         self._names: Counter[str] = Counter()
-        self._sorted: dict[int, _SortedForms] = {}  # by the identity of a list
-        self._parts: dict[tuple[Form, ...], list[Sequence[Form]]] = {}
-        self._held: dict[tuple[Form, ...], tuple[Form, ...]] = {}
+        self._sorted: dict[int, _SortedConfigurations] = {}  # by the identity of a list
+        self._parts: dict[tuple[Configuration, ...], list[Sequence[Configuration]]] = {}
+        self._held: dict[tuple[Configuration, ...], tuple[Configuration, ...]] = {}
 
     def groups(
-        self, op: str, dtypes: tuple[str, ...], blocks: Iterable[tuple[str, Block]]
+        self, op: str, dtypes: tuple[str, ...], case_sets: Iterable[tuple[str, CaseSet]]
     ) -> Iterator[Group]:
-        alike: dict[tuple[str, _Kind], list[Form]] = defaultdict(list)
-        earlier: list[_SortedForms] = []
-        for family, block in blocks:
-            own = self._sort(block)
-            # A case that two blocks list runs once, with the first.
+        alike: dict[tuple[str, _Kind], list[Configuration]] = defaultdict(list)
+        earlier: list[_SortedConfigurations] = []
+        for family, case_set in case_sets:
+            own = self._sort(case_set)
+            # A case that two case sets list runs once, with the first.
             repeated = set[str]().union(*map(own.shared_with, earlier))
             earlier.append(own)
             if repeated:
-                own = _SortedForms(block, [form for form in own.forms if form.text not in repeated])
-            for kind, forms in own.by_kind.items():
-                alike[family, kind] += forms
-        for (family, kind), forms in alike.items():
+                own = _SortedConfigurations(
+                    case_set,
+                    [
+                        configuration
+                        for configuration in own.configurations
+                        if configuration.text not in repeated
+                    ],
+                )
+            for kind, configurations in own.by_kind.items():
+                alike[family, kind] += configurations
+        for (family, kind), configurations in alike.items():
             stem = _name(family, op, dtypes, kind)
-            for part in self._split(tuple(forms)):
+            for part in self._split(tuple(configurations)):
                 self._names[stem] += 1
                 yield Group(f"{stem}-{self._names[stem]}", family, op, dtypes, part, *kind[1:])
 
-    def _sort(self, block: Block) -> _SortedForms:
-        forms = block.forms()
-        if not forms or forms is not block.pool():
-            return _SortedForms(block, forms)
-        if id(forms) not in self._sorted:
-            self._sorted[id(forms)] = _SortedForms(block, forms)
-        return self._sorted[id(forms)]
+    def _sort(self, case_set: CaseSet) -> _SortedConfigurations:
+        configurations = case_set.configurations()
+        if not configurations or configurations is not case_set.candidates():
+            return _SortedConfigurations(case_set, configurations)
+        if id(configurations) not in self._sorted:
+            self._sorted[id(configurations)] = _SortedConfigurations(case_set, configurations)
+        return self._sorted[id(configurations)]
 
-    def _split(self, forms: tuple[Form, ...]) -> list[Sequence[Form]]:
-        parts = self._parts.setdefault(forms, [])
+    def _split(self, configurations: tuple[Configuration, ...]) -> list[Sequence[Configuration]]:
+        parts = self._parts.setdefault(configurations, [])
         if not parts:
-            totals = list(accumulate(map(attrgetter("elements"), forms), initial=0))
+            totals = list(accumulate(map(attrgetter("elements"), configurations), initial=0))
             start = 0
-            while start < len(forms):
+            while start < len(configurations):
                 fitting = bisect_right(totals, totals[start] + _MAX_ELEMENTS) - 1
                 stop = min(max(fitting, start + 1), start + _MAX_CASES)
-                parts.append(self._held.setdefault(part := forms[start:stop], part))
+                parts.append(self._held.setdefault(part := configurations[start:stop], part))
                 start = stop
         return parts
 

@@ -19,8 +19,8 @@ from opsweep_cases.case import (
     new_case,
 )
 from opsweep_cases.case_list import CaseList
+from opsweep_cases.configuration import Configuration
 from opsweep_cases.dtypes import DTYPES
-from opsweep_cases.form import Form
 from opsweep_cases.ids import MAX_SCALE_TERM, id_prefix, spell_scale
 from opsweep_cases.operators import FLOAT_CHAIN_OPS, NAMED_PARAMS, OPS, OVERFLOWS, ROUNDINGS, scale_of
 from opsweep_cases.slices import EXTREMES, MASKS, Position, slice_params
@@ -31,7 +31,7 @@ _MAX_ID_LENGTH = 2000
 _OPTIONAL_KEYS = ("data", "layouts", "constants", "bounds", "alias", "after", "axes")
 _CHOICES = {"overflow": OVERFLOWS, "rounding": ROUNDINGS, "out_dtype": DTYPES}
 
-# A form's text, its shapes, and its params, kind of data and variant.
+# A configuration's text, its shapes, and its params, kind of data and variant.
 _Parsed = tuple[str, tuple[Shape, ...], tuple[Params, str, Variant]]
 
 
@@ -46,23 +46,23 @@ def parse_case(text: str) -> Case:
     return CaseList(*parse_parts(text))[0]
 
 
-def parse_trusted(op: str, dtypes: tuple[str, ...], forms: str) -> list[Case]:
-    """`forms` holds the texts of a CaseList, between spaces, and so needs no validating."""
+def parse_trusted(op: str, dtypes: tuple[str, ...], configurations: str) -> list[Case]:
+    """`configurations` holds the texts of a CaseList, between spaces, and so needs no validating."""
     prefix = id_prefix(op, dtypes)
-    # Only an operator that has params reads its forms in a way of its own.
+    # Only an operator that has params reads its configurations in a way of its own.
     reader = op if op in NAMED_PARAMS or op in ("strided_slice", "chain") else ""
     return [
         new_case(prefix + text, op, shapes, dtypes, params, data, variant)
-        for text, shapes, (params, data, variant) in _trusted_forms(reader, forms)
+        for text, shapes, (params, data, variant) in _trusted_configurations(reader, configurations)
     ]
 
 
-# Batches that list the same forms come one after another.
+# Batches that list the same configurations come one after another.
 @lru_cache(maxsize=1)
-def _trusted_forms(op: str, forms: str) -> list[_Parsed]:
-    if op == "strided_slice" and "=" not in forms:
-        return list(map(_plain_slice, forms.split()))
-    return list(map(_trusted_form, repeat(op), forms.split()))
+def _trusted_configurations(op: str, configurations: str) -> list[_Parsed]:
+    if op == "strided_slice" and "=" not in configurations:
+        return list(map(_plain_slice, configurations.split()))
+    return list(map(_trusted_configuration, repeat(op), configurations.split()))
 
 
 def _plain_slice(text: str) -> _Parsed:
@@ -70,14 +70,14 @@ def _plain_slice(text: str) -> _Parsed:
     return text, (_shape(shape),), (_slice(positions), "ordinary", PLAIN)
 
 
-# Most other lists have many forms in common.
+# Most other lists have many configurations in common.
 @lru_cache(maxsize=1 << 14)
-def _trusted_form(op: str, text: str) -> _Parsed:
+def _trusted_configuration(op: str, text: str) -> _Parsed:
     shapes, _, details = f"{text}/".partition("/")
     return text, _shapes(shapes), _details(op, details)
 
 
-def parse_parts(text: str) -> tuple[str, tuple[str, ...], list[Form]]:
+def parse_parts(text: str) -> tuple[str, tuple[str, ...], list[Configuration]]:
     """The arguments that make the case. A bad id raises CaseError, with a message of one line."""
     if len(text) > _MAX_ID_LENGTH:
         raise CaseError(f"bad case id {text[:40]!r}...: longer than {_MAX_ID_LENGTH} characters")
@@ -102,7 +102,7 @@ def _corrected(text: str) -> str:
     return text
 
 
-def _parse(text: str) -> tuple[str, tuple[str, ...], list[Form]]:
+def _parse(text: str) -> tuple[str, tuple[str, ...], list[Configuration]]:
     segments = text.split("/")
     if len(segments) < 3:
         op = nearest(re.split(r"\W", text)[0], OPS)
@@ -115,9 +115,9 @@ def _parse(text: str) -> tuple[str, tuple[str, ...], list[Form]]:
     if len(names) == 1:
         names = ("bool", *names * 2) if op == "where" else names * len(shapes)
     params, data, variant = _details(op, "".join(f"{segment}/" for segment in segments[3:]))
-    form = Form(*shapes, params=params, data=data, variant=variant)
-    validate(op, names, form)
-    return op, names, [form]
+    configuration = Configuration(*shapes, params=params, data=data, variant=variant)
+    validate(op, names, configuration)
+    return op, names, [configuration]
 
 
 @lru_cache(maxsize=1024)

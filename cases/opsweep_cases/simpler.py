@@ -6,7 +6,7 @@ from math import prod
 
 from opsweep_cases.case import PLAIN, Case, CaseError, Params, Shape
 from opsweep_cases.case_list import CaseList
-from opsweep_cases.form import Form, form_of
+from opsweep_cases.configuration import Configuration, configuration_of
 from opsweep_cases.slices import WHOLE, Position, axes_of, positions_of, slice_params
 from opsweep_cases.validate import validate
 
@@ -20,34 +20,34 @@ def complexity(case: Case) -> tuple[int, ...]:
 def simpler_cases(case: Case) -> Iterator[Case]:
     """The boldest steps come first."""
     seen = {case.id}
-    for form in _simpler_forms(case):
-        [candidate] = CaseList(case.op, case.dtypes, [form])
+    for configuration in _simpler_configurations(case):
+        [candidate] = CaseList(case.op, case.dtypes, [configuration])
         if candidate.id not in seen and complexity(candidate) < complexity(case):
             seen.add(candidate.id)
             try:
-                validate(case.op, case.dtypes, form)
+                validate(case.op, case.dtypes, configuration)
             except CaseError:
                 continue
             yield candidate
 
 
-def _simpler_forms(case: Case) -> Iterator[Form]:
-    yield form_of(replace(case, variant=PLAIN))
-    yield form_of(replace(case, data="ordinary"))
+def _simpler_configurations(case: Case) -> Iterator[Configuration]:
+    yield configuration_of(replace(case, variant=PLAIN))
+    yield configuration_of(replace(case, data="ordinary"))
     if case.op == "strided_slice":
         for shape, positions in _simpler_slices(case.shapes[0], positions_of(case.params)):
             if positions:
-                yield form_of(replace(case, shapes=(shape,), params=slice_params(positions)))
+                yield configuration_of(replace(case, shapes=(shape,), params=slice_params(positions)))
     if case.op == "laplacian_reconstruct":
         rows, columns = case.shapes[0]
         for smaller in ((1, columns), (rows, 1), (rows, -(-columns // 2))):
             levels = [(smaller[0] << level, smaller[1] << level) for level in range(len(case.shapes) - 1)]
-            yield form_of(replace(case, shapes=(smaller, *levels)))
+            yield configuration_of(replace(case, shapes=(smaller, *levels)))
     for shapes in _simpler_shapes(case.shapes):
-        yield form_of(replace(case, shapes=shapes))
+        yield configuration_of(replace(case, shapes=shapes))
     for key, value in (("scale", 1.0), ("overflow", "wrap"), ("rounding", "to_zero")):
         if key in case.params:
-            yield form_of(replace(case, params=Params({**case.params, key: value})))
+            yield configuration_of(replace(case, params=Params({**case.params, key: value})))
 
 
 def _simpler_shapes(shapes: tuple[Shape, ...]) -> Iterator[tuple[Shape, ...]]:

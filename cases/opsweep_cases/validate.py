@@ -6,8 +6,8 @@ from math import prod
 from typing import Any
 
 from opsweep_cases.case import CaseError, Shape
+from opsweep_cases.configuration import Configuration
 from opsweep_cases.dtypes import FLOATS, INTEGERS, numpy_dtype
-from opsweep_cases.form import Form
 from opsweep_cases.ids import spell_dtypes, spell_shapes
 from opsweep_cases.operators import (
     BINARY_SIGNATURES,
@@ -31,12 +31,12 @@ def _require(condition: object, message: str) -> None:
         raise CaseError(message)
 
 
-def validate(op: str, dtypes: tuple[str, ...], form: Form) -> None:
-    _check_signature(op, dtypes, len(form.shapes))
-    _check_shapes(op, dtypes, form.shapes, form.params)
-    _check_named_params(op, dtypes, form.params)
-    _check_data(op, dtypes, form.data)
-    _check_variant(op, dtypes, form)
+def validate(op: str, dtypes: tuple[str, ...], configuration: Configuration) -> None:
+    _check_signature(op, dtypes, len(configuration.shapes))
+    _check_shapes(op, dtypes, configuration.shapes, configuration.params)
+    _check_named_params(op, dtypes, configuration.params)
+    _check_data(op, dtypes, configuration.data)
+    _check_variant(op, dtypes, configuration)
 
 
 def _check_signature(op: str, dtypes: tuple[str, ...], input_count: int) -> None:
@@ -147,8 +147,8 @@ def _check_data(op: str, dtypes: tuple[str, ...], data: str) -> None:
     _require(suits[data], f"data={data} does not suit this operator and dtype, which take {kinds}")
 
 
-def _check_variant(op: str, dtypes: tuple[str, ...], form: Form) -> None:
-    variant, shapes = form.variant, form.shapes
+def _check_variant(op: str, dtypes: tuple[str, ...], configuration: Configuration) -> None:
+    variant, shapes = configuration.variant, configuration.shapes
     inputs = range(len(shapes))
     _require(len(variant.layouts) in (0, len(shapes)), "layouts names one layout for each input")
     _require(all(number in inputs for number in variant.constants), "constants numbers the inputs from 0")
@@ -164,4 +164,4 @@ def _check_variant(op: str, dtypes: tuple[str, ...], form: Form) -> None:
     if variant.after:
         same_ranks = list(map(len, variant.after)) == list(map(len, shapes))
         _require(same_ranks and not variant.constants, "after needs a shape of equal rank for each fed input")
-        _check_shapes(op, dtypes, variant.after, form.params)
+        _check_shapes(op, dtypes, variant.after, configuration.params)

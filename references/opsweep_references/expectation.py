@@ -11,7 +11,7 @@ from opsweep_references.arm import pyramid_reads
 from opsweep_references.broadcast_unroll import broadcast_reads
 from opsweep_references.conventions import CLAMPED_BACKWARD_START, InForce
 from opsweep_references.reads import CHUNK, CONSECUTIVE, Array, Reads, Shape
-from opsweep_references.rules import Rule
+from opsweep_references.rules import ElementRule
 from opsweep_references.slicing import slice_reads
 
 Params = Mapping[str, Any]
@@ -37,7 +37,7 @@ class Piece(NamedTuple):
     """Consecutive elements of a batch's outputs, with the operands that each one should read."""
 
     start: int
-    rule: Rule
+    rule: ElementRule
     operands: list[Array]
 
 
@@ -106,7 +106,7 @@ def pieces(
     position = 0
     for params, indices in planned:
         operands = list(map(_read, columns, indices))
-        yield Piece(position, Rule(rule_op, params, conventions), operands)
+        yield Piece(position, ElementRule(rule_op, params, conventions), operands)
         position += len(operands[0])
 
 

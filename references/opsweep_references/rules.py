@@ -24,7 +24,7 @@ def _bits(values: Array) -> Array:
 
 
 @dataclass(frozen=True)
-class Rule:
+class ElementRule:
     """`op` is "move" for a slice or a chain of slices, whose reads do all of the work."""
 
     op: str

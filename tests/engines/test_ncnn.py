@@ -5,7 +5,7 @@ from importlib.metadata import version
 import numpy as np
 import pytest
 
-from opsweep.driver.running_backends import Roster
+from opsweep.driver.running_backends import RunningBackends
 from opsweep.driver.specs import Spec
 from opsweep.sweep import running
 from opsweep.sweep.settings import Settings
@@ -80,12 +80,14 @@ def test_pow_of_a_negative_base_is_passed_on_and_reported(sweep):
 def test_a_group_that_is_refused_whole_needs_no_inputs(monkeypatch):
     selection = Selection("quick", ("add",), ("int8", "float32"), ("vector_tails",))
     refused, accepted = plan_groups(selection)
-    with closing(Roster(60, in_process=False)) as roster:
-        roster.enlist([Spec("ncnn")])
-        run = partial(running.run_group, member=roster.members["ncnn"], settings=Settings(selection))
-        assert run(accepted)["counts"] == {"pass": len(accepted.forms)}
+    with closing(RunningBackends(60, in_process=False)) as backends:
+        backends.enlist([Spec("ncnn")])
+        run = partial(running.run_group, backend=backends.backends["ncnn"], settings=Settings(selection))
+        assert run(accepted)["counts"] == {"pass": len(accepted.configurations)}
         monkeypatch.delattr(running, "batch_for")
-        assert run(refused)["reasons"] == [["unsupported", "ncnn's layers take float32", len(refused.forms)]]
+        assert run(refused)["reasons"] == [
+            ["unsupported", "ncnn's layers take float32", len(refused.configurations)]
+        ]
 
 
 ON_VULKAN = """

@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 
 from opsweep.backend import UnsupportedTypes
-from opsweep.driver.running_backends import Roster
+from opsweep.driver.running_backends import RunningBackends
 from opsweep.driver.specs import Spec
 from opsweep.sweep.running import run_group
 from opsweep.sweep.settings import Settings
@@ -39,11 +39,11 @@ def test_types_that_an_engine_lacks_are_lacking_for_every_shape(engine):
 def test_a_run_with_offers_gives_the_records_of_one_without():
     need("ncnn")
     selection = Selection("quick", ("add", "less", "chain"), families=("broadcast", "empty", "chains"))
-    with closing(Roster(60, in_process=False)) as roster:
-        roster.enlist([Spec("ncnn")])
-        member = roster.members["ncnn"]
-        offered = [run_group(group, member, Settings(selection)) for group in plan_groups(selection)]
-        assert member.offers
-        member.offers = None
-        assert offered == [run_group(group, member, Settings(selection)) for group in plan_groups(selection)]
+    with closing(RunningBackends(60, in_process=False)) as running:
+        running.enlist([Spec("ncnn")])
+        backend = running.backends["ncnn"]
+        offered = [run_group(group, backend, Settings(selection)) for group in plan_groups(selection)]
+        assert backend.offers
+        backend.offers = None
+        assert offered == [run_group(group, backend, Settings(selection)) for group in plan_groups(selection)]
     assert {verdict for record in offered for verdict in record["counts"]} >= {"pass", "unsupported"}

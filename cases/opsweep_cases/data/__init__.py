@@ -22,7 +22,7 @@ _KINDS: dict[str, Callable[[Draw], Array]] = {
 
 def input_sizes(cases: CaseList) -> list[Array]:
     """For each input, its number of elements in each case."""
-    columns = zip(*[form.shapes for form in cases.forms], strict=True)
+    columns = zip(*[configuration.shapes for configuration in cases.configurations], strict=True)
     return [np.fromiter(map(prod, shapes), np.int64, len(shapes)) for shapes in columns]
 
 
@@ -62,7 +62,7 @@ class Inputs:
         return self._columns
 
     def _fill(self) -> Iterator[None]:
-        recipe = _KINDS[self.cases.forms[0].data]
+        recipe = _KINDS[self.cases.configurations[0].data]
         columns = []
         for operand, starts in enumerate(self.starts):
             columns.append(np.empty(starts[-1], numpy_dtype(self.cases.dtypes[operand])))
@@ -78,5 +78,5 @@ class Inputs:
 
     def of(self, number: int) -> list[Array]:
         """One case's inputs, in their shapes."""
-        shapes = self.cases.forms[number].shapes
+        shapes = self.cases.configurations[number].shapes
         return [self.flat(number, operand).reshape(shape) for operand, shape in enumerate(shapes)]

@@ -129,7 +129,13 @@ class Draw:
 
     def by_case(self, value_of: Callable[[Mapping[str, Any]], int]) -> Array:
         """A small number worked out from the params of each element's case."""
-        values = np.array([value_of(form.params) for form in self.source.cases.forms[self.owners]], np.int8)
+        values = np.array(
+            [
+                value_of(configuration.params)
+                for configuration in self.source.cases.configurations[self.owners]
+            ],
+            np.int8,
+        )
         return values.repeat(self.counts)
 
     def case_noise(self, salt: int) -> Array:

@@ -19,30 +19,30 @@ from opsweep_cases.families import (
     variants,
     vector_tails,
 )
-from opsweep_cases.families.block import Block
+from opsweep_cases.families.case_set import CaseSet
 
 # A known-failures file names cases by their places in these lists. So a release that changes a list must
 # raise this number, and still be able to list each earlier edition.
 EDITION = 1
 
-FAMILIES: dict[str, Callable[[str], Iterator[Block]]] = {
-    "broadcast": broadcast.blocks,
-    "prelu": prelu.blocks,
-    "slice_masks": slice_masks.blocks,
-    "slice_bounds": slice_bounds.blocks,
-    "slice_axes": slice_axes.blocks,
-    "slice_regressions": slice_regressions.blocks,
-    "pixelwise_mul": pixelwise_mul.blocks,
-    "arithmetic_add": arithmetic_add.blocks,
-    "laplacian": laplacian.blocks,
-    "vector_tails": vector_tails.blocks,
-    "values": values.blocks,
-    "empty": empty.blocks,
-    "chains": chains.blocks,
+FAMILIES: dict[str, Callable[[str], Iterator[CaseSet]]] = {
+    "broadcast": broadcast.case_sets,
+    "prelu": prelu.case_sets,
+    "slice_masks": slice_masks.case_sets,
+    "slice_bounds": slice_bounds.case_sets,
+    "slice_axes": slice_axes.case_sets,
+    "slice_regressions": slice_regressions.case_sets,
+    "pixelwise_mul": pixelwise_mul.case_sets,
+    "arithmetic_add": arithmetic_add.case_sets,
+    "laplacian": laplacian.case_sets,
+    "vector_tails": vector_tails.case_sets,
+    "values": values.case_sets,
+    "empty": empty.case_sets,
+    "chains": chains.case_sets,
     "constants": variants.constants,
     "reruns": variants.reruns,
     "layouts": variants.layouts,
     "aliasing": variants.aliasing,
-    "big": big.blocks,
-    "large": big.large_blocks,
+    "big": big.case_sets,
+    "large": big.large_case_sets,
 }

@@ -8,9 +8,9 @@ from functools import cache, partial
 from itertools import product
 
 from opsweep_cases.case import Params, Shape
+from opsweep_cases.configuration import Configuration
 from opsweep_cases.dtypes import FLOATS
-from opsweep_cases.families.block import Block, by_depth
-from opsweep_cases.form import Form
+from opsweep_cases.families.case_set import CaseSet, by_depth
 from opsweep_cases.operators import OVERFLOWS, SIGNATURES, arithmetic_add_outputs
 
 _WIDTHS = (2, 3, 14, 15, 16, 17, 18, 27, 31, 32, 33)
@@ -22,18 +22,18 @@ def _pairs(width: int) -> list[tuple[Shape, Shape]]:
 
 
 @cache
-def _borders(out_dtype: str, data: str) -> Sequence[Form]:
+def _borders(out_dtype: str, data: str) -> Sequence[Configuration]:
     return [
-        Form(*pair, params=Params(overflow=overflow, out_dtype=out_dtype), data=data)
+        Configuration(*pair, params=Params(overflow=overflow, out_dtype=out_dtype), data=data)
         for overflow, width in product(OVERFLOWS, _WIDTHS)
         for pair in _pairs(width)
     ]
 
 
-def blocks(depth: str) -> Iterator[Block]:
+def case_sets(depth: str) -> Iterator[CaseSet]:
     for dtypes in SIGNATURES["arithmetic_add"]:
         kinds = ("ordinary", "special" if dtypes[0] in FLOATS else "edges")
         for out_dtype, data in product(arithmetic_add_outputs(dtypes), kinds):
-            yield Block(
+            yield CaseSet(
                 "arithmetic_add", dtypes, partial(_borders, out_dtype, data), by_depth(depth, quick=8)
             )

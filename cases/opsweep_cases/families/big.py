@@ -7,10 +7,10 @@ from collections.abc import Iterator, Sequence
 from functools import cache, partial
 
 from opsweep_cases.case import Shape
-from opsweep_cases.families.block import Block, by_depth
-from opsweep_cases.families.operands import BROADCASTING_OPS, Pair, forms_for, signatures, style_of
+from opsweep_cases.configuration import Configuration, SliceConfiguration
+from opsweep_cases.families.case_set import CaseSet, by_depth
+from opsweep_cases.families.operands import BROADCASTING_OPS, Pair, configurations_for, signatures, style_of
 from opsweep_cases.families.shapes import main_patterns
-from opsweep_cases.form import Form, SliceForm
 from opsweep_cases.operators import Signature
 from opsweep_cases.slices import WHOLE, Position
 
@@ -44,18 +44,18 @@ _PAIRS: dict[str, list[Pair]] = {
 
 
 @cache
-def _forms(style: str, size: str) -> Sequence[Form]:
-    return forms_for(style, _PAIRS[size])
+def _configurations(style: str, size: str) -> Sequence[Configuration]:
+    return configurations_for(style, _PAIRS[size])
 
 
 @cache
-def _slices(shape: Shape) -> Sequence[Form]:
+def _slices(shape: Shape) -> Sequence[Configuration]:
     cuts = (
         [Position(1, 0, end_mask=1)],
         [WHOLE, Position(-2, 0, -1)],
         [Position(-2, 0, end_mask=1), Position(1, -1, 3)],
     )
-    return [SliceForm(shape, positions) for positions in cuts]
+    return [SliceConfiguration(shape, positions) for positions in cuts]
 
 
 def _one_of_each_size(op: str) -> list[Signature]:
@@ -65,33 +65,37 @@ def _one_of_each_size(op: str) -> list[Signature]:
     return list({"".join(filter(str.isdigit, dtypes[-1])): dtypes for dtypes in usual_last}.values())
 
 
-def blocks(depth: str) -> Iterator[Block]:
+def case_sets(depth: str) -> Iterator[CaseSet]:
     for op in BROADCASTING_OPS:
         for dtypes in _one_of_each_size(op):
-            pool = partial(_forms, style_of(op, dtypes))
+            candidates = partial(_configurations, style_of(op, dtypes))
             is_witness = (op, dtypes[-1]) in _QUICK
-            yield Block(op, dtypes, partial(pool, "past 2^16"), by_depth(depth, quick=8 if is_witness else 0))
+            yield CaseSet(
+                op, dtypes, partial(candidates, "past 2^16"), by_depth(depth, quick=8 if is_witness else 0)
+            )
             count = by_depth(depth, quick=int(is_witness), standard=1)
-            yield Block(op, dtypes, partial(pool, "past a million"), count)
+            yield CaseSet(op, dtypes, partial(candidates, "past a million"), count)
     for dtypes in _one_of_each_size("strided_slice"):
         is_witness = dtypes == ("float32",)
-        yield Block(
+        yield CaseSet(
             "strided_slice", dtypes, partial(_slices, (133, 503)), by_depth(depth, quick=3 * is_witness)
         )
-        yield Block(
+        yield CaseSet(
             "strided_slice", dtypes, partial(_slices, (1023, 1033)), by_depth(depth, quick=0, standard=2)
         )
 
 
-def large_blocks(depth: str) -> Iterator[Block]:
+def large_case_sets(depth: str) -> Iterator[CaseSet]:
     """Hundreds of megabytes: Arm's four large pairs, launch-grid limits, and indices past 2^31."""
-    large = partial(Block, large=True)
+    large = partial(CaseSet, large=True)
     for op, dtypes in signatures(["add", "pixelwise_mul", "arithmetic_add"]):
         if dtypes[0] == "float32":
-            pool = partial(_forms, style_of(op, dtypes), "arm")
-            yield large(op, dtypes, pool, by_depth(depth, quick=int(op == "add")))
-    yield large("add", ("float32",) * 2, partial(_forms, "binary", "grid"), by_depth(depth, quick=1))
-    yield large("add", ("int8",) * 2, partial(_forms, "binary", "past 2^31"), by_depth(depth, quick=1))
+            candidates = partial(_configurations, style_of(op, dtypes), "arm")
+            yield large(op, dtypes, candidates, by_depth(depth, quick=int(op == "add")))
+    yield large("add", ("float32",) * 2, partial(_configurations, "binary", "grid"), by_depth(depth, quick=1))
+    yield large(
+        "add", ("int8",) * 2, partial(_configurations, "binary", "past 2^31"), by_depth(depth, quick=1)
+    )
     yield large(
         "strided_slice", ("int8",), partial(_slices, (2**16 + 3, 2**15 + 1)), by_depth(depth, quick=0)
     )

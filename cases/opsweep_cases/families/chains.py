@@ -5,9 +5,9 @@ from functools import cache, partial
 from itertools import product
 
 from opsweep_cases.case import PLAIN, Params, Shape, Variant
+from opsweep_cases.configuration import Configuration
 from opsweep_cases.dtypes import FLOATS
-from opsweep_cases.families.block import ALL, Block, Pool, by_depth
-from opsweep_cases.form import Form
+from opsweep_cases.families.case_set import ALL, CaseSet, LazyConfigurations, by_depth
 from opsweep_cases.operators import FLOAT_CHAIN_OPS, INTEGER_CHAIN_OPS, SIGNATURES
 from opsweep_cases.slices import WHOLE, Position, slice_params
 
@@ -34,34 +34,34 @@ _CUTS = (
 
 
 @cache
-def _arithmetic(ops: tuple[str, ...], triples: str, variant: Variant) -> Sequence[Form]:
-    def make(recipe: tuple[str, str, tuple[Shape, ...]]) -> Form:
+def _arithmetic(ops: tuple[str, ...], triples: str, variant: Variant) -> Sequence[Configuration]:
+    def make(recipe: tuple[str, str, tuple[Shape, ...]]) -> Configuration:
         steps = (Params(op=recipe[0]), Params(op=recipe[1]))
-        return Form(*recipe[2], params=Params(steps=steps), variant=variant)
+        return Configuration(*recipe[2], params=Params(steps=steps), variant=variant)
 
-    return Pool(list(product(ops, ops, _TRIPLES[triples])), make)
+    return LazyConfigurations(list(product(ops, ops, _TRIPLES[triples])), make)
 
 
 @cache
-def _slices() -> Sequence[Form]:
-    def make(recipe: tuple[Position, Position, int, int]) -> Form:
+def _slices() -> Sequence[Configuration]:
+    def make(recipe: tuple[Position, Position, int, int]) -> Configuration:
         cuts = ([*[WHOLE] * recipe[2], recipe[0]], [*[WHOLE] * recipe[3], recipe[1]])
         steps = tuple(Params(op="strided_slice", **slice_params(positions)) for positions in cuts)
-        return Form((9, 11), params=Params(steps=steps))
+        return Configuration((9, 11), params=Params(steps=steps))
 
-    return Pool(list(product(_CUTS, _CUTS, (0, 1), (0, 1))), make)
+    return LazyConfigurations(list(product(_CUTS, _CUTS, (0, 1), (0, 1))), make)
 
 
-def blocks(depth: str) -> Iterator[Block]:
+def case_sets(depth: str) -> Iterator[CaseSet]:
     for dtypes in SIGNATURES["chain"]:
         main = dtypes[0] == "float32"
         count = by_depth(depth, quick=16 if main else 1, standard=ALL if main else 25)
         if len(dtypes) == 1:
-            yield Block("chain", dtypes, _slices, count)
+            yield CaseSet("chain", dtypes, _slices, count)
             continue
         ops = FLOAT_CHAIN_OPS if dtypes[0] in FLOATS else INTEGER_CHAIN_OPS
         # Engines fuse most eagerly when both steps have a constant scalar, so no depth thins those.
         baked = Variant(constants=(1, 2))
-        yield Block("chain", dtypes, partial(_arithmetic, ops, "scalars", baked), ALL if main else count)
+        yield CaseSet("chain", dtypes, partial(_arithmetic, ops, "scalars", baked), ALL if main else count)
         for triples, variant in (("scalars", PLAIN), ("others", PLAIN), ("others", baked)):
-            yield Block("chain", dtypes, partial(_arithmetic, ops, triples, variant), count)
+            yield CaseSet("chain", dtypes, partial(_arithmetic, ops, triples, variant), count)

@@ -4,42 +4,48 @@ from collections.abc import Iterator, Sequence
 from functools import cache, partial
 from itertools import product
 
-from opsweep_cases.families.block import ALL, Block, by_depth
-from opsweep_cases.families.operands import BROADCASTING_OPS, forms_for, is_main, signatures, style_of
+from opsweep_cases.configuration import Configuration, SliceConfiguration
+from opsweep_cases.families.case_set import ALL, CaseSet, by_depth
+from opsweep_cases.families.operands import (
+    BROADCASTING_OPS,
+    configurations_for,
+    is_main,
+    signatures,
+    style_of,
+)
 from opsweep_cases.families.shapes import shapes_within
-from opsweep_cases.form import Form, SliceForm
 from opsweep_cases.operators import SIGNATURES
 from opsweep_cases.slices import WHOLE, Position
 
 
 @cache
-def _pairs(style: str) -> Sequence[Form]:
+def _pairs(style: str) -> Sequence[Configuration]:
     pairs = (
         (left, right)
         for extents in ((0, 3), (3, 0), (0, 0), (2, 0, 3))
         for left, right in product(shapes_within(extents, len(extents)), repeat=2)
         if 0 in left + right
     )
-    return forms_for(style, dict.fromkeys(pairs))
+    return configurations_for(style, dict.fromkeys(pairs))
 
 
 @cache
-def _slices() -> Sequence[Form]:
+def _slices() -> Sequence[Configuration]:
     cuts = (WHOLE, Position(0, 1), Position(1, 3, 2), WHOLE._replace(stride=-1), Position(new_axis_mask=1))
     return [
-        SliceForm(shape, [*[WHOLE] * axis, cut])
+        SliceConfiguration(shape, [*[WHOLE] * axis, cut])
         for shape in ((0,), (0, 3), (3, 0), (2, 0, 3))
         for axis, cut in product(range(len(shape)), cuts)
     ]
 
 
-def blocks(depth: str) -> Iterator[Block]:
+def case_sets(depth: str) -> Iterator[CaseSet]:
     for op, dtypes in signatures(BROADCASTING_OPS):
         main = is_main(op, dtypes)
         count = by_depth(depth, quick=4 * main, standard=ALL if main else 6)
-        yield Block(op, dtypes, partial(_pairs, style_of(op, dtypes)), count)
+        yield CaseSet(op, dtypes, partial(_pairs, style_of(op, dtypes)), count)
     for dtypes in SIGNATURES["strided_slice"]:
         main = dtypes == ("float32",)
-        yield Block(
+        yield CaseSet(
             "strided_slice", dtypes, _slices, by_depth(depth, quick=4 * main, standard=ALL if main else 6)
         )

@@ -4,20 +4,22 @@ from collections.abc import Iterator, Sequence
 from functools import cache, partial
 from itertools import product
 
-from opsweep_cases.families.block import Block, by_depth
-from opsweep_cases.form import Form
+from opsweep_cases.configuration import Configuration
+from opsweep_cases.families.case_set import CaseSet, by_depth
 from opsweep_cases.operators import SIGNATURES
 
 
 @cache
-def _pyramids(levels: int, data: str) -> Sequence[Form]:
+def _pyramids(levels: int, data: str) -> Sequence[Configuration]:
     return [
-        Form((rows, columns), *((rows << level, columns << level) for level in range(levels)), data=data)
+        Configuration(
+            (rows, columns), *((rows << level, columns << level) for level in range(levels)), data=data
+        )
         for rows, columns in product((1, 2, 3, 5), (1, 2, 3, 4, 7, 8, 9, 16, 17))
     ]
 
 
-def blocks(depth: str) -> Iterator[Block]:
+def case_sets(depth: str) -> Iterator[CaseSet]:
     for dtypes, data in product(SIGNATURES["laplacian_reconstruct"], ("ordinary", "edges")):
-        pool = partial(_pyramids, len(dtypes) - 1, data)
-        yield Block("laplacian_reconstruct", dtypes, pool, by_depth(depth, quick=3))
+        candidates = partial(_pyramids, len(dtypes) - 1, data)
+        yield CaseSet("laplacian_reconstruct", dtypes, candidates, by_depth(depth, quick=3))

@@ -1,14 +1,14 @@
-"""Turns a pair of shapes into a form for any operator that broadcasts."""
+"""Turns a pair of shapes into a configuration for any operator that broadcasts."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from math import prod
 from zlib import crc32
 
 from opsweep_cases.case import NO_PARAMS, PLAIN, Params, Shape, Variant
+from opsweep_cases.configuration import Configuration
 from opsweep_cases.dtypes import FLOATS
-from opsweep_cases.families.block import Pool
+from opsweep_cases.families.case_set import LazyConfigurations
 from opsweep_cases.families.shapes import fits_within
-from opsweep_cases.form import Form
 from opsweep_cases.operators import BINARY_SIGNATURES, SIGNATURES, Signature, arithmetic_add_outputs
 
 CORE_OPS = (*BINARY_SIGNATURES, "where", "prelu")
@@ -27,19 +27,19 @@ def is_main(op: str, dtypes: Signature) -> bool:
 
 
 def style_of(op: str, dtypes: Signature) -> str:
-    """Operators of one style share their forms."""
+    """Operators of one style share their configurations."""
     if op == "arithmetic_add":
         return f"{op}:{arithmetic_add_outputs(dtypes)[0]}"
     return "binary" if op in BINARY_SIGNATURES else op
 
 
-def forms_for(style: str, pairs: Iterable[Pair], data: str = "ordinary") -> Sequence[Form]:
-    return varied_forms(style, [(pair, PLAIN) for pair in pairs], data)
+def configurations_for(style: str, pairs: Iterable[Pair], data: str = "ordinary") -> Sequence[Configuration]:
+    return varied_configurations(style, [(pair, PLAIN) for pair in pairs], data)
 
 
-def varied_forms(
+def varied_configurations(
     style: str, recipes: Iterable[tuple[Pair, Variant]], data: str = "ordinary"
-) -> Sequence[Form]:
+) -> Sequence[Configuration]:
     """A variant here numbers the pair's inputs 0 and 1, even for `where`."""
     op, _, out_dtype = style.partition(":")
     params = {
@@ -47,22 +47,22 @@ def varied_forms(
         "arithmetic_add": Params(overflow="wrap", out_dtype=out_dtype),
     }.get(op, NO_PARAMS)
 
-    def make(recipe: tuple[Pair, Variant]) -> Form:
+    def make(recipe: tuple[Pair, Variant]) -> Configuration:
         pair, variant = recipe
         if op == "where":
             return _with_condition(pair, variant, data)
-        return Form(*pair, params=params, data=data, variant=variant)
+        return Configuration(*pair, params=params, data=data, variant=variant)
 
     if op == "prelu":
         recipes = [recipe for recipe in recipes if _fits(recipe[0]) and _fits(recipe[1].after)]
-    return Pool(list(recipes), make)
+    return LazyConfigurations(list(recipes), make)
 
 
 def _fits(pair: Sequence[Shape]) -> bool:
     return not pair or fits_within(pair[1], pair[0])
 
 
-def _with_condition(pair: Pair, variant: Variant, data: str) -> Form:
+def _with_condition(pair: Pair, variant: Variant, data: str) -> Configuration:
     """The condition is like one branch or the other, but not a lone element if that would hide a branch."""
     choices = [side for side in (0, 1) if prod(pair[side]) != 1] or [0, 1]
     side = choices[crc32(repr(pair).encode()) % len(choices)]
@@ -74,7 +74,7 @@ def _with_condition(pair: Pair, variant: Variant, data: str) -> Form:
             alias=None if variant.alias is None else variant.alias + 1,
             after=variant.after[side : side + 1] + variant.after,
         )
-    return Form(pair[side], *pair, data=data, variant=variant)
+    return Configuration(pair[side], *pair, data=data, variant=variant)
 
 
 def awkward_kinds(op: str, dtypes: Signature) -> tuple[str, ...]:

@@ -8,9 +8,9 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 
 from opsweep_cases.case import Params, Shape
-from opsweep_cases.families.block import Block, by_depth
+from opsweep_cases.configuration import Configuration
+from opsweep_cases.families.case_set import CaseSet, by_depth
 from opsweep_cases.families.shapes import shapes_within
-from opsweep_cases.form import Form
 from opsweep_cases.operators import NAMED_PARAMS, SIGNATURES, scale_of
 
 _LENGTHS = (*range(1, 68), 127, 128, 129)
@@ -50,30 +50,30 @@ def slope_pairs() -> list[tuple[Shape, Shape]]:
 
 
 @cache
-def _arm_regression() -> Sequence[Form]:
-    return [Form(shape, shape) for shape in ((16, 1), (1, 16), (1, 1))]
+def _arm_regression() -> Sequence[Configuration]:
+    return [Configuration(shape, shape) for shape in ((16, 1), (1, 16), (1, 1))]
 
 
 @cache
-def _one_wide() -> Sequence[Form]:
-    return [Form(*pair) for pair in _one_wide_pairs()]
+def _one_wide() -> Sequence[Configuration]:
+    return [Configuration(*pair) for pair in _one_wide_pairs()]
 
 
 @cache
-def _slopes() -> Sequence[Form]:
-    return [Form(*pair) for pair in slope_pairs()]
+def _slopes() -> Sequence[Configuration]:
+    return [Configuration(*pair) for pair in slope_pairs()]
 
 
 @cache
-def _quantized() -> Sequence[Form]:
+def _quantized() -> Sequence[Configuration]:
     pairs = dict.fromkeys(_one_wide_pairs() + slope_pairs())
     settings = [Params(zip(NAMED_PARAMS["quantized_prelu"], row, strict=True)) for row in _QUANTIZATIONS]
-    return [Form(*pair, params=params) for params in settings for pair in pairs]
+    return [Configuration(*pair, params=params) for params in settings for pair in pairs]
 
 
-def blocks(depth: str) -> Iterator[Block]:
+def case_sets(depth: str) -> Iterator[CaseSet]:
     for dtypes in SIGNATURES["prelu"]:
-        yield Block("prelu", dtypes, _arm_regression)
-        yield Block("prelu", dtypes, _one_wide, by_depth(depth, quick=6))
-        yield Block("prelu", dtypes, _slopes, by_depth(depth, quick=40 if "float32" in dtypes else 4))
-    yield Block("quantized_prelu", ("uint8", "uint8"), _quantized, by_depth(depth, quick=30))
+        yield CaseSet("prelu", dtypes, _arm_regression)
+        yield CaseSet("prelu", dtypes, _one_wide, by_depth(depth, quick=6))
+        yield CaseSet("prelu", dtypes, _slopes, by_depth(depth, quick=40 if "float32" in dtypes else 4))
+    yield CaseSet("quantized_prelu", ("uint8", "uint8"), _quantized, by_depth(depth, quick=30))

@@ -8,8 +8,8 @@ from functools import cache, partial
 from itertools import product
 
 from opsweep_cases.case import PLAIN, Shape, Variant
-from opsweep_cases.families.block import ALL, Block, Pool, by_depth
-from opsweep_cases.form import Form, SliceForm
+from opsweep_cases.configuration import Configuration, SliceConfiguration
+from opsweep_cases.families.case_set import ALL, CaseSet, LazyConfigurations, by_depth
 from opsweep_cases.operators import SIGNATURES
 from opsweep_cases.slices import WHOLE, Position
 
@@ -32,26 +32,26 @@ def axis_cuts(highest_rank: int) -> list[Cut]:
     return cuts
 
 
-def cut_form(cut: Cut, variant: Variant = PLAIN) -> Form:
-    return SliceForm(cut[0], cut[1], variant=variant)
+def cut_configuration(cut: Cut, variant: Variant = PLAIN) -> Configuration:
+    return SliceConfiguration(cut[0], cut[1], variant=variant)
 
 
 @cache
-def _plain() -> Sequence[Form]:
-    return Pool(axis_cuts(7), cut_form)
+def _plain() -> Sequence[Configuration]:
+    return LazyConfigurations(axis_cuts(7), cut_configuration)
 
 
 @cache
-def _spelt(axes: str) -> Sequence[Form]:
+def _spelt(axes: str) -> Sequence[Configuration]:
     cuts = [cut for cut in axis_cuts(5) if axes == "negative" or len(cut[1]) - cut[1].count(WHOLE) > 1]
-    return Pool(cuts, partial(cut_form, variant=Variant(axes=axes)))
+    return LazyConfigurations(cuts, partial(cut_configuration, variant=Variant(axes=axes)))
 
 
-def blocks(depth: str) -> Iterator[Block]:
+def case_sets(depth: str) -> Iterator[CaseSet]:
     for dtypes in SIGNATURES["strided_slice"]:
         main = dtypes == ("float32",)
         count = by_depth(depth, quick=40 if main else 1, standard=ALL if main else 40)
-        yield Block("strided_slice", dtypes, _plain, count)
+        yield CaseSet("strided_slice", dtypes, _plain, count)
         for axes in ("permuted", "negative"):
             count = by_depth(depth, quick=8 * main, standard=ALL if main else 6)
-            yield Block("strided_slice", dtypes, partial(_spelt, axes), count)
+            yield CaseSet("strided_slice", dtypes, partial(_spelt, axes), count)

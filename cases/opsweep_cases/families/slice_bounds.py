@@ -5,8 +5,8 @@ from functools import cache, partial
 from itertools import product
 
 from opsweep_cases.case import Shape
-from opsweep_cases.families.block import ALL, Block, Pool, by_depth
-from opsweep_cases.form import Form, SliceForm
+from opsweep_cases.configuration import Configuration, SliceConfiguration
+from opsweep_cases.families.case_set import ALL, CaseSet, LazyConfigurations, by_depth
 from opsweep_cases.operators import SIGNATURES
 from opsweep_cases.slices import EXTREMES, WHOLE, Position
 
@@ -21,30 +21,30 @@ def _ranges(extent: int, *, extreme_strides: bool) -> Iterator[Position]:
 
 
 @cache
-def cuts(shape: Shape, axis: int, *, extreme_strides: bool = False) -> Sequence[SliceForm]:
+def cuts(shape: Shape, axis: int, *, extreme_strides: bool = False) -> Sequence[SliceConfiguration]:
     ranges = list(_ranges(shape[axis], extreme_strides=extreme_strides))
-    return Pool(ranges, lambda position: SliceForm(shape, [*[WHOLE] * axis, position]))
+    return LazyConfigurations(ranges, lambda position: SliceConfiguration(shape, [*[WHOLE] * axis, position]))
 
 
 @cache
-def _shrinks() -> Sequence[Form]:
+def _shrinks() -> Sequence[Configuration]:
     return [
-        SliceForm(shape, [*[WHOLE] * axis, Position(index, end, shrink_axis_mask=1)])
+        SliceConfiguration(shape, [*[WHOLE] * axis, Position(index, end, shrink_axis_mask=1)])
         for shape, axis in (((1,), 0), ((5,), 0), ((2, 4, 3), 1), ((2, 4), 1))
         for index in range(-shape[axis], shape[axis])
         for end in dict.fromkeys((index + 1, 0))
     ]
 
 
-def blocks(depth: str) -> Iterator[Block]:
+def case_sets(depth: str) -> Iterator[CaseSet]:
     for dtypes in SIGNATURES["strided_slice"]:
         main = dtypes == ("float32",)
-        block = partial(Block, "strided_slice", dtypes)
+        case_set = partial(CaseSet, "strided_slice", dtypes)
         every = by_depth(depth, quick=120 if main else 4, standard=ALL if main else 200)
         some = by_depth(depth, quick=15 if main else 1, standard=400 if main else 30)
-        yield block(partial(cuts, (5,), 0), every)
-        yield block(partial(cuts, (5,), 0, extreme_strides=True), every if depth != "quick" else some)
-        yield block(partial(cuts, (1,), 0), some)
-        yield block(partial(cuts, (2, 4, 3), 1), some)
-        yield block(_shrinks, some)
-        yield block(partial(cuts, (0,), 0), by_depth(depth, quick=6 * main, standard=60 * main))
+        yield case_set(partial(cuts, (5,), 0), every)
+        yield case_set(partial(cuts, (5,), 0, extreme_strides=True), every if depth != "quick" else some)
+        yield case_set(partial(cuts, (1,), 0), some)
+        yield case_set(partial(cuts, (2, 4, 3), 1), some)
+        yield case_set(_shrinks, some)
+        yield case_set(partial(cuts, (0,), 0), by_depth(depth, quick=6 * main, standard=60 * main))

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from functools import cache, partial
 from itertools import count, product
 
-from opsweep_cases.families.block import ALL, Block, Pool, by_depth
-from opsweep_cases.form import Form, SliceForm
+from opsweep_cases.configuration import Configuration, SliceConfiguration
+from opsweep_cases.families.case_set import ALL, CaseSet, LazyConfigurations, by_depth
 from opsweep_cases.operators import SIGNATURES
 from opsweep_cases.slices import Position, axes_of
 
@@ -48,14 +48,18 @@ def _extents_and_directions(
     return extents, [_DIRECTIONS[directions][roles[:at].count("range") % 2] for at in range(len(roles))]
 
 
-def _form(directions: str, recipe: tuple[int, tuple[Position, ...], tuple[str, ...], int]) -> SliceForm:
+def _configuration(
+    directions: str, recipe: tuple[int, tuple[Position, ...], tuple[str, ...], int]
+) -> SliceConfiguration:
     number, masks, roles, rank = recipe
     extents, signs = _extents_and_directions(roles, rank, directions)
     turn = (number + rank) % 60
-    return SliceForm(_EXTENTS[-rank:], tuple(map(_bounded, masks, extents, signs, count(turn))))
+    return SliceConfiguration(_EXTENTS[-rank:], tuple(map(_bounded, masks, extents, signs, count(turn))))
 
 
-def _forms(combinations: Sequence[tuple[Position, ...]], directions: str) -> Sequence[SliceForm]:
+def _configurations(
+    combinations: Sequence[tuple[Position, ...]], directions: str
+) -> Sequence[SliceConfiguration]:
     # With fewer ranges, these directions would repeat others.
     fewest_ranges = list(_DIRECTIONS).index(directions)
     recipes = []
@@ -64,29 +68,31 @@ def _forms(combinations: Sequence[tuple[Position, ...]], directions: str) -> Seq
         if roles.count("ellipsis") <= 1 and roles.count("range") >= fewest_ranges:
             lowest_rank = max(1, roles.count("range") + roles.count("shrink"))
             recipes += [(number, masks, roles, rank) for rank in range(lowest_rank, 7)]
-    return Pool(recipes, partial(_form, directions))
+    return LazyConfigurations(recipes, partial(_configuration, directions))
 
 
 @cache
-def plain_masks(directions: str, *lengths: int) -> Sequence[SliceForm]:
-    return _forms([masks for length in lengths for masks in product(_NO_OVERRIDE, repeat=length)], directions)
+def plain_masks(directions: str, *lengths: int) -> Sequence[SliceConfiguration]:
+    return _configurations(
+        [masks for length in lengths for masks in product(_NO_OVERRIDE, repeat=length)], directions
+    )
 
 
 @cache
-def _overriding(directions: str) -> Sequence[Form]:
+def _overriding(directions: str) -> Sequence[Configuration]:
     plain = set(_NO_OVERRIDE)
     combinations = [masks for length in (1, 2) for masks in product(_EVERY_BIT, repeat=length)]
-    return _forms([masks for masks in combinations if not plain.issuperset(masks)], directions)
+    return _configurations([masks for masks in combinations if not plain.issuperset(masks)], directions)
 
 
-def blocks(depth: str) -> Iterator[Block]:
+def case_sets(depth: str) -> Iterator[CaseSet]:
     for dtypes in SIGNATURES["strided_slice"]:
         main = dtypes == ("float32",)
-        block = partial(Block, "strided_slice", dtypes)
+        case_set = partial(CaseSet, "strided_slice", dtypes)
         for directions in _DIRECTIONS:
             few = by_depth(depth, quick=50 if main else 2, standard=ALL if main else 60)
-            yield block(partial(plain_masks, directions, 1, 2), few)
-            yield block(partial(plain_masks, directions, 3), few)
-            yield block(partial(_overriding, directions), few)
+            yield case_set(partial(plain_masks, directions, 1, 2), few)
+            yield case_set(partial(plain_masks, directions, 3), few)
+            yield case_set(partial(_overriding, directions), few)
             if depth == "full" or (main and directions != "mixed"):
-                yield block(partial(plain_masks, directions, 4), few)
+                yield case_set(partial(plain_masks, directions, 4), few)

@@ -5,7 +5,7 @@ Its GPU plugin once ignored shrink and sized negative bounds wrongly on these.
 
 from collections.abc import Iterator
 
-from opsweep_cases.families.block import Block
+from opsweep_cases.families.case_set import CaseSet
 from opsweep_cases.parse import parse_parts
 
 # Each id, less its operator, with the output shape that OpenVINO gives.
@@ -38,7 +38,7 @@ REGRESSIONS = (
 )
 
 
-def blocks(depth: str) -> Iterator[Block]:
+def case_sets(depth: str) -> Iterator[CaseSet]:
     for text, _ in REGRESSIONS:
-        op, dtypes, forms = parse_parts(f"strided_slice/{text}")
-        yield Block(op, dtypes, forms.copy)
+        op, dtypes, configurations = parse_parts(f"strided_slice/{text}")
+        yield CaseSet(op, dtypes, configurations.copy)

@@ -7,20 +7,20 @@ shortcut whose arithmetic differs from the rest.
 from collections.abc import Iterator, Sequence
 from functools import cache, partial
 
+from opsweep_cases.configuration import Configuration, SliceConfiguration
 from opsweep_cases.data.awkward import TABLE_SLOTS
-from opsweep_cases.families.block import ALL, Block, by_depth
+from opsweep_cases.families.case_set import ALL, CaseSet, by_depth
 from opsweep_cases.families.operands import (
     CORE_OPS,
     Pair,
     awkward_kinds,
-    forms_for,
+    configurations_for,
     is_main,
     signatures,
     style_of,
 )
 from opsweep_cases.families.shapes import main_patterns
 from opsweep_cases.families.vector_tails import tail_pairs
-from opsweep_cases.form import Form, SliceForm
 from opsweep_cases.slices import Position
 
 _SLOTS = TABLE_SLOTS
@@ -48,7 +48,7 @@ def lone_pairs() -> list[Pair]:
 
 
 @cache
-def _forms(style: str, data: str, part: str) -> Sequence[Form]:
+def _configurations(style: str, data: str, part: str) -> Sequence[Configuration]:
     parts = {
         "dense": _DENSE,
         "crossed": _CROSSED,
@@ -56,16 +56,16 @@ def _forms(style: str, data: str, part: str) -> Sequence[Form]:
         "lone": lone_pairs(),
         "tails": tail_pairs(),
     }
-    return forms_for(style, parts[part], data)
+    return configurations_for(style, parts[part], data)
 
 
 @cache
-def _moved(data: str) -> Sequence[Form]:
+def _moved(data: str) -> Sequence[Configuration]:
     cuts = (Position(1, -1), Position(-2, 0, -1), Position(0, 0, 2, end_mask=1))
-    return [SliceForm((4 * _SLOTS + 3,), [cut], data=data) for cut in cuts]
+    return [SliceConfiguration((4 * _SLOTS + 3,), [cut], data=data) for cut in cuts]
 
 
-def blocks(depth: str) -> Iterator[Block]:
+def case_sets(depth: str) -> Iterator[CaseSet]:
     for op, dtypes in signatures(CORE_OPS):
         main = is_main(op, dtypes)
         for data in awkward_kinds(op, dtypes):
@@ -78,7 +78,7 @@ def blocks(depth: str) -> Iterator[Block]:
                 "tails": by_depth(depth, quick=0, standard=6),
             }
             for part, count in counts.items():
-                yield Block(op, dtypes, partial(_forms, style_of(op, dtypes), data, part), count)
+                yield CaseSet(op, dtypes, partial(_configurations, style_of(op, dtypes), data, part), count)
     for op, dtypes in signatures(["strided_slice"]):
         for data in awkward_kinds(op, dtypes):
-            yield Block(op, dtypes, partial(_moved, data), by_depth(depth, quick=1))
+            yield CaseSet(op, dtypes, partial(_moved, data), by_depth(depth, quick=1))

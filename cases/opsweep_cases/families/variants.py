@@ -5,8 +5,9 @@ from functools import cache, partial
 from itertools import product
 
 from opsweep_cases.case import LAYOUTS, Variant
+from opsweep_cases.configuration import Configuration
 from opsweep_cases.families import prelu, slice_bounds, slice_masks
-from opsweep_cases.families.block import ALL, Block, Pool, by_depth
+from opsweep_cases.families.case_set import ALL, CaseSet, LazyConfigurations, by_depth
 from opsweep_cases.families.operands import (
     CORE_OPS,
     Pair,
@@ -14,12 +15,11 @@ from opsweep_cases.families.operands import (
     is_main,
     signatures,
     style_of,
-    varied_forms,
+    varied_configurations,
 )
 from opsweep_cases.families.shapes import fits_within, main_patterns, pairs_of_rank
-from opsweep_cases.families.slice_axes import axis_cuts, cut_form
+from opsweep_cases.families.slice_axes import axis_cuts, cut_configuration
 from opsweep_cases.families.values import lone_pairs
-from opsweep_cases.form import Form
 from opsweep_cases.operators import COMPARISONS, SIGNATURES
 from opsweep_cases.slices import WHOLE, Position
 
@@ -31,105 +31,119 @@ def _low_ranks() -> list[Pair]:
     return [pair for rank in range(4) for pair in pairs_of_rank(rank)]
 
 
-def _blocks(
-    depth: str, pool: Callable[[str], Sequence[Form]], ops: Sequence[str] = CORE_OPS, standard: int = 150
-) -> Iterator[Block]:
+def _case_sets(
+    depth: str,
+    candidates: Callable[[str], Sequence[Configuration]],
+    ops: Sequence[str] = CORE_OPS,
+    standard: int = 150,
+) -> Iterator[CaseSet]:
     for op, dtypes in signatures(ops):
         main = is_main(op, dtypes)
         count = by_depth(depth, quick=6 * main, standard=standard if main else 12)
-        yield Block(op, dtypes, partial(pool, style_of(op, dtypes)), count)
+        yield CaseSet(op, dtypes, partial(candidates, style_of(op, dtypes)), count)
 
 
-def _slice_blocks(depth: str, pool: Callable[[], Sequence[Form]], standard: int) -> Iterator[Block]:
+def _slice_case_sets(
+    depth: str, candidates: Callable[[], Sequence[Configuration]], standard: int
+) -> Iterator[CaseSet]:
     for dtypes in SIGNATURES["strided_slice"]:
         main = dtypes == ("float32",)
-        yield Block(
-            "strided_slice", dtypes, pool, by_depth(depth, quick=12 * main, standard=standard if main else 8)
+        yield CaseSet(
+            "strided_slice",
+            dtypes,
+            candidates,
+            by_depth(depth, quick=12 * main, standard=standard if main else 8),
         )
 
 
 @cache
-def _baked(style: str) -> Sequence[Form]:
+def _baked(style: str) -> Sequence[Configuration]:
     channels = [pair for x, slope in prelu.slope_pairs() for pair in ((x, slope), (slope, x)) if len(x) == 4]
-    return varied_forms(style, product(dict.fromkeys(_low_ranks() + _WIDE + channels), _CONSTANTS))
+    return varied_configurations(style, product(dict.fromkeys(_low_ranks() + _WIDE + channels), _CONSTANTS))
 
 
 @cache
-def _baked_values(style: str, data: str) -> Sequence[Form]:
+def _baked_values(style: str, data: str) -> Sequence[Configuration]:
     """A constant's value can pick the kernel, as when pow by 0.5 becomes a square root."""
     lone = [(pair, _CONSTANTS[1] if pair[1] == () else _CONSTANTS[0]) for pair in lone_pairs()]
-    return varied_forms(style, [*lone, *product([((1027,), (1027,)), ((32, 32), (32, 1))], _CONSTANTS)], data)
+    return varied_configurations(
+        style, [*lone, *product([((1027,), (1027,)), ((32, 32), (32, 1))], _CONSTANTS)], data
+    )
 
 
 @cache
-def _baked_slopes() -> Sequence[Form]:
-    return varied_forms("prelu", product(prelu.slope_pairs(), _CONSTANTS[1:2]))
+def _baked_slopes() -> Sequence[Configuration]:
+    return varied_configurations("prelu", product(prelu.slope_pairs(), _CONSTANTS[1:2]))
 
 
 @cache
-def _baked_slices(variant: Variant) -> Sequence[Form]:
-    pools = (slice_masks.plain_masks("forward", 1, 2), slice_masks.plain_masks("backward", 1, 2))
-    recipes = [(pool, index) for pool in (*pools, slice_bounds.cuts((5,), 0)) for index in range(len(pool))]
+def _baked_slices(variant: Variant) -> Sequence[Configuration]:
+    candidate_lists = (slice_masks.plain_masks("forward", 1, 2), slice_masks.plain_masks("backward", 1, 2))
+    recipes = [
+        (candidates, index)
+        for candidates in (*candidate_lists, slice_bounds.cuts((5,), 0))
+        for index in range(len(candidates))
+    ]
 
-    return Pool(recipes, lambda recipe: recipe[0][recipe[1]].varied(variant))
+    return LazyConfigurations(recipes, lambda recipe: recipe[0][recipe[1]].varied(variant))
 
 
-def constants(depth: str) -> Iterator[Block]:
+def constants(depth: str) -> Iterator[CaseSet]:
     """Operands and bounds baked into the model, or not: catches wrong folding and weight-only kernels."""
-    yield from _blocks(depth, _baked, standard=400)
+    yield from _case_sets(depth, _baked, standard=400)
     # A folder has integer arithmetic of its own, which the quick depth would otherwise never meet.
     for op in ("add", "sub", "mul", "div"):
-        yield Block(op, ("int32",) * 2, partial(_baked, "binary"), 6)
+        yield CaseSet(op, ("int32",) * 2, partial(_baked, "binary"), 6)
     for op, dtypes in signatures(CORE_OPS):
         main = is_main(op, dtypes)
         for data in awkward_kinds(op, dtypes)[:1]:
             count = by_depth(depth, quick=3 * main, standard=ALL if main else 6)
-            yield Block(op, dtypes, partial(_baked_values, style_of(op, dtypes), data), count)
+            yield CaseSet(op, dtypes, partial(_baked_values, style_of(op, dtypes), data), count)
     for dtypes in SIGNATURES["prelu"]:
         main = is_main("prelu", dtypes)
-        yield Block(
+        yield CaseSet(
             "prelu", dtypes, _baked_slopes, by_depth(depth, quick=50 * main, standard=ALL if main else 20)
         )
     for variant in (Variant(runtime_bounds=True), _CONSTANTS[0]):
-        yield from _slice_blocks(depth, partial(_baked_slices, variant), standard=600)
+        yield from _slice_case_sets(depth, partial(_baked_slices, variant), standard=600)
 
 
 @cache
-def _rerun(style: str) -> Sequence[Form]:
+def _rerun(style: str) -> Sequence[Configuration]:
     shapes = ((3, 5), (1, 5), (3, 1), (1, 1))
     pairs: list[Pair] = [*product(shapes, shapes), ((2, 17), (2, 17)), ((4, 9), (4, 1)), ((5, 3), (1, 3))]
-    return varied_forms(
+    return varied_configurations(
         style, [(pair, Variant(after=first)) for pair, first in product(pairs, pairs) if pair != first]
     )
 
 
 @cache
-def _rerun_slices() -> Sequence[Form]:
+def _rerun_slices() -> Sequence[Configuration]:
     return [
-        cut_form(cut, Variant(after=(tuple(extent + change for extent in cut[0]),)))
+        cut_configuration(cut, Variant(after=(tuple(extent + change for extent in cut[0]),)))
         for cut, change in product(axis_cuts(3), (-2, 3))
     ]
 
 
 @cache
-def _rerun_bounds() -> Sequence[Form]:
+def _rerun_bounds() -> Sequence[Configuration]:
     """Bounds that are negative, open or clamped mean something else on each shape."""
     ranges = (Position(-3, -1), Position(-2, 0, -1), Position(1, 0, end_mask=1), Position(1, 6))
     return [
-        cut_form(((3, 5), [WHOLE, position]), Variant(after=((3, extent),)))
+        cut_configuration(((3, 5), [WHOLE, position]), Variant(after=((3, extent),)))
         for position, extent in product(ranges, (4, 8))
     ]
 
 
-def reruns(depth: str) -> Iterator[Block]:
+def reruns(depth: str) -> Iterator[CaseSet]:
     """One loaded model on other shapes first: catches a plan, stride or buffer kept from last time."""
-    yield from _blocks(depth, _rerun, standard=100)
-    yield from _slice_blocks(depth, _rerun_slices, standard=ALL)
-    yield Block("strided_slice", ("float32",), _rerun_bounds)
+    yield from _case_sets(depth, _rerun, standard=100)
+    yield from _slice_case_sets(depth, _rerun_slices, standard=ALL)
+    yield CaseSet("strided_slice", ("float32",), _rerun_bounds)
 
 
 @cache
-def _laid_out(style: str) -> Sequence[Form]:
+def _laid_out(style: str) -> Sequence[Configuration]:
     pairs: list[Pair] = [
         *_WIDE,
         ((2, 3, 9), (2, 3, 9)),
@@ -138,22 +152,25 @@ def _laid_out(style: str) -> Sequence[Form]:
         ((33,), (33,)),
     ]
     mixes = [Variant(layouts=mix) for mix in product(LAYOUTS, repeat=2) if mix != ("c", "c")]
-    return varied_forms(style, product(pairs, mixes))
+    return varied_configurations(style, product(pairs, mixes))
 
 
 @cache
-def _laid_out_slices() -> Sequence[Form]:
-    return [cut_form(cut, Variant(layouts=(layout,))) for cut, layout in product(axis_cuts(3), LAYOUTS[1:])]
+def _laid_out_slices() -> Sequence[Configuration]:
+    return [
+        cut_configuration(cut, Variant(layouts=(layout,)))
+        for cut, layout in product(axis_cuts(3), LAYOUTS[1:])
+    ]
 
 
-def layouts(depth: str) -> Iterator[Block]:
+def layouts(depth: str) -> Iterator[CaseSet]:
     """Fortran-ordered and strided inputs: catches a flat path taken because the shapes match."""
-    yield from _blocks(depth, _laid_out)
-    yield from _slice_blocks(depth, _laid_out_slices, standard=ALL)
+    yield from _case_sets(depth, _laid_out)
+    yield from _slice_case_sets(depth, _laid_out_slices, standard=ALL)
 
 
 @cache
-def _in_place(style: str) -> Sequence[Form]:
+def _in_place(style: str) -> Sequence[Configuration]:
     pairs = [pair for length in (3, 8, 17, 35, 129) for pair in main_patterns(3, length)]
     recipes = [
         (pair, Variant(alias=side))
@@ -161,9 +178,9 @@ def _in_place(style: str) -> Sequence[Form]:
         for side in (0, 1)
         if fits_within(pair[1 - side], pair[side])
     ]
-    return varied_forms(style, recipes)
+    return varied_configurations(style, recipes)
 
 
-def aliasing(depth: str) -> Iterator[Block]:
+def aliasing(depth: str) -> Iterator[CaseSet]:
     """The output over an input: catches an element read after it was written, as by an overlapped tail."""
-    yield from _blocks(depth, _in_place, [op for op in CORE_OPS if op not in COMPARISONS])
+    yield from _case_sets(depth, _in_place, [op for op in CORE_OPS if op not in COMPARISONS])

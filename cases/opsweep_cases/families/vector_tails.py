@@ -3,10 +3,17 @@
 from collections.abc import Iterator, Sequence
 from functools import cache, partial
 
-from opsweep_cases.families.block import Block, by_depth
-from opsweep_cases.families.operands import BROADCASTING_OPS, Pair, forms_for, is_main, signatures, style_of
+from opsweep_cases.configuration import Configuration, SliceConfiguration
+from opsweep_cases.families.case_set import CaseSet, by_depth
+from opsweep_cases.families.operands import (
+    BROADCASTING_OPS,
+    Pair,
+    configurations_for,
+    is_main,
+    signatures,
+    style_of,
+)
 from opsweep_cases.families.shapes import VECTOR_LENGTHS, main_patterns
-from opsweep_cases.form import Form, SliceForm
 from opsweep_cases.operators import SIGNATURES
 from opsweep_cases.slices import WHOLE, Position
 
@@ -19,12 +26,12 @@ def tail_pairs() -> Iterator[Pair]:
 
 
 @cache
-def _tails(style: str) -> Sequence[Form]:
-    return forms_for(style, tail_pairs())
+def _tails(style: str) -> Sequence[Configuration]:
+    return configurations_for(style, tail_pairs())
 
 
 @cache
-def _sliced_rows() -> Sequence[Form]:
+def _sliced_rows() -> Sequence[Configuration]:
     """Rows that start off any alignment, and come out at each length."""
     cuts = [
         (extent, position)
@@ -35,12 +42,12 @@ def _sliced_rows() -> Sequence[Form]:
             (2 * length + 1, Position(1, 0, 2, end_mask=1)),
         )
     ]
-    return [SliceForm((3, extent), [WHOLE, position]) for extent, position in cuts]
+    return [SliceConfiguration((3, extent), [WHOLE, position]) for extent, position in cuts]
 
 
-def blocks(depth: str) -> Iterator[Block]:
+def case_sets(depth: str) -> Iterator[CaseSet]:
     for op, dtypes in signatures(BROADCASTING_OPS):
         count = by_depth(depth, quick=12 if is_main(op, dtypes) else 3)
-        yield Block(op, dtypes, partial(_tails, style_of(op, dtypes)), count)
+        yield CaseSet(op, dtypes, partial(_tails, style_of(op, dtypes)), count)
     for dtypes in SIGNATURES["strided_slice"]:
-        yield Block("strided_slice", dtypes, _sliced_rows, by_depth(depth, quick=3))
+        yield CaseSet("strided_slice", dtypes, _sliced_rows, by_depth(depth, quick=3))

@@ -6,34 +6,34 @@ from functools import lru_cache
 from typing import Any
 
 from opsweep_cases.case import PLAIN, Case, Variant
-from opsweep_cases.form import Form, form_of
+from opsweep_cases.configuration import Configuration, configuration_of
 from opsweep_cases.ids import spell_scale
 from opsweep_cases.traits.names import MAX_CACHED, WORDS, Traits, present
 from opsweep_cases.traits.of_shapes import operand_traits, size_traits
 from opsweep_cases.traits.of_slices import slice_traits
 
-# By a form's text. Those of `where` and the pyramid read otherwise than the same text of a pair.
+# By a configuration's text. Those of `where` and the pyramid read otherwise than the same text of a pair.
 _caches: dict[str, dict[str, Traits]] = defaultdict(dict)
 
 
 def traits_of(case: Case) -> Traits:
     """Those that the case has. A flag that is missing is false."""
-    return traits_of_form(case.op, form_of(case))
+    return traits_of_configuration(case.op, configuration_of(case))
 
 
-def traits_of_form(op: str, form: Form) -> Traits:
-    """Known failures and findings both ask, for as many as 100,000 forms."""
+def traits_of_configuration(op: str, configuration: Configuration) -> Traits:
+    """Known failures and findings both ask, for as many as 100,000 configurations."""
     cache = _caches[op if op in ("where", "laplacian_reconstruct") else ""]
-    if (traits := cache.get(form.text)) is None:
+    if (traits := cache.get(configuration.text)) is None:
         if len(cache) > MAX_CACHED:
             cache.clear()
-        traits = cache[form.text] = _put_together(op, form)
+        traits = cache[configuration.text] = _put_together(op, configuration)
     return traits
 
 
-def _put_together(op: str, form: Form) -> Traits:
-    """From pieces that forms share."""
-    shapes, params = form.shapes, form.params
+def _put_together(op: str, configuration: Configuration) -> Traits:
+    """From pieces that configurations share."""
+    shapes, params = configuration.shapes, configuration.params
     if len(shapes) == 1:
         traits: Traits = {}
         output = shapes[0]
@@ -51,8 +51,8 @@ def _put_together(op: str, form: Form) -> Traits:
         ).copy()
     if params and "begin" not in params:
         traits.update(_word_traits(params))
-    if form.variant is not PLAIN:
-        traits |= _variant_traits(form.variant, int(op == "where"))
+    if configuration.variant is not PLAIN:
+        traits |= _variant_traits(configuration.variant, int(op == "where"))
     return traits
 
 

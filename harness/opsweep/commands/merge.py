@@ -60,7 +60,7 @@ def _merged(shards: Sequence[Path]) -> Results:
         check_groups_ran(parts, groups)
         results = merge(parts)
         if results["failures"]:
-            explain_failures(results, groups, parts[0].roster, settings, began=None)
+            explain_failures(results, groups, parts[0].running, settings, began=None)
             carry_examples(results, [part.results for part in parts])
     except (AttributeError, LookupError, TypeError, ValueError) as error:
         raise ResultsError(

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from opsweep.driver.supervised_worker import BatchFailed, Link
+from opsweep.driver.supervised_worker import BatchFailed, SupervisedWorker
 from opsweep.judging.batch import Batch
 from opsweep.verdicts import PASS, Outcome
 from opsweep.wire.pipe import Lost
@@ -21,7 +21,7 @@ IsKnown = Callable[[Case, Outcome], object]  # true for a failure that a rule ex
 
 
 def run_batch(
-    link: Link,
+    worker: SupervisedWorker,
     batch: Batch,
     *,
     batched: bool,
@@ -29,7 +29,7 @@ def run_batch(
     is_known: IsKnown = lambda case, outcome: False,
 ) -> list[Outcome]:
     """`batched` means that the backend runs cases together, so that one can spoil another."""
-    trial = _Trial(link, batch, batched, case_timeout, is_known)
+    trial = _Trial(worker, batch, batched, case_timeout, is_known)
     trial.run(range(len(batch.cases)))
     trial.confirm_failures()
     # A number that is missing raises here; it can never pass by default.
@@ -38,9 +38,9 @@ def run_batch(
 
 class _Trial:
     def __init__(
-        self, link: Link, batch: Batch, batched: bool, case_timeout: float, is_known: IsKnown
+        self, worker: SupervisedWorker, batch: Batch, batched: bool, case_timeout: float, is_known: IsKnown
     ) -> None:
-        self._link = link
+        self._worker = worker
         self._batch = batch
         self._batched = batched
         self._case_timeout = case_timeout
@@ -72,7 +72,7 @@ class _Trial:
     def _run_together(self, numbers: Sequence[int]) -> list[Sequence[int]]:
         """Gives the parts that are left to run, the earliest last."""
         try:
-            self.outcomes.update(self._link.attempt(self._batch, numbers))
+            self.outcomes.update(self._worker.attempt(self._batch, numbers))
         except Lost as lost:
             # Without a tick to go by, any of the cases may be the one.
             if self._batched or not lost.started:
@@ -107,17 +107,17 @@ class _Trial:
 
     def _run_with_more_time(self, numbers: Sequence[int], seconds: float) -> None:
         """A batch that answers only at its end may just be slow. Raises Lost if it is not."""
-        for number, outcome in self._link.attempt(self._batch, numbers, extra_seconds=seconds).items():
+        for number, outcome in self._worker.attempt(self._batch, numbers, extra_seconds=seconds).items():
             if outcome.fails and not self.outcomes[number].fails:
                 self.outcomes[number] = outcome
                 self._settled.discard(number)
 
     def _run_alone(self, number: int) -> bool:
         """Whether the worker was lost."""
-        was_fresh = self._link.is_fresh
+        was_fresh = self._worker.is_fresh
         self._settled.add(number)
         try:
-            self.outcomes.update(self._link.attempt(self._batch, [number]))
+            self.outcomes.update(self._worker.attempt(self._batch, [number]))
         except Lost as lost:
             if was_fresh or self._is_known(self._batch.cases[number], lost.outcome):
                 self._blame(number, lost, needs_other_cases=False)
@@ -166,7 +166,7 @@ class _Trial:
         if not culprits:
             return False
         try:
-            again = self._link.attempt(self._batch, sorted(set(self.outcomes) - culprits))
+            again = self._worker.attempt(self._batch, sorted(set(self.outcomes) - culprits))
         except Lost:
             return False
         return not any(again[number].fails for number in doubtful if number in again)

@@ -1,6 +1,6 @@
 """Asks an engine about a group before its inputs are made, and no more often than is worth it."""
 
-from opsweep.driver.supervised_worker import Link
+from opsweep.driver.supervised_worker import SupervisedWorker
 from opsweep.verdicts import Outcome
 from opsweep.wire.reply import MalformedReply, read_results
 from opsweep_cases.groups import Group
@@ -9,8 +9,8 @@ from opsweep_cases.groups import Group
 class Offers:
     """No verdict depends on an offer: a case that it would refuse is refused again when it runs."""
 
-    def __init__(self, link: Link) -> None:
-        self._link = link
+    def __init__(self, worker: SupervisedWorker) -> None:
+        self._worker = worker
         self._lacking: dict[tuple[str, tuple[str, ...]], Outcome] = {}
         self._accepted: set[tuple[object, ...]] = set()
 
@@ -20,16 +20,16 @@ class Offers:
     def refusals(self, group: Group) -> list[Outcome] | None:
         """An outcome for each case, if the backend refuses them all."""
         if lacking := self._lacking.get((group.op, group.dtypes)):
-            return [lacking] * len(group.forms)
+            return [lacking] * len(group.configurations)
         if self.is_likely_accepted(group):
             return None
-        reply = self._link.offer(group.cases())
+        reply = self._worker.offer(group.cases())
         try:
-            results = read_results(reply, len(group.forms))
+            results = read_results(reply, len(group.configurations))
         except MalformedReply:
             results = []
         refusals = [each for each in results if isinstance(each, Outcome) and each.verdict == "unsupported"]
-        if len(refusals) < len(group.forms):
+        if len(refusals) < len(group.configurations):
             self._accepted.add(_kind(group))
             return None
         if reply.get("lacks_types"):

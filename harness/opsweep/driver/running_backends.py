@@ -11,19 +11,19 @@ from opsweep.backend import BadOption, Unavailable
 from opsweep.driver.greeting import Greeting, read_facts
 from opsweep.driver.offers import Offers
 from opsweep.driver.specs import Spec
-from opsweep.driver.supervised_worker import Link
+from opsweep.driver.supervised_worker import SupervisedWorker
 from opsweep.driver.workers import Worker, start_worker
 
 
 @dataclass
-class Member:
+class RunningBackend:
     spec: Spec
     greeting: Greeting
-    link: Link
+    worker: SupervisedWorker
     seconds_lost: float = 0.0  # on groups with new failures
 
     def __post_init__(self) -> None:
-        self.offers = Offers(self.link) if self.greeting.opsweep_offers else None
+        self.offers = Offers(self.worker) if self.greeting.opsweep_offers else None
 
     @property
     def options(self) -> dict[str, str]:
@@ -32,10 +32,10 @@ class Member:
 
 
 @dataclass
-class Roster:
+class RunningBackends:
     case_timeout: float
     in_process: bool
-    members: dict[str, Member] = field(default_factory=dict)
+    backends: dict[str, RunningBackend] = field(default_factory=dict)
     absent: list[tuple[Spec, str]] = field(default_factory=list)  # each with the reason
 
     def __post_init__(self) -> None:
@@ -65,7 +65,7 @@ class Roster:
         for spec, worker in zip(specs, started, strict=True):
             if isinstance(worker, BadOption):
                 raise BadOption(f"--backend={spec.label}: {worker}")
-        if split := [spec for spec in split if spec.label not in self.members]:
+        if split := [spec for spec in split if spec.label not in self.backends]:
             self.enlist(split)
 
     def _start_all(self, specs: list[Spec]) -> list[Worker | Exception]:
@@ -86,12 +86,16 @@ class Roster:
             return error
 
     def _add(self, spec: Spec, greeting: Greeting, worker: Worker | None) -> None:
-        self.members[spec.label] = Member(spec, greeting, Link(lambda: self.start(spec), worker))
+        self.backends[spec.label] = RunningBackend(
+            spec, greeting, SupervisedWorker(lambda: self.start(spec), worker)
+        )
 
     def to_wire(self) -> dict[str, Any]:
         """For xdist, whose workers must all collect the same items, and for a merge."""
         return {
-            "members": [(asdict(member.spec), asdict(member.greeting)) for member in self.members.values()],
+            "members": [
+                (asdict(backend.spec), asdict(backend.greeting)) for backend in self.backends.values()
+            ],
             "absent": [(asdict(spec), reason) for spec, reason in self.absent],
         }
 
@@ -110,13 +114,15 @@ class Roster:
 
     def wake(self) -> list[Future[None]]:
         """Starts the workers that are not running, and does not wait for them."""
-        members = [] if self.in_process else self.members.values()
-        self._starting = [self._threads.submit(each.link.wake) for each in members]
+        backends = [] if self.in_process else self.backends.values()
+        self._starting = [self._threads.submit(each.worker.wake) for each in backends]
         return self._starting
 
     def close(self) -> None:
-        """Ends the workers. A link starts its own again if it is used later."""
+        """Ends the workers. Each is started again if it is used later."""
         self.closing.set()
         wait(self._starting)
         self.closing.clear()
-        list(self._threads.map(Link.close, [member.link for member in self.members.values()]))
+        list(
+            self._threads.map(SupervisedWorker.close, [backend.worker for backend in self.backends.values()])
+        )

@@ -23,7 +23,7 @@ class BatchFailed(Lost):
     """A backend raised for a whole batch, and its worker is still sound."""
 
 
-class Link:
+class SupervisedWorker:
     def __init__(self, start: Callable[[], Worker], worker: Worker | None = None) -> None:
         self._start = start
         self._worker = worker

@@ -11,7 +11,7 @@ from typing import TypeVar
 import numpy as np
 
 from opsweep import __version__
-from opsweep.driver.running_backends import Roster
+from opsweep.driver.running_backends import RunningBackends
 from opsweep.findings import probe as limits
 from opsweep.findings.budget import Budget, OutOfTime, allowed_seconds
 from opsweep.findings.diagnosis.diagnosing import diagnose, diagnose_some
@@ -20,7 +20,7 @@ from opsweep.findings.diagnosis.neighbours import nearest_pass, shape_map
 from opsweep.findings.diagnosis.shrinking import Shrunk, shrink
 from opsweep.findings.grouping.causes import find_causes
 from opsweep.findings.grouping.clauses import Cases
-from opsweep.findings.grouping.fitted_clauses import Outliner
+from opsweep.findings.grouping.fitted_clauses import ClauseFitter
 from opsweep.findings.grouping.joining import Cause
 from opsweep.findings.grouping.trigger import Trigger, learn_trigger
 from opsweep.findings.population import Population
@@ -34,14 +34,19 @@ from opsweep.results.format import Record, Results
 from opsweep.results.wording import device_line, rerun_command
 from opsweep.sweep.settings import Settings
 from opsweep_cases.case import Case
-from opsweep_cases.form import Form
+from opsweep_cases.configuration import Configuration
 from opsweep_cases.groups import Group
 
 T = TypeVar("T")
 
 
 def add_findings(
-    results: Results, groups: Sequence[Group], roster: Roster, settings: Settings, *, began: float | None
+    results: Results,
+    groups: Sequence[Group],
+    running: RunningBackends,
+    settings: Settings,
+    *,
+    began: float | None,
 ) -> bool:
     """Whether Ctrl-C cut the shrinking short. A second one raises.
 
@@ -53,7 +58,7 @@ def add_findings(
     budget = Budget(0 if began is None else allowed_seconds(began, results["notices"]))
     was_stopped = False
     if began is None:
-        roster.forbid_workers()
+        running.forbid_workers()
 
     def finished(step: Callable[..., T], *arguments: object) -> T:
         nonlocal was_stopped
@@ -64,7 +69,7 @@ def add_findings(
                 raise
         was_stopped = True
         budget.end()
-        roster.forbid_workers()
+        running.forbid_workers()
         return step(*arguments)
 
     # Grouping needs few runs. It comes first for every backend, so that shrinking knows what is left.
@@ -73,7 +78,7 @@ def add_findings(
         finished(
             _Investigation,
             results,
-            Probe(roster.members[label], settings.seed, budget),
+            Probe(running.backends[label], settings.seed, budget),
             own,
             groups,
             settings,
@@ -111,18 +116,18 @@ class _Investigation:
         settings: Settings,
     ) -> None:
         self._results = results
-        self._probe, self._member = probe, probe.member
-        self._backend = results["backends"][self._member.spec.label]
+        self._probe, self._running_backend = probe, probe.backend
+        self._backend = results["backends"][self._running_backend.spec.label]
         self._failures = failures
         self._settings = settings
         ran = self._backend["groups"]
         verdicts = [(group, ran[group.name][1]) for group in groups if group.name in ran]
         ops = {failure["op"] for failure in failures}
         self._population = Population([pair for pair in verdicts if pair[0].op in ops], failures)
-        self._outliner = Outliner(self._population)
+        self._fitter = ClauseFitter(self._population)
         ops_judged = ops | {group.op for group, runs in verdicts if "pass" in runs}
-        causes = find_causes(self._outliner, failures, probe, len(ops_judged))
-        self.triggers = {cause: learn_trigger(self._outliner, cause.outline) for cause in causes}
+        causes = find_causes(self._fitter, failures, probe, len(ops_judged))
+        self.triggers = {cause: learn_trigger(self._fitter, cause.fit) for cause in causes}
 
     def finding(self, cause: Cause) -> tuple[Record, list[Record]]:
         """With its failures."""
@@ -158,7 +163,7 @@ class _Investigation:
             "rule": cause.rule,
             "ops": population.values("op", rows),
             "dtypes": population.values("dtype", rows),
-            "trigger": sentence(stated, self._outliner, len(rows), self._backend["counts"].get("pass", 0)),
+            "trigger": sentence(stated, self._fitter, len(rows), self._backend["counts"].get("pass", 0)),
             "selectors": stated.selectors(),
             "witness": first["case"],
             "smallest": self._smallest(shrunk, first),
@@ -204,10 +209,10 @@ class _Investigation:
                 # On an element or two, many a computation fits that a larger case has just ruled out.
                 is_weak = own and own.about == "arithmetic" and population.elements[rows].max() > 1
                 found = found if is_weak else own or found
-        found = found or next(filter(None, map(diagnosis_in, cause.outline.ops[:2])), None)
+        found = found or next(filter(None, map(diagnosis_in, cause.fit.ops[:2])), None)
         if found is None:
             return None
-        rest = (diagnosis_in(op) for op in cause.outline.ops if op != found.op)
+        rest = (diagnosis_in(op) for op in cause.fit.ops if op != found.op)
         is_general = found.is_about_place or all(each and each.kind == found.kind for each in rest)
         return found.text if is_general else f"in {found.op}: {found.text}"
 
@@ -236,7 +241,7 @@ class _Investigation:
             f"Seen on {finding['backend']}: {device_line(self._backend['description'])}",
         ]
         touched_guard = verdict == "memory" and not smallest["message"].startswith("changed")
-        size = Form(*case.shapes).elements
+        size = Configuration(*case.shapes).elements
         if (
             finding["needs_other_cases"]
             or touched_guard
@@ -245,6 +250,6 @@ class _Investigation:
         ):
             return reproducer.command_script(smallest["command"], about)
         batch = self._probe.batch(case)
-        runner = self._member.greeting.scripts and self._member.link.script(batch)
-        runner = runner or reproducer.backend_runner(self._member.spec, batch)
+        runner = self._running_backend.greeting.scripts and self._running_backend.worker.script(batch)
+        runner = runner or reproducer.backend_runner(self._running_backend.spec, batch)
         return reproducer.script(batch, runner, verdict, about, self._settings.case_timeout)

@@ -3,21 +3,26 @@
 import traceback
 from collections.abc import Sequence
 
-from opsweep.driver.running_backends import Roster
+from opsweep.driver.running_backends import RunningBackends
 from opsweep.results.format import Results
 from opsweep.sweep.settings import Settings
 from opsweep_cases.groups import Group
 
 
 def explain_failures(
-    results: Results, groups: Sequence[Group], roster: Roster, settings: Settings, *, began: float | None
+    results: Results,
+    groups: Sequence[Group],
+    running: RunningBackends,
+    settings: Settings,
+    *,
+    began: float | None,
 ) -> bool:
     """Whether Ctrl-C cut it short. Whatever stops this, the verdicts still reach the report."""
     try:
         # A clean run does not pay even for the import.
         from opsweep.findings.assembly import add_findings
 
-        if was_stopped := add_findings(results, groups, roster, settings, began=began):
+        if was_stopped := add_findings(results, groups, running, settings, began=began):
             results["notices"].append("The run was stopped before all of its findings were shrunk.")
         return was_stopped
     except KeyboardInterrupt:

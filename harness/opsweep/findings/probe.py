@@ -5,7 +5,7 @@ from math import inf
 from typing import NamedTuple
 
 from opsweep.backend import BadOption, Unavailable
-from opsweep.driver.running_backends import Member
+from opsweep.driver.running_backends import RunningBackend
 from opsweep.findings.budget import Budget, OutOfTime
 from opsweep.judging.batch import Batch
 from opsweep.verdicts import Outcome
@@ -23,14 +23,14 @@ class Probed(NamedTuple):
 
 
 class Probe:
-    def __init__(self, member: Member, seed: int, budget: Budget) -> None:
-        self.member = member
+    def __init__(self, backend: RunningBackend, seed: int, budget: Budget) -> None:
+        self.backend = backend
         self.seed = seed
         self._budget = budget
         self._slowest = 0.0
 
     def in_force(self, case: Case) -> InForce:
-        return self.member.greeting.in_force(case.op, case.dtypes[-1])
+        return self.backend.greeting.in_force(case.op, case.dtypes[-1])
 
     def batch(self, case: Case, seed: int | None = None) -> Batch:
         return Batch([case], self.seed if seed is None else seed, self.in_force(case))
@@ -42,7 +42,7 @@ class Probe:
         began = time.monotonic()
         batch = self.batch(case, seed)
         try:
-            return Probed(batch, self.member.link.attempt(batch, [0])[0])
+            return Probed(batch, self.backend.worker.attempt(batch, [0])[0])
         except Lost as lost:
             return Probed(batch, lost.outcome)
         except (BadOption, Unavailable):

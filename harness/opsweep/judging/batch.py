@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from opsweep.judging.batch_plan import Blueprint
+from opsweep.judging.batch_plan import BatchPlan
 from opsweep.wire.protocol import Request
 from opsweep_cases.case import Case
 from opsweep_cases.case_list import CaseList
@@ -20,19 +20,21 @@ class Batch:
     """Cases that share an operator, dtypes and kind of data. Methods pick them by number."""
 
     def __init__(
-        self, cases: Sequence[Case], seed: int, conventions: InForce, blueprint: Blueprint | None = None
+        self, cases: Sequence[Case], seed: int, conventions: InForce, plan: BatchPlan | None = None
     ) -> None:
         self.cases = cases = CaseList.of(cases)
         self.conventions = conventions
-        self.blueprint = blueprint or Blueprint(cases, conventions)
-        self.inputs = Inputs(cases, seed, self.blueprint.input_sizes)
+        self.plan = plan or BatchPlan(cases, conventions)
+        self.inputs = Inputs(cases, seed, self.plan.input_sizes)
         _, dtype, self._rule_op, params = self.expectation(0)
         if "out_dtype" in params:
-            self.output_dtypes: list[str] = [form.params["out_dtype"] for form in cases.forms]
+            self.output_dtypes: list[str] = [
+                configuration.params["out_dtype"] for configuration in cases.configurations
+            ]
             widths = np.array([numpy_dtype(name).itemsize for name in self.output_dtypes])
         else:
             self.output_dtypes, widths = [dtype] * len(cases), np.array(numpy_dtype(dtype).itemsize)
-        output_bytes = self.blueprint.output_sizes * widths
+        output_bytes = self.plan.output_sizes * widths
         self.output_bytes: list[int] = output_bytes.tolist()
         self.total_bytes = int(output_bytes.sum())
         self._nominal: Array | None = None
@@ -71,9 +73,9 @@ class Batch:
     def pieces(self, numbers: Sequence[int]) -> Iterator[Piece]:
         starts = self.inputs.starts
         if len(numbers) == len(self.cases):
-            planned = self.blueprint.gathers(starts)
+            planned = self.plan.gathers(starts)
         else:
-            planned = self.blueprint.gathers_of(numbers, starts)
+            planned = self.plan.gathers_of(numbers, starts)
         return pieces(self._rule_op, planned, self.inputs.columns, self.conventions)
 
     def request(self, numbers: Sequence[int], serial: int) -> Request:

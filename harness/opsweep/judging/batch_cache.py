@@ -4,14 +4,14 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from opsweep.judging.batch import Batch
-from opsweep_cases.form import Form
+from opsweep_cases.configuration import Configuration
 from opsweep_cases.groups import Group
 from opsweep_references.conventions import CLAMPED_BACKWARD_START, InForce
 
 
 class _Entry(NamedTuple):
     key: tuple[object, ...]
-    forms: Sequence[Form]
+    configurations: Sequence[Configuration]
     batch: Batch
 
 
@@ -20,11 +20,11 @@ _recent: list[_Entry] = []
 
 
 def in_running_order(groups: Iterable[Group]) -> list[Group]:
-    """Groups that list the same forms come together, since both ends of the pipe remember the last list."""
+    """Groups with the same configurations come together: both ends of the pipe remember the last list."""
     alike: dict[int, list[Group]] = {}
     for group in groups:
-        alike.setdefault(id(group.forms), []).append(group)
-    # Other lists of one family share most of their forms, which are then still in the caches.
+        alike.setdefault(id(group.configurations), []).append(group)
+    # Other lists of one family share most of their configurations, which are then still in the caches.
     families: dict[tuple[str, bool], list[Group]] = {}
     for own in alike.values():
         families.setdefault((own[0].family, own[0].high_rank), []).extend(own)
@@ -33,14 +33,12 @@ def in_running_order(groups: Iterable[Group]) -> list[Group]:
 
 def batch_for(group: Group, seed: int, conventions: InForce) -> Batch:
     key = (group.name, seed, tuple(conventions.items()))
-    alike = [entry for entry in _recent if entry.forms is group.forms]
+    alike = [entry for entry in _recent if entry.configurations is group.configurations]
     if same := [entry for entry in alike if entry.key == key]:
         _recent[:] = same
         return same[0].batch
     clamps = CLAMPED_BACKWARD_START in conventions
-    blueprints = [
-        e.batch.blueprint for e in alike if clamps == (CLAMPED_BACKWARD_START in e.batch.conventions)
-    ]
+    plans = [e.batch.plan for e in alike if clamps == (CLAMPED_BACKWARD_START in e.batch.conventions)]
     del _recent[: None if group.large else -1], alike
-    _recent.append(_Entry(key, group.forms, Batch(group.cases(), seed, conventions, *blueprints[:1])))
+    _recent.append(_Entry(key, group.configurations, Batch(group.cases(), seed, conventions, *plans[:1])))
     return _recent[-1].batch

@@ -13,12 +13,15 @@ from opsweep_references.expectation import Gather, expect_each, gathers
 _MAX_ELEMENTS_KEPT = 1 << 21
 
 
-class Blueprint:
-    """Batches that list the same forms share one, if their slices follow the same convention."""
+class BatchPlan:
+    """Batches that list the same configurations share one, if their slices follow the same convention."""
 
     def __init__(self, cases: CaseList, conventions: InForce) -> None:
         self.input_sizes = input_sizes(cases)
-        shapes, params = [form.shapes for form in cases.forms], [form.params for form in cases.forms]
+        shapes, params = (
+            [configuration.shapes for configuration in cases.configurations],
+            [configuration.params for configuration in cases.configurations],
+        )
         self._reads, self._rule_params = expect_each(cases.op, shapes, params, conventions)
         self.output_shapes = [reads.shape for reads in self._reads]
         self.output_sizes = np.array([reads.size for reads in self._reads], np.int64)

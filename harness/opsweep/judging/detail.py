@@ -15,7 +15,7 @@ from opsweep.verdicts import Outcome
 from opsweep_cases.case import Shape
 from opsweep_cases.dtypes import Array
 from opsweep_references.reads import CHUNK
-from opsweep_references.rules import Rule
+from opsweep_references.rules import ElementRule
 from opsweep_references.ulp import is_float, ordinal
 
 MAX_ELEMENTS = 256
@@ -36,7 +36,7 @@ def detail_of(batch: Batch, number: int, outcome: Outcome) -> dict[str, Any]:
     maps = [index_map[at - at[0]] for index_map in reads.between(int(at[0]), int(at[-1]) + 1)]
     inputs = [batch.inputs.flat(number, operand) for operand in range(len(maps))]
     operands = [values[index_map] for values, index_map in zip(inputs, maps, strict=True)]
-    rule, actual = Rule(rule_op, rule_params, batch.conventions), outcome.actual[at]
+    rule, actual = ElementRule(rule_op, rule_params, batch.conventions), outcome.actual[at]
     expected = rule.result(operands)
     return {
         "shape": reads.shape,

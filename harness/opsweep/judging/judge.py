@@ -49,7 +49,7 @@ def _are_as_expected(batch: Batch, results: Sequence[Output | Outcome], data: Ar
     """Whether these are outputs for the whole batch, each of the right dtype, shape and size."""
     if len(data) != batch.total_bytes or set(map(type, results)) != {Output}:
         return False
-    expected = batch.output_dtypes, batch.blueprint.output_shapes, batch.output_bytes
+    expected = batch.output_dtypes, batch.plan.output_shapes, batch.output_bytes
     outputs = cast(Sequence[Output], results)
     return all(list(map(itemgetter(field), outputs)) == own for field, own in enumerate(expected))
 
@@ -69,7 +69,7 @@ def _sort_out(
             outcomes[number] = result
             continue
         shape, dtype, nbytes = (
-            batch.blueprint.output_shapes[number],
+            batch.plan.output_shapes[number],
             batch.output_dtypes[number],
             batch.output_bytes[number],
         )
@@ -161,7 +161,7 @@ def _wrong_values(
         output, wrong = actual[starts[owner] : ends[owner]], np.concatenate(positions[owner])
         message = (
             f"{count:,} of {len(output):,} elements wrong; "
-            f"at {spell_index(int(wrong[0]), batch.blueprint.output_shapes[numbers[owner]])} "
+            f"at {spell_index(int(wrong[0]), batch.plan.output_shapes[numbers[owner]])} "
             f"expected {spell_element(first_expected[owner])}, got {spell_element(output[wrong[0] :][:1])}"
         )
         note = outputs[owner][2]

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from opsweep.judging.severity import SEVERITIES
-from opsweep.known.packing import Packed, listed_forms, split_id
+from opsweep.known.packing import Packed, listed_configurations, split_id
 from opsweep.known.setup import Setup
 from opsweep.verdicts import FAILING
 
@@ -33,7 +33,7 @@ def is_no_worse(state: str, earlier: str) -> bool:
 
 
 class _Unpacked(NamedTuple):
-    states: dict[str, str]  # by form
+    states: dict[str, str]  # by configuration
     is_stale: bool
 
 
@@ -48,11 +48,11 @@ class Baseline:
     _unpacked: dict[str, _Unpacked] = field(default_factory=dict, repr=False)
 
     def state(self, case_id: str) -> str:
-        prefix, form = split_id(case_id)
-        return self._unpack(prefix).states.get(form, NOT_RUN)
+        prefix, configuration = split_id(case_id)
+        return self._unpack(prefix).states.get(configuration, NOT_RUN)
 
     def states(self, prefix: str) -> Mapping[str, str]:
-        """By form."""
+        """By configuration."""
         return self._unpack(prefix).states
 
     def has_failed(self, case_id: str) -> bool:
@@ -62,7 +62,11 @@ class Baseline:
         """Each one's id and state."""
         for prefix in self.cases:
             states = self.states(prefix).items()
-            yield from ((f"{prefix}/{form}", state) for form, state in states if state in FAILING_STATES)
+            yield from (
+                (f"{prefix}/{configuration}", state)
+                for configuration, state in states
+                if state in FAILING_STATES
+            )
 
     def is_stale(self, prefix: str) -> bool:
         """Whether it was packed for another list of cases than this opsweep has."""
@@ -70,12 +74,12 @@ class Baseline:
 
     def _unpack(self, prefix: str) -> _Unpacked:
         if prefix not in self._unpacked:
-            listed = listed_forms(self.depth, prefix)
+            listed = listed_configurations(self.depth, prefix)
             states, is_stale = dict.fromkeys(listed, NOT_FAILING), False
             for state, members in self.cases.get(prefix, {}).items():
                 for member in members:
-                    forms = [member] if isinstance(member, str) else member.forms(listed)
-                    is_stale |= forms is None
-                    states.update(dict.fromkeys(forms or (), state))
+                    configurations = [member] if isinstance(member, str) else member.configurations(listed)
+                    is_stale |= configurations is None
+                    states.update(dict.fromkeys(configurations or (), state))
             self._unpacked[prefix] = _Unpacked(states, is_stale)
         return self._unpacked[prefix]

@@ -10,7 +10,7 @@ import tomlkit
 import tomllib
 
 from opsweep.known.baseline import STATES, Baseline
-from opsweep.known.packing import listed_forms, spell_set
+from opsweep.known.packing import listed_configurations, spell_set
 from opsweep.known.reading import FORMAT, blaming, decoded, parse_draft, read_baseline, read_rule
 from opsweep.known.rule import KnownFailure
 from opsweep.text import one_line
@@ -116,7 +116,7 @@ def _baseline_text(baseline: Baseline) -> str:
     keys |= {"depth": baseline.depth, "seed": baseline.seed, "edition": EDITION}
     cases = {}
     for prefix, by_state in baseline.cases.items():
-        listed = listed_forms(baseline.depth, prefix)
+        listed = listed_configurations(baseline.depth, prefix)
         for state in sorted(by_state, key=STATES.index):
             cases[f'"{prefix}".{state}'] = spell_set(list(map(str, by_state[state])), listed)
     return "\n".join([_BASELINE_COMMENT, "[[baseline]]", *_lines(keys), "[baseline.cases]", *_lines(cases)])

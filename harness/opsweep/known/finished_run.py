@@ -15,7 +15,7 @@ from opsweep.results.case_verdicts import ListedCases
 from opsweep.results.format import Record, Results
 from opsweep.results.loading import ResultsError
 from opsweep_cases.case import Case
-from opsweep_cases.families.block import DEPTHS
+from opsweep_cases.families.case_set import DEPTHS
 from opsweep_cases.operators import OPS
 from opsweep_cases.parse import parse_case
 
@@ -48,8 +48,8 @@ class FinishedRun:
         return same and baseline.seed == self.seed and baseline.setup.is_on_device_of(self.setup)
 
     def state(self, case_id: str) -> str:
-        prefix, form = split_id(case_id)
-        return self._states_of(prefix).get(form, NOT_RUN)
+        prefix, configuration = split_id(case_id)
+        return self._states_of(prefix).get(configuration, NOT_RUN)
 
     def baseline(self, rules: Sequence[KnownFailure], earlier: Baseline | None) -> Baseline:
         """For the cases that these rules may cover. Those that did not run keep their earlier states."""
@@ -60,17 +60,17 @@ class FinishedRun:
         cases: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
         for prefix in sorted(prefixes):
             if any(rule.may_cover_prefix(prefix) for rule in rules):
-                for form, state in self._departures(depth, prefix, earlier):
-                    cases[prefix][state].append(form)
+                for configuration, state in self._departures(depth, prefix, earlier):
+                    cases[prefix][state].append(configuration)
         return Baseline(self.setup, depth, self.seed, dict(cases))
 
     def _departures(self, depth: str, prefix: str, earlier: Baseline | None) -> Iterator[tuple[str, str]]:
-        """The forms of which a baseline must say something, with their states."""
+        """The configurations of which a baseline must say something, with their states."""
         groups = listed_groups(depth, prefix)
-        listed = {form.text for group in groups for form in group.forms}
+        listed = {configuration.text for group in groups for configuration in group.configurations}
         # A variant that the backend lacks never runs, which need not be spelt out for every operator.
         offered = [group for group in groups if set(group.features) <= set(self._backend["features"])]
-        states = {form.text: NOT_RUN for group in offered for form in group.forms}
+        states = {configuration.text: NOT_RUN for group in offered for configuration in group.configurations}
         kept = earlier.states(prefix) if earlier and not earlier.is_stale(prefix) else {}
         for known in (kept, self._states_of(prefix)):
             states.update(item for item in known.items() if item[1] != NOT_RUN)

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from opsweep.driver.running_backends import Member
+from opsweep.driver.running_backends import RunningBackend
 from opsweep.known.baseline import FAILING_STATES, NOT_FAILING, NOT_RUN, Baseline, is_no_worse, state_of
 from opsweep.known.packing import split_id
 from opsweep.known.rule import KnownFailure
@@ -27,21 +27,23 @@ class _Earlier(NamedTuple):
     seed: int
 
 
-def setup_of(member: Member) -> Setup:
-    return Setup.of(member.spec.name, member.options, member.greeting.description)
+def setup_of(backend: RunningBackend) -> Setup:
+    return Setup.of(backend.spec.name, backend.options, backend.greeting.description)
 
 
-def rules_for(member: Member, rules: Iterable[KnownFailure]) -> list[KnownFailure]:
-    setup = setup_of(member)
+def rules_for(backend: RunningBackend, rules: Iterable[KnownFailure]) -> list[KnownFailure]:
+    setup = setup_of(backend)
     return [rule for rule in rules if rule.is_for(setup)]
 
 
 class GroupRules:
-    def __init__(self, rules: Iterable[KnownFailure], member: Member, cases: CaseList, seed: int) -> None:
-        self._label, self._cases, self._seed = member.spec.label, cases, seed
+    def __init__(
+        self, rules: Iterable[KnownFailure], backend: RunningBackend, cases: CaseList, seed: int
+    ) -> None:
+        self._label, self._cases, self._seed = backend.spec.label, cases, seed
         first = cases[0]
-        self._rules = rules_for(member, [rule for rule in rules if rule.may_cover(first)])
-        self._baselines = {rule: rule.baselines_for(setup_of(member), seed) for rule in self._rules}
+        self._rules = rules_for(backend, [rule for rule in rules if rule.may_cover(first)])
+        self._baselines = {rule: rule.baselines_for(setup_of(backend), seed) for rule in self._rules}
         # By id and seed: what a case gave when it was run again with a baseline's data.
         self._retried: dict[tuple[str, int], str] = {}
 

@@ -1,7 +1,7 @@
 """A set of one operator's cases as short text: their ids if they are few, and otherwise a bit for each.
 
-An id is a prefix, such as "add/float32", and a form. The bits stand for the forms that a depth lists for the
-prefix, in sorted order, so they do not depend on how the sweep groups its cases.
+An id is a prefix, such as "add/float32", and a configuration. The bits stand for those that a depth lists
+for the prefix, in sorted order, so they do not depend on how the sweep groups its cases.
 """
 
 import base64
@@ -27,16 +27,16 @@ class Packed(NamedTuple):
     digest: bytes  # of the list that the bits are for
     places: Sequence[int]
 
-    def forms(self, listed: Sequence[str]) -> list[str] | None:
+    def configurations(self, listed: Sequence[str]) -> list[str] | None:
         """None if the bits are for another list."""
         is_for_these = self.digest == _digest(listed) and max(self.places, default=-1) < len(listed)
         return [listed[place] for place in self.places] if is_for_these else None
 
 
 def split_id(case_id: str) -> tuple[str, str]:
-    """Its prefix and its form."""
-    op, dtypes, form = case_id.split("/", 2)
-    return f"{op}/{dtypes}", form
+    """Its prefix and its configuration."""
+    op, dtypes, configuration = case_id.split("/", 2)
+    return f"{op}/{dtypes}", configuration
 
 
 def prefix_of(group: Group) -> str:
@@ -59,18 +59,20 @@ def listed_groups(depth: str, prefix: str) -> list[Group]:
     return _groups_by_prefix(depth, prefix.partition("/")[0]).get(prefix, [])
 
 
-def listed_forms(depth: str, prefix: str) -> list[str]:
-    return sorted(form.text for group in listed_groups(depth, prefix) for form in group.forms)
+def listed_configurations(depth: str, prefix: str) -> list[str]:
+    return sorted(
+        configuration.text for group in listed_groups(depth, prefix) for configuration in group.configurations
+    )
 
 
 def _digest(listed: Sequence[str]) -> bytes:
     return blake2b("\n".join(listed).encode(), digest_size=_DIGEST_BYTES).digest()
 
 
-def spell_set(forms: Collection[str], listed: Sequence[str]) -> list[str]:
-    """A form that is not listed is always spelt out."""
-    members = set(forms)
-    bits = [form in members for form in listed]
+def spell_set(configurations: Collection[str], listed: Sequence[str]) -> list[str]:
+    """A configuration that is not listed is always spelt out."""
+    members = set(configurations)
+    bits = [configuration in members for configuration in listed]
     if sum(map(len, members)) <= _MAX_SPELT_CHARACTERS or sum(bits) <= 1:
         return sorted(members)
     compressed = zlib.compress(np.packbits(bits).tobytes(), 9, _RAW_DEFLATE)

@@ -15,9 +15,9 @@ from opsweep.known.setup import Setup
 from opsweep_cases.case import Case
 from opsweep_cases.case_list import CaseList
 from opsweep_cases.conditions import Condition
-from opsweep_cases.form import Form
+from opsweep_cases.configuration import Configuration
 from opsweep_cases.ids import spell_dtypes
-from opsweep_cases.traits import traits_of_form
+from opsweep_cases.traits import traits_of_configuration
 
 KINDS = ("fault", "limit", "open")
 
@@ -89,15 +89,21 @@ class KnownFailure:
 
     def covered(self, cases: CaseList) -> CaseList:
         """Those that it `covers`."""
-        forms = cases.forms
+        configurations = cases.configurations
         if self.cases:
-            forms = [f for f in forms if any(fnmatchcase(cases.prefix + f.text, each) for each in self.cases)]
+            configurations = [
+                f
+                for f in configurations
+                if any(fnmatchcase(cases.prefix + f.text, each) for each in self.cases)
+            ]
         if self.alternatives:
-            forms = list(compress(forms, map(self._holds, repeat(cases.op), forms)))
-        return CaseList(cases.op, cases.dtypes, forms)
+            configurations = list(
+                compress(configurations, map(self._holds, repeat(cases.op), configurations))
+            )
+        return CaseList(cases.op, cases.dtypes, configurations)
 
-    def _holds(self, op: str, form: Form) -> bool:
-        traits = traits_of_form(op, form)
+    def _holds(self, op: str, configuration: Configuration) -> bool:
+        traits = traits_of_configuration(op, configuration)
         for conditions in self.alternatives:
             for condition in conditions:
                 if not condition.holds(traits):

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from opsweep import __version__
-from opsweep.merging.saved_shard import Part
+from opsweep.merging.saved_shard import SavedShard
 from opsweep.results.loading import ResultsError, load_results
 from opsweep.results.verdict_runs import digest_of, split_runs
 from opsweep.results.wording import spell_setting
@@ -26,7 +26,7 @@ _OPTIONS = {
 _SHARDS_NAMED = 20
 
 
-def read_parts(paths: Sequence[Path]) -> list[Part]:
+def read_parts(paths: Sequence[Path]) -> list[SavedShard]:
     """In the order of their numbers. Raises ResultsError."""
     first, *rest = parts = sorted(map(_read_part, paths), key=lambda part: part.shard)
     for part in rest:
@@ -37,7 +37,7 @@ def read_parts(paths: Sequence[Path]) -> list[Part]:
     return parts
 
 
-def _read_part(path: Path) -> Part:
+def _read_part(path: Path) -> SavedShard:
     results = load_results(path)
     if not results["selection"].get("shard"):
         raise ResultsError(f"{path} is a whole run and not a shard: it was not made with --shard")
@@ -47,7 +47,7 @@ def _read_part(path: Path) -> Part:
             "one version must run every shard and merge them"
         )
     try:
-        part = Part(path, results)
+        part = SavedShard(path, results)
     except Exception as error:
         raise ResultsError(f"{path} is damaged: it does not describe its shard ({error!r})") from None
     for label, backend in results["backends"].items():
@@ -61,14 +61,14 @@ def _read_part(path: Path) -> Part:
     return part
 
 
-def _differences(first: Part, other: Part) -> Iterator[tuple[str, str, str]]:
+def _differences(first: SavedShard, other: SavedShard) -> Iterator[tuple[str, str, str]]:
     """What differs, and each one's value. Only the first may be asked for."""
     for (what, ours), (_, theirs) in zip(_facts(first, other), _facts(other, first), strict=True):
         if ours != theirs:
             yield what, ours, theirs
 
 
-def _facts(part: Part, other: Part) -> Iterator[tuple[str, str]]:
+def _facts(part: SavedShard, other: SavedShard) -> Iterator[tuple[str, str]]:
     results, backends = part.results, part.results["backends"]
     yield "their number", f"N = {part.shard.total}"
     yield "their seed", f"--seed={results['seed']}"
@@ -94,7 +94,7 @@ def _facts(part: Part, other: Part) -> Iterator[tuple[str, str]]:
     yield "the content of their known failures", "; ".join(digests) or "none"
 
 
-def _numbering_flaws(parts: Sequence[Part]) -> Iterator[str]:
+def _numbering_flaws(parts: Sequence[SavedShard]) -> Iterator[str]:
     total = parts[0].shard.total
     paths = defaultdict(list)
     for part in parts:
@@ -110,7 +110,7 @@ def _numbering_flaws(parts: Sequence[Part]) -> Iterator[str]:
         yield f"shards {', '.join(missing[:_SHARDS_NAMED])}{more} are missing"
 
 
-def check_case_lists(parts: Sequence[Part], groups: Sequence[Group]) -> None:
+def check_case_lists(parts: Sequence[SavedShard], groups: Sequence[Group]) -> None:
     """Against the cases that this opsweep lists for their options. Raises ResultsError."""
     plan, numbers = plan_digest(groups), deal(groups, parts[0].shard.total)
     by_name = {group.name: group for group in groups}

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 # pytest's reader of -m and -k has no public name. CI runs this on the oldest pytest that we allow.
 from _pytest.mark.expression import Expression
 
-from opsweep.merging.saved_shard import Part
+from opsweep.merging.saved_shard import SavedShard
 from opsweep.plugin.isolation import SUITE
 from opsweep.plugin.items import group_item_name
 from opsweep.results.loading import ResultsError
@@ -17,7 +17,7 @@ from opsweep_cases.groups import Group
 _GROUPS_NAMED = 3
 
 
-def check_groups_ran(parts: Sequence[Part], groups: Sequence[Group]) -> None:
+def check_groups_ran(parts: Sequence[SavedShard], groups: Sequence[Group]) -> None:
     """A shard that stopped early fails the merge by itself. Raises ResultsError."""
     numbers = deal(groups, parts[0].shard.total)
     for part in (part for part in parts if part.results["complete"]):
@@ -30,11 +30,11 @@ def check_groups_ran(parts: Sequence[Part], groups: Sequence[Group]) -> None:
             )
 
 
-def _missing(part: Part, groups: Sequence[Group]) -> Iterator[str]:
+def _missing(part: SavedShard, groups: Sequence[Group]) -> Iterator[str]:
     selection = part.results["selection"]
     by_marks, by_keywords = (_test_of(selection[key]) for key in ("marks", "keywords"))
-    for group, member in turns_of(groups, part.roster, are_named=bool(selection["case_ids"])):
-        label, tags = member.spec.label, tags_of(group, member)
+    for group, backend in turns_of(groups, part.running, are_named=bool(selection["case_ids"])):
+        label, tags = backend.spec.label, tags_of(group, backend)
         if group.name not in part.results["backends"][label]["groups"]:
             words = " ".join([SUITE.name, group_item_name(label, group.name), *tags]).lower()
             if by_marks(tags.__contains__) and by_keywords(lambda word, words=words: word.lower() in words):

@@ -4,20 +4,20 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from opsweep.known.matching import RULE_COUNTS
-from opsweep.merging.saved_shard import Part
+from opsweep.merging.saved_shard import SavedShard
 from opsweep.results.format import Record, Results
 from opsweep.results.totals import add_up, smallest_first, trim_details
 from opsweep.results.wording import device_line
 from opsweep.sweep.conclusion import conclude, idle_problems
 
 
-def merge(parts: Sequence[Part]) -> Results:
+def merge(parts: Sequence[SavedShard]) -> Results:
     """Without findings, and without changing the parts."""
     first, runs = parts[0], [part.results for part in parts]
-    backends = {label: _backend([run["backends"][label] for run in runs]) for label in first.roster.members}
+    backends = {label: _backend([run["backends"][label] for run in runs]) for label in first.running.backends}
     conclusion = conclude(
         backends,
-        first.roster,
+        first.running,
         [problem for part in parts for problem in _problems(part)],
         known_files=first.results.get("known_files", {}),
         planned_cases=sum(part.facts["planned_cases"] for part in parts),
@@ -62,18 +62,18 @@ def _failures(runs: Sequence[Results]) -> list[Record]:
     return sorted(failures, key=smallest_first)
 
 
-def _problems(part: Part) -> Iterator[str]:
+def _problems(part: SavedShard) -> Iterator[str]:
     results = part.results
     # Whether a backend judged nothing is a question for all of the shards together.
-    idle = idle_problems(results["backends"], part.roster)
+    idle = idle_problems(results["backends"], part.running)
     yield from (problem for problem in results["problems"] if problem not in idle)
     if not results["complete"]:
         cases = sum(sum(backend["counts"].values()) for backend in results["backends"].values())
         yield f"{part} is incomplete: it has verdicts for {cases:,} of {part.facts['planned_cases']:,} cases"
 
 
-def _device_notices(parts: Sequence[Part]) -> Iterator[str]:
-    for label in parts[0].roster.members:
+def _device_notices(parts: Sequence[SavedShard]) -> Iterator[str]:
+    for label in parts[0].running.backends:
         shards = defaultdict(list)
         for part in parts:
             shards[device_line(part.results["backends"][label]["description"])].append(str(part.shard))

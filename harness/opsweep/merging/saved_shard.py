@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from opsweep.driver.running_backends import Roster
+from opsweep.driver.running_backends import RunningBackends
 from opsweep.results.case_verdicts import selection_from
 from opsweep.results.format import Record, Results
 from opsweep.sweep.origins import pin_origins
@@ -10,7 +10,7 @@ from opsweep.sweep.settings import Settings
 from opsweep.sweep.shards import Shard, parse_shard
 
 
-class Part:
+class SavedShard:
     """One shard's saved results. No backend that they name is ever started."""
 
     def __init__(self, path: Path, results: Results) -> None:
@@ -18,10 +18,10 @@ class Part:
         self.results = results
         self.shard: Shard = parse_shard(results["selection"]["shard"])
         self.facts: Record = results["part"]
-        self.roster = Roster(self.facts["case_timeout"], in_process=False)
-        self.roster.adopt(self.facts["roster"])
-        self.roster.forbid_workers()
-        pin_origins(self.roster, self.facts["origins"])
+        self.running = RunningBackends(self.facts["case_timeout"], in_process=False)
+        self.running.adopt(self.facts["roster"])
+        self.running.forbid_workers()
+        pin_origins(self.running, self.facts["origins"])
 
     def settings(self) -> Settings:
         selection = self.results["selection"]

@@ -44,14 +44,14 @@ def pytest_configure(config: pytest.Config) -> None:
 @pytest.hookimpl(wrapper=True)
 def pytest_sessionstart(session: pytest.Session) -> Generator[None, None, None]:
     config = session.config
-    if briefing := getattr(config, "workerinput", {}).get("opsweep"):
-        _register(Sweep(config, settings_from(briefing)), config).follow(briefing)
-    if briefing or not _collects_the_sweep(config):
+    if run_description := getattr(config, "workerinput", {}).get("opsweep"):
+        _register(Sweep(config, settings_from(run_description)), config).follow(run_description)
+    if run_description or not _collects_the_sweep(config):
         return (yield)
     sweep = _register(Sweep(config, read_settings(config)), config)
     specs = read_specs(config)
     only_lists = any(getattr(config.option, name, False) for name in _LISTING_OPTIONS)
-    folder = None if only_lists else begin_run(config, sweep.settings, sweep.roster)
+    folder = None if only_lists else begin_run(config, sweep.settings, sweep.running)
     stop_signals.release()
     try:
         _control(config, sweep, specs, folder)

@@ -5,7 +5,7 @@ from contextlib import ExitStack
 import pytest
 
 from opsweep import stop_signals
-from opsweep.driver.running_backends import Roster
+from opsweep.driver.running_backends import RunningBackends
 from opsweep.plugin.junit import mark_unfinished
 from opsweep.report.folder import ReportFolder
 from opsweep.results.files import ReportFolderError, blaming_folder
@@ -17,12 +17,12 @@ _UNFINISHED = (
 )
 
 
-def begin_run(config: pytest.Config, settings: Settings, roster: Roster) -> ReportFolder:
+def begin_run(config: pytest.Config, settings: Settings, running: RunningBackends) -> ReportFolder:
     config.add_cleanup((cleanup := ExitStack()).close)
     cleanup.enter_context(stop_signals.interrupting())
     folder = ReportFolder(settings.report_dir)
     filters = {"marks": config.option.markexpr, "keywords": config.option.keyword}
-    nothing = Tally(settings, roster).results(planned_cases=0, filters=filters, interrupted=True, spared=())
+    nothing = Tally(settings, running).results(planned_cases=0, filters=filters, interrupted=True, spared=())
     try:
         folder.clear()
         mark_unfinished(config)

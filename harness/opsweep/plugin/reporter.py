@@ -34,7 +34,7 @@ class Reporter:
         self._folder = folder
         self._config = config
         self._sweep = sweep
-        self._tally = Tally(sweep.settings, sweep.roster)
+        self._tally = Tally(sweep.settings, sweep.running)
         self._nodes = nodes
         self._planned_cases = 0
         self._collected: Sequence[str] = ()
@@ -86,7 +86,8 @@ class Reporter:
         if node_id in self._recorded or not (item := self._sweep.item_named(node_id)):
             return f"{node_id} failed"
         label, group = item
-        return f"no verdict on {label} for the {counted(len(group.forms), 'case')} of group {group.name}"
+        cases = counted(len(group.configurations), "case")
+        return f"no verdict on {label} for the {cases} of group {group.name}"
 
     def _show_progress(self) -> None:
         terminal: Any = self._config.pluginmanager.get_plugin("terminalreporter")
@@ -113,7 +114,7 @@ class Reporter:
             # After Ctrl-C, nobody wants to wait for cases to run again.
             began = None if was_stopped else sweep.began
             with self._nodes.backends_at_hand(results) if self._nodes else nullcontext():
-                if explain_failures(results, sweep.groups, sweep.roster, sweep.settings, began=began):
+                if explain_failures(results, sweep.groups, sweep.running, sweep.settings, began=began):
                     exitstatus = pytest.ExitCode.INTERRUPTED
                     results.update(complete=False, status=results["status"].replace("passed", "incomplete"))
         with uninterrupted():
@@ -126,7 +127,9 @@ class Reporter:
     def _add_up(self, was_stopped: bool) -> Results:
         sweep, option = self._sweep, self._config.option
         items = filter(None, map(sweep.item_named, self._collected))
-        planned = sweep.planned_cases or self._planned_cases or sum(len(group.forms) for _, group in items)
+        planned = (
+            sweep.planned_cases or self._planned_cases or sum(len(group.configurations) for _, group in items)
+        )
         # A death that cost a group is a problem already, and one that cost nothing is worth only a note.
         is_lifeless = bool(self._deaths) and not self._collected
         self._tally.problems += self._deaths * is_lifeless
@@ -139,7 +142,7 @@ class Reporter:
         results["notices"] += self._deaths * (not is_lifeless)
         if sweep.settings.shard:
             origins = self._nodes.origins if self._nodes else {}
-            results["part"] = describe_part(sweep.groups, sweep.roster, sweep.settings, planned, origins)
+            results["part"] = describe_part(sweep.groups, sweep.running, sweep.settings, planned, origins)
         return results
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)

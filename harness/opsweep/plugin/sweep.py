@@ -10,12 +10,12 @@ from functools import cached_property
 import pytest
 
 from opsweep.backend import BadOption
-from opsweep.driver.running_backends import Roster
+from opsweep.driver.running_backends import RunningBackends
 from opsweep.driver.specs import Spec
 from opsweep.judging.batch_cache import in_running_order
 from opsweep.plugin.isolation import SUITE
 from opsweep.plugin.items import GroupItem, UnstartedItem, group_item_name, item_name
-from opsweep.remote.run_description import Briefing, Starter
+from opsweep.remote.run_description import RunDescription, Starter
 from opsweep.results.format import Record
 from opsweep.results.wording import counts_line, device_line
 from opsweep.sweep.running import Turn, run_group, tags_of, turns_of
@@ -37,7 +37,7 @@ class Sweep:
         # So far the command has been busy with its imports.
         self.began = time.monotonic() - time.thread_time()
         self.settings = settings
-        self.roster = Roster(settings.case_timeout, settings.in_process)
+        self.running = RunningBackends(settings.case_timeout, settings.in_process)
         self.planned_cases = 0
         self.spared: list[str] = []  # the backends whose cases all fell to other shards
 
@@ -48,30 +48,30 @@ class Sweep:
 
     def enlist(self, specs: list[Spec], where: str = "") -> None:
         try:
-            self.roster.enlist(specs)
+            self.running.enlist(specs)
         except BadOption as error:
             raise pytest.UsageError(one_line(str(error), 1000) + where) from None
 
-    def follow(self, briefing: Briefing) -> None:
+    def follow(self, run_description: RunDescription) -> None:
         """On one of xdist's workers, in place of `enlist`."""
-        self.roster.adopt(json.loads(briefing["roster"]))
-        self._starter = Starter(briefing, self.roster)
-        self.roster.start = self._starter.start
-        self._controllers_plan = briefing.get("plan")
+        self.running.adopt(json.loads(run_description["backends"]))
+        self._starter = Starter(run_description, self.running)
+        self.running.start = self._starter.start
+        self._controllers_plan = run_description.get("plan")
 
     def pytest_sessionfinish(self) -> None:
-        # pytest ends with a search for garbage, which need not go through every form and cached map.
+        # pytest ends with a search for garbage, which need not go through every configuration and cached map.
         gc.freeze()
 
     def close(self) -> None:
-        self.roster.close()
+        self.running.close()
         if self._starter:
             self._starter.close()
 
     def backend_lines(self) -> list[str]:
-        members = self.roster.members.items()
-        lines = [f"{label}: {device_line(member.greeting.description)}" for label, member in members]
-        lines += [f"{spec.label}: not available: {reason}" for spec, reason in self.roster.absent]
+        backends = self.running.backends.items()
+        lines = [f"{label}: {device_line(backend.greeting.description)}" for label, backend in backends]
+        lines += [f"{spec.label}: not available: {reason}" for spec, reason in self.running.absent]
         return list(map(one_line, lines))
 
     def item_named(self, node_id: str) -> tuple[str, Group] | None:
@@ -80,7 +80,7 @@ class Sweep:
 
     @cached_property
     def _items_by_name(self) -> dict[str, tuple[str, Group]]:
-        labels = self.roster.members
+        labels = self.running.backends
         return {
             group_item_name(label, group.name): (label, group) for label in labels for group in self.groups
         }
@@ -90,22 +90,22 @@ class Sweep:
         if name != "test_group" or collector.path.resolve() != SUITE:
             return None
         # On one of xdist's workers, the backends start while the groups are planned.
-        waking = self.roster.wake() if self._starter else []
+        waking = self.running.wake() if self._starter else []
         items: list[pytest.Item] = [
             UnstartedItem.from_parent(
                 collector, name=item_name("test_backend_starts", spec.label), reason=reason
             )
-            for spec, reason in self.roster.absent
+            for spec, reason in self.running.absent
             if spec.named
         ]
-        groups = in_running_order(self.groups) if self.roster.members else []
-        turns = turns_of(groups, self.roster, are_named=bool(self.settings.selection.case_ids))
+        groups = in_running_order(self.groups) if self.running.backends else []
+        turns = turns_of(groups, self.running, are_named=bool(self.settings.selection.case_ids))
         items += [self._item(collector, turn) for turn in turns]
         wait(waking)
         return items
 
     def _item(self, collector: pytest.Collector, turn: Turn) -> GroupItem:
-        name = group_item_name(turn.member.spec.label, turn.group.name)
+        name = group_item_name(turn.backend.spec.label, turn.group.name)
         item = GroupItem.from_parent(collector, name=name, turn=turn, run=self._run)
         for tag in tags_of(*turn):
             item.add_marker(tag)
@@ -124,7 +124,9 @@ class Sweep:
         if self.settings.shard:
             self._keep_shard(items, self.settings.shard)
         items[:0] = unstarted
-        self.planned_cases = sum(len(item.turn.group.forms) for item in items if isinstance(item, GroupItem))
+        self.planned_cases = sum(
+            len(item.turn.group.configurations) for item in items if isinstance(item, GroupItem)
+        )
 
     def _keep_shard(self, items: list[pytest.Item], shard: Shard) -> None:
         """After -m and -k, so that an empty shard can be told from an empty selection."""
@@ -136,11 +138,11 @@ class Sweep:
             if not isinstance(item, GroupItem):
                 kept.append(item)
                 continue
-            group, member = item.turn
+            group, backend = item.turn
             is_here = numbers[group.name] == shard.number
             (kept if is_here else others).append(item)
-            if set(tags_of(group, member)) <= set(self.settings.enabled_tags):
-                busy[member.spec.label] = is_here or busy.get(member.spec.label, False)
+            if set(tags_of(group, backend)) <= set(self.settings.enabled_tags):
+                busy[backend.spec.label] = is_here or busy.get(backend.spec.label, False)
         items[:] = kept
         self._config.hook.pytest_deselected(items=others)
         self.spared = [label for label, is_here in busy.items() if not is_here]
@@ -153,7 +155,7 @@ class Sweep:
     def _run(self, turn: Turn) -> None:
         self._record = record = run_group(*turn, self.settings, self._following)
         record["planned_cases"] = self.planned_cases
-        if self._starter and (target := self._starter.targets.get(turn.member.spec.label)):
+        if self._starter and (target := self._starter.targets.get(turn.backend.spec.label)):
             for each in (record, *record["failures"]):
                 each["target"] = target
         known = sum(failure["known"] for failure in record["failures"])

@@ -19,7 +19,7 @@ from opsweep.plugin.isolation import SUITE
 from opsweep.plugin.sweep import Sweep
 from opsweep.remote.backend_files import pack
 from opsweep.remote.relay import Relay, relayed
-from opsweep.remote.run_description import on_target, write_briefing
+from opsweep.remote.run_description import describe_run, on_target
 from opsweep.results.format import Results
 from opsweep.sweep.origins import pin_origins
 from opsweep.sweep.shards import plan_digest
@@ -100,7 +100,7 @@ class Nodes:
     def _enlist_on(self, gateway: Any, name: str) -> None:
         with self._relayed(gateway) as relay:
             self._sweep.enlist(self._backends, where=f" (on --tx={name})")
-            specs = [member.spec for member in self._sweep.roster.members.values()]
+            specs = [backend.spec for backend in self._sweep.running.backends.values()]
             self.origins = {spec.label: relay.origin_of(spec) for spec in specs if spec.name in PROGRAMS}
         # The header is out already.
         terminal: Any = self._config.pluginmanager.get_plugin("terminalreporter")
@@ -111,15 +111,17 @@ class Nodes:
     def pytest_configure_node(self, node: Any) -> None:
         self._config.invocation_params = self._invocation
         sweep, own = self._sweep, node.gateway.spec
-        sweep.roster.close()
+        sweep.running.close()
         # A node that replaces a dead one has the same spec, and so takes over its device.
         neighbours = [id(spec) for spec in self._specs if _machine(spec) == _machine(own)]
-        briefing = write_briefing(sweep.settings, sweep.roster, seat=neighbours.index(id(own)))
+        run_description = describe_run(sweep.settings, sweep.running, seat=neighbours.index(id(own)))
         if self._are_remote:
             packed = partial(pack, same_machine=_is_on_this_machine(own))
-            briefing["parcels"] = {label: packed(each.spec) for label, each in sweep.roster.members.items()}
-            briefing["plan"] = plan_digest(sweep.groups)
-        node.workerinput["opsweep"] = briefing
+            run_description["packed_backends"] = {
+                label: packed(each.spec) for label, each in sweep.running.backends.items()
+            }
+            run_description["plan"] = plan_digest(sweep.groups)
+        node.workerinput["opsweep"] = run_description
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, object, object]:
@@ -137,18 +139,18 @@ class Nodes:
     @contextmanager
     def backends_at_hand(self, results: Results) -> Iterator[None]:
         """For findings, which run cases again once the nodes have finished."""
-        roster = self._sweep.roster
+        running = self._sweep.running
         with ExitStack() as stack:
             if self._are_remote:
-                roster.forbid_workers()
-                pin_origins(roster, self.origins)
+                running.forbid_workers()
+                pin_origins(running, self.origins)
                 for node in self._finished:
                     with suppress(OSError, EOFError, node.channel.RemoteError):
                         node.channel.waitclose(_EXIT_SECONDS)
                         stack.enter_context(self._relayed(node.gateway))
                         break
-            start, suspects = roster.start, _suspect_targets(results)
-            roster.start = lambda spec: start(on_target(spec, suspects.get(spec.label)))
+            start, suspects = running.start, _suspect_targets(results)
+            running.start = lambda spec: start(on_target(spec, suspects.get(spec.label)))
             results["notices"] += [
                 f"Of the devices that {label} shared out, only {target} had new failures. "
                 f"To rerun there, add ,target={target} to --backend."
@@ -157,7 +159,7 @@ class Nodes:
             yield
 
     def _relayed(self, gateway: Any) -> AbstractContextManager[Relay]:
-        return relayed(self._sweep.roster, gateway, same_machine=_is_on_this_machine(gateway.spec))
+        return relayed(self._sweep.running, gateway, same_machine=_is_on_this_machine(gateway.spec))
 
 
 def _suspect_targets(results: Results) -> dict[str, str]:

@@ -16,12 +16,12 @@ from opsweep.backends.programs import PROGRAMS
 from opsweep.driver.specs import Spec
 
 # A backend's name, options and files, in types that execnet can carry.
-Parcel = dict[str, Any]
+PackedBackend = dict[str, Any]
 
 _MAX_BYTES = 64 << 20
 
 
-def pack(spec: Spec, *, same_machine: bool) -> Parcel:
+def pack(spec: Spec, *, same_machine: bool) -> PackedBackend:
     """Raises BadOption."""
     options = dict(spec.options)
     if same_machine and os.sep in (python := os.path.expanduser(options.get("python", ""))):
@@ -45,13 +45,13 @@ def pack(spec: Spec, *, same_machine: bool) -> Parcel:
     return {"name": f"{path.name}:{class_name}", "options": options, "files": contents}
 
 
-def unpack(parcel: Parcel, parent: str) -> Spec:
+def unpack(packed: PackedBackend, parent: str) -> Spec:
     """What starts that backend here. Its files go into a new folder in `parent`."""
-    spec = Spec(parcel["name"], parcel["options"])
-    if not parcel["files"]:
+    spec = Spec(packed["name"], packed["options"])
+    if not packed["files"]:
         return spec
     folder = Path(mkdtemp(dir=parent))
-    for name, content in parcel["files"].items():
+    for name, content in packed["files"].items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(content)
     return replace(spec, name=str(folder / spec.name))

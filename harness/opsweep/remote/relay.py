@@ -15,7 +15,7 @@ import numpy as np
 
 from opsweep.backend import BadOption, Unavailable
 from opsweep.driver.greeting import read_facts
-from opsweep.driver.running_backends import Roster
+from opsweep.driver.running_backends import RunningBackends
 from opsweep.driver.specs import Spec
 from opsweep.driver.workers import Worker, start_worker
 from opsweep.remote.backend_files import pack, unpack
@@ -29,16 +29,16 @@ _POLL_SECONDS = 0.25
 
 
 @contextmanager
-def relayed(roster: Roster, gateway: Any, *, same_machine: bool) -> Iterator["Relay"]:
-    """In here, the roster starts its workers at the other end of the gateway."""
+def relayed(running: RunningBackends, gateway: Any, *, same_machine: bool) -> Iterator["Relay"]:
+    """In here, workers start at the other end of the gateway."""
     channel = gateway.remote_exec(f"from {__name__} import serve; serve(channel)")
-    relay, local_start = Relay(channel, roster.closing), roster.start
-    roster.start = lambda spec: _RelayedWorker(relay, spec, roster, same_machine)
+    relay, local_start = Relay(channel, running.closing), running.start
+    running.start = lambda spec: _RelayedWorker(relay, spec, running, same_machine)
     try:
         yield relay
     finally:
-        roster.close()
-        roster.start = local_start
+        running.close()
+        running.start = local_start
         with suppress(OSError, EOFError, channel.RemoteError):
             channel.send(None)
             channel.waitclose(_CLOSE_SECONDS if relay.is_sound else 0)
@@ -82,10 +82,10 @@ class Relay:
 
 
 class _RelayedWorker:
-    def __init__(self, relay: Relay, spec: Spec, roster: Roster, same_machine: bool) -> None:
+    def __init__(self, relay: Relay, spec: Spec, running: RunningBackends, same_machine: bool) -> None:
         self._relay = relay
-        parcel = pack(spec, same_machine=same_machine)
-        self._number, facts = relay.ask("start", parcel, roster.case_timeout, roster.in_process)
+        packed = pack(spec, same_machine=same_machine)
+        self._number, facts = relay.ask("start", packed, running.case_timeout, running.in_process)
         self.greeting = read_facts(json.loads(facts))
 
     def run(self, request: protocol.Request, meanwhile: Iterator[None]) -> tuple[protocol.Message, Array]:
@@ -106,8 +106,8 @@ def serve(channel: Any) -> None:
 
         def answer(request: Sequence[Any]) -> tuple[Any, ...]:
             match request:
-                case ("start", parcel, case_timeout, in_process):
-                    spec = unpack(parcel, folder)
+                case ("start", packed, case_timeout, in_process):
+                    spec = unpack(packed, folder)
                     workers.append(start_worker(spec, case_timeout=case_timeout, in_process=in_process))
                     cleanup.callback(workers[-1].close)
                     return len(workers) - 1, json.dumps(asdict(workers[-1].greeting))

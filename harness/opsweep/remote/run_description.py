@@ -10,7 +10,7 @@ import pytest
 
 from opsweep.backend import Unavailable
 from opsweep.driver.greeting import Greeting
-from opsweep.driver.running_backends import Roster
+from opsweep.driver.running_backends import RunningBackends
 from opsweep.driver.specs import Spec
 from opsweep.driver.workers import Worker
 from opsweep.known.reading import KnownFailuresError, parse_known_failures
@@ -19,10 +19,10 @@ from opsweep.sweep.settings import Settings
 from opsweep.sweep.shards import Shard
 from opsweep_cases.groups import Selection
 
-Briefing = dict[str, Any]
+RunDescription = dict[str, Any]
 
 
-def write_briefing(settings: Settings, roster: Roster, *, seat: int) -> Briefing:
+def describe_run(settings: Settings, running: RunningBackends, *, seat: int) -> RunDescription:
     """`seat` is the worker's number among those on its machine."""
     plain = {
         **vars(settings),
@@ -31,11 +31,11 @@ def write_briefing(settings: Settings, roster: Roster, *, seat: int) -> Briefing
         "report_dir": "",
         "known_failures": (),
     }
-    return {"settings": plain, "roster": json.dumps(roster.to_wire()), "seat": seat}
+    return {"settings": plain, "backends": json.dumps(running.to_wire()), "seat": seat}
 
 
-def settings_from(briefing: Briefing) -> Settings:
-    plain = briefing["settings"]
+def settings_from(run_description: RunDescription) -> Settings:
+    plain = run_description["settings"]
     try:
         rules = tuple(rule for file in plain["known_files"] for rule in parse_known_failures(*file))
     except KnownFailuresError as error:
@@ -56,20 +56,20 @@ def on_target(spec: Spec, target: str | None) -> Spec:
 class Starter:
     """Starts the controller's backends on a worker, each on the device that falls to that worker."""
 
-    def __init__(self, briefing: Briefing, roster: Roster) -> None:
-        self._roster = roster
-        self._seat = briefing["seat"]
-        self._start = roster.start
-        self._folder = TemporaryDirectory(prefix="opsweep-") if "parcels" in briefing else None
-        self._parcels = briefing.get("parcels", {})
+    def __init__(self, run_description: RunDescription, running: RunningBackends) -> None:
+        self._running = running
+        self._seat = run_description["seat"]
+        self._start = running.start
+        self._folder = TemporaryDirectory(prefix="opsweep-") if "packed_backends" in run_description else None
+        self._packed = run_description.get("packed_backends", {})
         self._specs: dict[str, Spec] = {}
         self.targets: dict[str, str] = {}  # by label, where there are several to share out
 
     def start(self, spec: Spec) -> Worker:
         """Raises Unavailable or BadOption."""
-        label, expected = spec.label, self._roster.members[spec.label].greeting
+        label, expected = spec.label, self._running.backends[spec.label].greeting
         if label not in self._specs:
-            spec = unpack(self._parcels[label], self._folder.name) if self._folder else spec
+            spec = unpack(self._packed[label], self._folder.name) if self._folder else spec
             self._specs[label] = self._seated(label, spec, expected)
         worker = self._start(self._specs[label])
         if difference := expected.difference_from(worker.greeting):

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from opsweep.backend import BadOption, Unavailable
 from opsweep.driver.blame import run_batch
 from opsweep.driver.specs import Spec
-from opsweep.driver.supervised_worker import Link
+from opsweep.driver.supervised_worker import SupervisedWorker
 from opsweep.driver.workers import start_worker
 from opsweep.judging.batch import Batch
 from opsweep.selfcheck.fault import Fault
@@ -50,7 +50,7 @@ class _Runner:
         start = partial(start_worker, spec, case_timeout=DEFAULT_CASE_TIMEOUT, in_process=in_process)
         worker = start()
         self.greeting = worker.greeting
-        self._link = Link(start, worker)
+        self._link = SupervisedWorker(start, worker)
         self._seed = seed
 
     def run(self, cases: Sequence[Case]) -> list[Outcome]:
@@ -101,12 +101,12 @@ class Hunter:
         fault, cases = hunt.fault, group.cases()
         hunt.cases_run += len(cases)
         suspects = []
-        for form, case, outcome in zip(group.forms, cases, broken.run(cases), strict=True):
+        for configuration, case, outcome in zip(group.configurations, cases, broken.run(cases), strict=True):
             # A wrong value's message says why only when the case runs alone.
             if outcome.verdict in fault.verdicts and (
                 outcome.verdict != "error" or fault.message in outcome.message
             ):
-                suspects.append((form.elements, case))
+                suspects.append((configuration.elements, case))
             elif outcome.fails:
                 hunt.accidents.append(f"{case.id}: {outcome.verdict}: {outcome.message}")
         for _, case in sorted(suspects, key=lambda suspect: suspect[0])[:_SUSPECTS_PER_GROUP]:
@@ -131,4 +131,4 @@ class Hunter:
 
 def _cost(group: Group) -> int:
     """Roughly, in elements: a case costs about as much as a thousand of them."""
-    return sum(form.elements + 1000 for form in group.forms)
+    return sum(configuration.elements + 1000 for configuration in group.configurations)

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
 
-from opsweep.driver.running_backends import Roster
+from opsweep.driver.running_backends import RunningBackends
 from opsweep.known.notices import known_failure_notices
 from opsweep.results.format import Record
 from opsweep.results.totals import judged
@@ -12,7 +12,7 @@ from opsweep_references.conventions import ERROR_BOUND, bounded_dtypes
 
 def conclude(
     backends: Mapping[str, Record],
-    roster: Roster,
+    running: RunningBackends,
     problems: Iterable[str],
     *,
     known_files: Collection[str],
@@ -23,13 +23,13 @@ def conclude(
     """`spared` are the backends whose cases all fell to other shards."""
     cases = sum(sum(backend["counts"].values()) for backend in backends.values())
     complete = not interrupted and cases == planned_cases
-    unstarted = [f"{spec.label} cannot start: {reason}" for spec, reason in roster.absent if spec.named]
+    unstarted = [f"{spec.label} cannot start: {reason}" for spec, reason in running.absent if spec.named]
     listed = list(dict.fromkeys([*unstarted, *sorted(problems)]))
     if complete and not listed:
-        listed = idle_problems(backends, roster, spared)
+        listed = idle_problems(backends, running, spared)
     notices = [f"The run stopped early, after {cases:,} of {planned_cases:,} cases."] * (not complete)
     notices += [f"This shard is empty on {label}: other shards have all of its cases." for label in spared]
-    if list(backends) == ["numpy"] and not roster.members["numpy"].spec.named:
+    if list(backends) == ["numpy"] and not running.backends["numpy"].spec.named:
         notices.append(
             "No device was found, so only NumPy was tested. `opsweep backends` says what is missing."
         )
@@ -44,11 +44,13 @@ def conclude(
     }
 
 
-def idle_problems(backends: Mapping[str, Record], roster: Roster, spared: Collection[str] = ()) -> list[str]:
+def idle_problems(
+    backends: Mapping[str, Record], running: RunningBackends, spared: Collection[str] = ()
+) -> list[str]:
     if not backends:
         return ["no backend could start"]
     idle = [label for label, each in backends.items() if _is_idle(each) and label not in spared]
-    blamed = idle if len(idle) == len(backends) else [n for n in idle if roster.members[n].spec.named]
+    blamed = idle if len(idle) == len(backends) else [n for n in idle if running.backends[n].spec.named]
     return [
         f"no case was judged on {label}{' but empty tensors' * bool(judged(backends[label]['counts']))}: "
         + _why_idle(backends[label])

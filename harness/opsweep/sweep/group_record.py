@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import groupby
 
-from opsweep.driver.running_backends import Member
+from opsweep.driver.running_backends import RunningBackend
 from opsweep.judging.batch import Batch
 from opsweep.judging.detail import detail_of
 from opsweep.known.matching import GroupRules
@@ -18,11 +18,11 @@ from opsweep_cases.groups import Group
 _DETAILS_PER_GROUP = 12
 
 
-def record_without_running(group: Group, member: Member, outcome: Outcome) -> Record:
-    return record_of(group, member, [outcome] * len(group.forms))
+def record_without_running(group: Group, backend: RunningBackend, outcome: Outcome) -> Record:
+    return record_of(group, backend, [outcome] * len(group.configurations))
 
 
-def record_of(group: Group, member: Member, outcomes: Sequence[Outcome]) -> Record:
+def record_of(group: Group, backend: RunningBackend, outcomes: Sequence[Outcome]) -> Record:
     runs = []
     counts: Counter[str] = Counter()
     reasons: Counter[tuple[str, str]] = Counter()
@@ -33,7 +33,7 @@ def record_of(group: Group, member: Member, outcomes: Sequence[Outcome]) -> Reco
         if outcome is not PASS and not outcome.fails:
             reasons[outcome.verdict, outcome.message] += length
     return {
-        "backend": member.spec.label,
+        "backend": backend.spec.label,
         "group": group.name,
         "op": group.op,
         "digest": digest_of(group),
@@ -51,7 +51,7 @@ def record_of(group: Group, member: Member, outcomes: Sequence[Outcome]) -> Reco
 
 def failures_of(
     group: Group,
-    member: Member,
+    backend: RunningBackend,
     settings: Settings,
     batch: Batch,
     outcomes: Sequence[Outcome],
@@ -59,19 +59,21 @@ def failures_of(
 ) -> list[Record]:
     cases = batch.cases
     failing = [number for number, outcome in enumerate(outcomes) if outcome is not PASS and outcome.fails]
-    failures = {n: _failure(member, cases[n], outcomes[n], group, settings) for n in failing}
+    failures = {n: _failure(backend, cases[n], outcomes[n], group, settings) for n in failing}
     for number, failure in failures.items():
         failure.update(rules.standing(cases[number], outcomes[number]))
-    failing.sort(key=lambda n: (failures[n]["known"], group.forms[n].elements))
+    failing.sort(key=lambda n: (failures[n]["known"], group.configurations[n].elements))
     for number in failing[:_DETAILS_PER_GROUP]:
         if outcomes[number].verdict == "wrong-value":
             failures[number]["detail"] = detail_of(batch, number, outcomes[number])
     return list(failures.values())
 
 
-def _failure(member: Member, case: Case, outcome: Outcome, group: Group, settings: Settings) -> Record:
+def _failure(
+    backend: RunningBackend, case: Case, outcome: Outcome, group: Group, settings: Settings
+) -> Record:
     failure = {
-        "backend": member.spec.label,
+        "backend": backend.spec.label,
         "case": case.id,
         "op": case.op,
         "shapes": case.shapes,

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 from opsweep.backends.programs import ANY_PROGRAM, PROGRAMS
-from opsweep.driver.running_backends import Roster
+from opsweep.driver.running_backends import RunningBackends
 from opsweep.driver.specs import Spec
 
 
@@ -28,11 +28,11 @@ class _PinnedSpec(Spec):
         return self.origin
 
 
-def pin_origins(roster: Roster, origins: Mapping[str, str]) -> None:
-    """Only findings may use the roster afterwards, since a program's spec loses its name."""
+def pin_origins(running: RunningBackends, origins: Mapping[str, str]) -> None:
+    """Only findings may use these backends afterwards, since a program's spec loses its name."""
     for label, origin in origins.items():
-        member = roster.members[label]
-        spec = member.spec
+        backend = running.backends[label]
+        spec = backend.spec
         if spec.name in PROGRAMS:
             spec = replace(spec, name=ANY_PROGRAM, options={"command": origin})
-        member.spec = _PinnedSpec(spec.name, spec.options, spec.named, pinned_label=label, origin=origin)
+        backend.spec = _PinnedSpec(spec.name, spec.options, spec.named, pinned_label=label, origin=origin)

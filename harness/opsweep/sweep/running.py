@@ -11,7 +11,7 @@ import numpy as np
 
 from opsweep.backend import BadOption, Unavailable
 from opsweep.driver.blame import run_batch
-from opsweep.driver.running_backends import Member, Roster
+from opsweep.driver.running_backends import RunningBackend, RunningBackends
 from opsweep.judging.batch import Batch
 from opsweep.judging.batch_cache import batch_for
 from opsweep.known.matching import GroupRules
@@ -27,78 +27,82 @@ MAX_SECONDS_UNANSWERED = 300
 
 class Turn(NamedTuple):
     group: Group
-    member: Member
+    backend: RunningBackend
 
 
-def turns_of(groups: Iterable[Group], roster: Roster, *, are_named: bool) -> Iterator[Turn]:
+def turns_of(groups: Iterable[Group], running: RunningBackends, *, are_named: bool) -> Iterator[Turn]:
     for group in groups:
-        for member in roster.members.values():
+        for backend in running.backends.values():
             # A variant is the plain case again to a backend that cannot tell them apart.
-            if are_named or set(group.features) <= set(member.greeting.features):
-                yield Turn(group, member)
+            if are_named or set(group.features) <= set(backend.greeting.features):
+                yield Turn(group, backend)
 
 
-def tags_of(group: Group, member: Member) -> tuple[str, ...]:
-    return ("long",) * (group.high_rank and member.greeting.device == "cuda") + ("large",) * group.large
+def tags_of(group: Group, backend: RunningBackend) -> tuple[str, ...]:
+    return ("long",) * (group.high_rank and backend.greeting.device == "cuda") + ("large",) * group.large
 
 
-def _excuse(group: Group, member: Member, settings: Settings) -> Outcome | None:
-    if waiting := [tag for tag in tags_of(group, member) if tag not in settings.enabled_tags]:
+def _excuse(group: Group, backend: RunningBackend, settings: Settings) -> Outcome | None:
+    if waiting := [tag for tag in tags_of(group, backend) if tag not in settings.enabled_tags]:
         options = " ".join(f"--enable-tag={tag}" for tag in waiting)
         why = "rank above 4 on a CUDA device" if waiting == ["long"] else "hundreds of megabytes"
         return Outcome("skipped", f"{waiting[-1]} ({why}): run with {options}")
-    if missing := [feature for feature in group.features if feature not in member.greeting.features]:
+    if missing := [feature for feature in group.features if feature not in backend.greeting.features]:
         return Outcome("unsupported", f"{missing[0]} is not among its features")
-    if not member.link.has_answered and member.seconds_lost > MAX_SECONDS_UNANSWERED:
+    if not backend.worker.has_answered and backend.seconds_lost > MAX_SECONDS_UNANSWERED:
         return Outcome(
             "skipped", f"cut off after {MAX_SECONDS_UNANSWERED} s of crashes and hangs with no answer"
         )
     return None
 
 
-def run_group(group: Group, member: Member, settings: Settings, following: Turn | None = None) -> Record:
+def run_group(
+    group: Group, backend: RunningBackend, settings: Settings, following: Turn | None = None
+) -> Record:
     """While the worker is busy, this prepares for the turn that follows."""
-    if excuse := _excuse(group, member, settings):
-        return record_without_running(group, member, excuse)
-    if member.offers and (refusals := member.offers.refusals(group)):
-        return record_of(group, member, refusals)
-    batch = _batch_for(group, member, settings.seed)
+    if excuse := _excuse(group, backend, settings):
+        return record_without_running(group, backend, excuse)
+    if backend.offers and (refusals := backend.offers.refusals(group)):
+        return record_of(group, backend, refusals)
+    batch = _batch_for(group, backend, settings.seed)
     cases = batch.cases
-    member.link.meanwhile = chain(batch.preparing(), _preparing(following, settings))
-    rules = GroupRules(settings.known_failures, member, cases, settings.seed)
-    member.link.ran_on.clear()
+    backend.worker.meanwhile = chain(batch.preparing(), _preparing(following, settings))
+    rules = GroupRules(settings.known_failures, backend, cases, settings.seed)
+    backend.worker.ran_on.clear()
     began = time.monotonic()
-    run = partial(run_batch, member.link, batched=member.greeting.batched, case_timeout=settings.case_timeout)
+    run = partial(
+        run_batch, backend.worker, batched=backend.greeting.batched, case_timeout=settings.case_timeout
+    )
     try:
         outcomes = run(batch, is_known=rules.find)
-        ran_on = dict(Counter(member.link.ran_on.values()))
+        ran_on = dict(Counter(backend.worker.ran_on.values()))
         rules.retry(outcomes, lambda some, seed: run(Batch(some, seed, batch.conventions)))
     except (BadOption, Unavailable) as error:
-        record = record_without_running(group, member, Outcome("skipped", "the worker could not be started"))
-        return {**record, "problems": [f"{member.spec.label} could not be started during the run: {error}"]}
+        record = record_without_running(group, backend, Outcome("skipped", "the worker could not be started"))
+        return {**record, "problems": [f"{backend.spec.label} could not be started during the run: {error}"]}
     finally:
-        member.link.meanwhile = iter(())
-    failures = failures_of(group, member, settings, batch, outcomes, rules)
-    record = record_of(group, member, outcomes) | rules.review(outcomes, failures)
+        backend.worker.meanwhile = iter(())
+    failures = failures_of(group, backend, settings, batch, outcomes, rules)
+    record = record_of(group, backend, outcomes) | rules.review(outcomes, failures)
     record.update(ran_on=ran_on, failures=failures, empty_passes=_empty_passes(batch, outcomes))
     if not all(failure["known"] for failure in record["failures"]):
-        member.seconds_lost += time.monotonic() - began
+        backend.seconds_lost += time.monotonic() - began
     return record
 
 
 def _empty_passes(batch: Batch, outcomes: Sequence[Outcome]) -> int:
-    empty = np.flatnonzero(batch.blueprint.output_sizes == 0).tolist()
+    empty = np.flatnonzero(batch.plan.output_sizes == 0).tolist()
     return sum(outcomes[number] is PASS for number in empty)
 
 
 def _preparing(turn: Turn | None, settings: Settings) -> Iterator[None]:
     if turn is None or turn.group.large or _excuse(*turn, settings):
         return
-    if not turn.member.offers or turn.member.offers.is_likely_accepted(turn.group):
+    if not turn.backend.offers or turn.backend.offers.is_likely_accepted(turn.group):
         # Not `yield from`: that would close the batch's own steps when this is dropped half-way.
         for _ in _batch_for(*turn, settings.seed).preparing():
             yield
 
 
-def _batch_for(group: Group, member: Member, seed: int) -> Batch:
-    return batch_for(group, seed, member.greeting.in_force(group.op, group.dtypes[-1]))
+def _batch_for(group: Group, backend: RunningBackend, seed: int) -> Batch:
+    return batch_for(group, seed, backend.greeting.in_force(group.op, group.dtypes[-1]))

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from opsweep.driver.running_backends import Roster
+from opsweep.driver.running_backends import RunningBackends
 from opsweep.results.format import Record
 from opsweep.sweep.origins import origin_of
 from opsweep.sweep.settings import Settings
@@ -12,7 +12,7 @@ from opsweep_cases.groups import Group
 
 def describe_part(
     groups: Sequence[Group],
-    roster: Roster,
+    running: RunningBackends,
     settings: Settings,
     planned_cases: int,
     origins: Mapping[str, str],
@@ -23,8 +23,8 @@ def describe_part(
         "planned_cases": planned_cases,
         "case_timeout": settings.case_timeout,
         "launcher": settings.launcher,
-        "roster": roster.to_wire(),
+        "roster": running.to_wire(),
         "origins": {
-            label: origins.get(label) or origin_of(each.spec) for label, each in roster.members.items()
+            label: origins.get(label) or origin_of(each.spec) for label, each in running.backends.items()
         },
     }

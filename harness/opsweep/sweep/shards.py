@@ -37,7 +37,9 @@ def parse_shard(text: str) -> Shard:
 def deal(groups: Iterable[Group], total: int) -> dict[str, int]:
     """Each group's shard, by name: the largest group goes first, to the shard that has least so far."""
     # By hash among equals, since dealing in order of name could give one shard all of a slow dtype.
-    order = sorted((_turn(group.name), -len(group.forms), _hash(group.name), group.name) for group in groups)
+    order = sorted(
+        (_turn(group.name), -len(group.configurations), _hash(group.name), group.name) for group in groups
+    )
     loads = [(0, number) for number in range(1, total + 1)]
     numbers = {}
     for _, negated_size, _, name in order:
@@ -54,7 +56,7 @@ def _turn(name: str) -> int:
 
 def plan_digest(groups: Sequence[Group]) -> str:
     """Of all that `deal` goes by, so runs that agree in it deal alike."""
-    return _hash("\n".join(sorted(f"{group.name} {len(group.forms)}" for group in groups)))
+    return _hash("\n".join(sorted(f"{group.name} {len(group.configurations)}" for group in groups)))
 
 
 def _hash(text: str) -> str:

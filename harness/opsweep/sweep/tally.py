@@ -8,7 +8,7 @@ from hashlib import sha256
 from time import monotonic
 
 from opsweep import __version__
-from opsweep.driver.running_backends import Member, Roster
+from opsweep.driver.running_backends import RunningBackend, RunningBackends
 from opsweep.known.matching import RULE_COUNTS, rules_for
 from opsweep.results.format import FORMAT, Record, Results
 from opsweep.results.totals import add_up, judged, smallest_first, trim_details
@@ -19,9 +19,9 @@ from opsweep.sweep.settings import Settings
 class Tally:
     """The order in which records arrive leaves no mark, so a run under xdist gives the same results."""
 
-    def __init__(self, settings: Settings, roster: Roster) -> None:
+    def __init__(self, settings: Settings, running: RunningBackends) -> None:
         self._settings = settings
-        self._roster = roster
+        self._running = running
         self._started = datetime.now(timezone.utc)
         self._clock = monotonic()
         self._records: dict[str, list[Record]] = defaultdict(list)
@@ -41,8 +41,8 @@ class Tally:
     def results(
         self, *, planned_cases: int, filters: Mapping[str, str], interrupted: bool, spared: Collection[str]
     ) -> Results:
-        settings, roster = self._settings, self._roster
-        backends = {label: self._backend(member) for label, member in roster.members.items()}
+        settings, running = self._settings, self._running
+        backends = {label: self._backend(backend) for label, backend in running.backends.items()}
         failures = [
             failure for records in self._records.values() for each in records for failure in each["failures"]
         ]
@@ -52,7 +52,7 @@ class Tally:
             "opsweep": __version__,
             **conclude(
                 backends,
-                roster,
+                running,
                 self.problems,
                 known_files=known_files,
                 planned_cases=planned_cases,
@@ -69,26 +69,26 @@ class Tally:
                 "shard": str(settings.shard or ""),
             },
             "known_files": known_files,
-            "absent": {spec.label: reason for spec, reason in roster.absent},
+            "absent": {spec.label: reason for spec, reason in running.absent},
             "backends": backends,
             "failures": sorted(failures, key=smallest_first),
             "findings": [],
         }
 
-    def _backend(self, member: Member) -> Record:
-        records = self._records[member.spec.label]
+    def _backend(self, backend: RunningBackend) -> Record:
+        records = self._records[backend.spec.label]
         return {
-            "device": member.greeting.device,
-            "description": member.greeting.description,
-            "conventions": [asdict(convention) for convention in member.greeting.conventions],
-            "features": member.greeting.features,
-            "options": member.options,
-            "command": self._settings.command(member.spec.label),
-            "known_failures": self._known_failures(member, records),
+            "device": backend.greeting.device,
+            "description": backend.greeting.description,
+            "conventions": [asdict(convention) for convention in backend.greeting.conventions],
+            "features": backend.greeting.features,
+            "options": backend.options,
+            "command": self._settings.command(backend.spec.label),
+            "known_failures": self._known_failures(backend, records),
             **add_up(list(map(_totals, records))),
         }
 
-    def _known_failures(self, member: Member, records: Sequence[Record]) -> list[Record]:
+    def _known_failures(self, backend: RunningBackend, records: Sequence[Record]) -> list[Record]:
         counts: dict[str, Counter[str]] = defaultdict(Counter)
         for record in records:
             for name, own in record["rule_counts"].items():
@@ -105,7 +105,7 @@ class Tally:
                 **{key: counts[rule.name][key] for key in RULE_COUNTS},
                 "fixed": any(rule.name in record["fixed"] for record in records),
             }
-            for rule in rules_for(member, self._settings.known_failures)
+            for rule in rules_for(backend, self._settings.known_failures)
         ]
 
 

@@ -44,14 +44,14 @@ class Request(NamedTuple):
 
     @classmethod
     def from_compact(cls, message: Message, payload: Sequence[memoryview] = ()) -> "Request":
-        cases = parse_trusted(message["op"], tuple(message["dtypes"]), message["forms"])
+        cases = parse_trusted(message["op"], tuple(message["dtypes"]), message["configurations"])
         return cls(message["type"], message["batch"], cases, message["max_bytes"], payload)
 
     def message(self, *, compact: bool) -> Message:
         """Our own worker takes the compact wording: it can read a case from its id."""
         first = self.cases[0]
         cases = (
-            {"forms": " ".join(CaseList.of(self.cases).texts), "max_bytes": self.max_bytes}
+            {"configurations": " ".join(CaseList.of(self.cases).texts), "max_bytes": self.max_bytes}
             if compact
             else {"cases": list(map(_describe_case, self.cases, self.max_bytes))}
         )

@@ -59,7 +59,7 @@ def _answer_offer(backend: Backend, offer: protocol.Message) -> tuple[protocol.M
     """A result for each case if the backend refuses them all."""
     refusals = []
     # The first alone, since that settles most offers.
-    parts = offer["forms"].split(maxsplit=1)
+    parts = offer["configurations"].split(maxsplit=1)
     cases = chain.from_iterable(map(partial(parse_trusted, offer["op"], tuple(offer["dtypes"])), parts))
     # If a check raises, it does so again when its case runs.
     with suppress(Exception):
@@ -68,7 +68,9 @@ def _answer_offer(backend: Backend, offer: protocol.Message) -> tuple[protocol.M
                 break
             # A chain's operators are among its params.
             if isinstance(refusal, UnsupportedTypes) and case.op != "chain":
-                reply, _ = results_reply(offer, [describe_failure(refusal)] * (offer["forms"].count(" ") + 1))
+                reply, _ = results_reply(
+                    offer, [describe_failure(refusal)] * (offer["configurations"].count(" ") + 1)
+                )
                 return {**reply, "lacks_types": True}, []
             refusals.append(describe_failure(refusal))
         else:

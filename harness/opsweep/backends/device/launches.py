@@ -1,6 +1,6 @@
 """A batch's launches as arrays, so that enqueuing one costs little more than the driver's call.
 
-Planning a case takes longer than launching it, so plans are kept for the next batch of the same forms.
+Planning a case takes longer than launching it, so plans are kept for a next batch of the same configurations.
 """
 
 from collections.abc import Callable, Sequence
@@ -54,7 +54,7 @@ def pack(
     offsets = offsets[:, numbers].T
     offsets[:, 1] += first_elements * numpy_dtype(first.dtypes[0]).itemsize
     if not first.params:
-        # The plans may be another operator's. Forms that have params belong to one operator alone.
+        # The plans may be another operator's. Configurations that have params belong to one operator alone.
         options = np.frombuffer(broadcast_options(first), np.uint8)
         plans[:, -len(options) :] = options
     dtypes = (layout.output_dtypes[0], *first.dtypes)

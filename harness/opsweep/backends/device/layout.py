@@ -113,9 +113,9 @@ class BatchLayout:
 
 
 class _Memo(dict[object, Any]):
-    """For whatever a list of forms settles. The next batch may well list the same ones."""
+    """For whatever a list of configurations settles. The next batch may well list the same ones."""
 
-    forms: object = None
+    configurations: object = None
 
 
 _last_memo = _Memo()
@@ -123,11 +123,11 @@ _last_memo = _Memo()
 
 def _memo_for(cases: Sequence[Case]) -> _Memo:
     # Not by id: a case that is made by hand may have any.
-    forms = (
+    configurations = (
         cases[0].op == "laplacian_reconstruct",
         [(case.shapes, case.params, case.variant) for case in cases],
     )
-    if forms != _last_memo.forms:
+    if configurations != _last_memo.configurations:
         _last_memo.clear()
-        _last_memo.forms = forms
+        _last_memo.configurations = configurations
     return _last_memo

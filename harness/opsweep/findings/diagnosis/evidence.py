@@ -11,7 +11,7 @@ from opsweep_cases.case import Case
 from opsweep_cases.dtypes import Array
 from opsweep_references.expectation import expect
 from opsweep_references.reads import Maps
-from opsweep_references.rules import Rule
+from opsweep_references.rules import ElementRule
 
 MAX_ELEMENTS = 5000
 _SEEDS = 6
@@ -36,7 +36,7 @@ class Evidence(NamedTuple):
     """Every array has a row for each seed."""
 
     case: Case
-    rule: Rule
+    rule: ElementRule
     shape: tuple[int, ...]
     maps: Maps
     inputs: list[Array]
@@ -44,7 +44,7 @@ class Evidence(NamedTuple):
     actual: Array
     wrong: Array
 
-    def explained_by(self, rule: Rule, operands: Sequence[Array] | None = None) -> bool:
+    def explained_by(self, rule: ElementRule, operands: Sequence[Array] | None = None) -> bool:
         flat = [values.ravel() for values in operands or self.operands]
         return not rule.wrong(flat, self.actual.ravel()).size
 
@@ -66,7 +66,7 @@ def gather(probe: Probe, case: Case) -> Evidence | None:
             return None
     if all(outcome.verdict == "pass" for _, outcome in runs):
         return None
-    rule = Rule(rule_op, rule_params, runs[0].batch.conventions)
+    rule = ElementRule(rule_op, rule_params, runs[0].batch.conventions)
     inputs = [np.stack(columns) for columns in zip(*(batch.inputs.columns for batch, _ in runs), strict=True)]
     operands = [values[:, index_map] for values, index_map in zip(inputs, maps, strict=True)]
     actual = rule.result([values.ravel() for values in operands]).reshape(len(runs), -1).copy()

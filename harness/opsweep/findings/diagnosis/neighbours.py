@@ -26,8 +26,10 @@ def nearest_pass(population: Population, row: int) -> Case | None:
     rows = _alike(population, population.case(row), np.flatnonzero(population.passes))
     if not len(rows):
         return None
-    forms, own = population.form[rows], population.form[row]
-    differences = np.sum([column[forms] != column[own] for column in population.by_form.values()], axis=0)
+    configurations, own = population.configuration[rows], population.configuration[row]
+    differences = np.sum(
+        [column[configurations] != column[own] for column in population.by_configuration.values()], axis=0
+    )
     return population.case(int(rows[np.lexsort((population.elements[rows], differences))[0]]))
 
 
@@ -39,11 +41,11 @@ def shape_map(population: Population, failing: Array) -> dict[str, Any] | None:
         return None
     own = set(failing.tolist())
     marks: dict[tuple[Shape, ...], str] = {}
-    for row in _alike(population, case, np.arange(len(population.form))).tolist():
-        form = population.forms[population.form[row]]
-        if form.variant == PLAIN or row in own:
+    for row in _alike(population, case, np.arange(len(population.configuration))).tolist():
+        configuration = population.configurations[population.configuration[row]]
+        if configuration.variant == PLAIN or row in own:
             mark = "x" if row in own else "." if population.passes[row] else "o"
-            marks[form.shapes] = max(mark, marks.get(form.shapes, ""))
+            marks[configuration.shapes] = max(mark, marks.get(configuration.shapes, ""))
     # Of the shapes that can meet the smallest failure's, the simplest.
     anchor = min(
         (pair for pair, mark in marks.items() if mark == "x"),

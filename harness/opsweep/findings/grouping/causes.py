@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from opsweep.findings.grouping.clauses import Cases
-from opsweep.findings.grouping.fitted_clauses import Outliner, meeting
+from opsweep.findings.grouping.fitted_clauses import ClauseFitter, meeting
 from opsweep.findings.grouping.joining import Cause, Joiner
 from opsweep.findings.grouping.splitting import Heaps, parts_of, take
 from opsweep.findings.probe import Probe
@@ -19,39 +19,39 @@ _MAX_WORDINGS = 12
 
 
 def find_causes(
-    outliner: Outliner, failures: Sequence[Mapping[str, Any]], probe: Probe, ops_judged: int
+    fitter: ClauseFitter, failures: Sequence[Mapping[str, Any]], probe: Probe, ops_judged: int
 ) -> list[Cause]:
     """New causes first, and among them the largest."""
-    joiner = Joiner(outliner, probe)
+    joiner = Joiner(fitter, probe)
 
     def causes_in(op: str, heaps: Heaps) -> list[Cause]:
         parts = [
-            Cause(outline, Counter({symptom: len(outline.rows)}), outline.rows)
-            for symptom, outline in parts_of(outliner, op, heaps)
+            Cause(fit, Counter({symptom: len(fit.rows)}), fit.rows)
+            for symptom, fit in parts_of(fitter, op, heaps)
         ]
         return _joined(joiner, parts, across_types=False)
 
-    by_op, by_rule = _heaps(outliner, failures)
+    by_op, by_rule = _heaps(fitter, failures)
     chains = by_op.pop("chain", {})
     causes = [cause for op, heaps in by_op.items() for cause in causes_in(op, heaps)]
-    ops = Counter(symptom for symptom, _ in {(cause.symptom, cause.outline.ops) for cause in causes})
+    ops = Counter(symptom for symptom, _ in {(cause.symptom, cause.fit.ops) for cause in causes})
     joiner.widespread = {symptom for symptom, count in ops.items() if 2 * count > ops_judged}
     causes = _joined(joiner, causes, across_types=True)
     if chains:
-        causes = [_with_chains(outliner, cause, chains) for cause in causes]
+        causes = [_with_chains(fitter, cause, chains) for cause in causes]
         causes = _joined(joiner, causes + causes_in("chain", chains), across_types=True)
     # A person has already said that the failures of one rule share a cause.
     for rule, heaps in by_rule.items():
         rows = np.concatenate(list(heaps.values()))
         symptoms = Counter({symptom: len(members) for symptom, members in heaps.items()})
-        causes.append(Cause(outliner.outline(rows), symptoms, rows, rule))
+        causes.append(Cause(fitter.fit(rows), symptoms, rows, rule))
     return sorted(causes, key=lambda cause: (cause.rule is not None, -len(cause.rows)))
 
 
-def _heaps(outliner: Outliner, failures: Sequence[Mapping[str, Any]]) -> list[dict[str, Heaps]]:
+def _heaps(fitter: ClauseFitter, failures: Sequence[Mapping[str, Any]]) -> list[dict[str, Heaps]]:
     """The new failures by operator, and the known ones by rule."""
-    rows = outliner.all_failures.rows
-    own = [failures[number] for number in outliner.population.failure[rows]]
+    rows = fitter.all_failures.rows
+    own = [failures[number] for number in fitter.population.failure[rows]]
     symptoms = list(map(symptom_in, own))
     wordings = Counter(symptom for symptom in symptoms if symptom.verdict == "error")
     rare = {symptom for symptom, _ in wordings.most_common()[_MAX_WORDINGS:]}
@@ -65,18 +65,18 @@ def _heaps(outliner: Outliner, failures: Sequence[Mapping[str, Any]]) -> list[di
     return heaps
 
 
-def _with_chains(outliner: Outliner, cause: Cause, chains: Heaps) -> Cause:
+def _with_chains(fitter: ClauseFitter, cause: Cause, chains: Heaps) -> Cause:
     """Takes out of `chains` those with a step that would fail alone, and in the same way."""
-    outline = cause.outline
-    if outline.passes > 2 * len(outline.rows):
+    fit = cause.fit
+    if fit.passes > 2 * len(fit.rows):
         return cause
-    steps = [Condition(step, "=", op) for step in ("first_step", "second_step") for op in outline.ops]
+    steps = [Condition(step, "=", op) for step in ("first_step", "second_step") for op in fit.ops]
 
     def explained(cases: Cases) -> int:
-        return cases.meeting_any(steps) & meeting(cases, outline.clause[1:], outline.either_side)
+        return cases.meeting_any(steps) & meeting(cases, fit.clause[1:], fit.either_side)
 
-    rows = take(outliner.population, chains, cause.symptom.verdict, explained)
-    return replace(cause, outline=outliner.outline(np.concatenate([cause.rows, *rows]))) if rows else cause
+    rows = take(fitter.population, chains, cause.symptom.verdict, explained)
+    return replace(cause, fit=fitter.fit(np.concatenate([cause.rows, *rows]))) if rows else cause
 
 
 def _joined(joiner: Joiner, causes: list[Cause], *, across_types: bool) -> list[Cause]:
@@ -90,7 +90,7 @@ def _joined(joiner: Joiner, causes: list[Cause], *, across_types: bool) -> list[
                 if (joint := joiner.joint(host, cause, across_types=across_types))
             }
             if joints:
-                best = min(joints, key=lambda at: joints[at].cost - kept[at].outline.cost)
+                best = min(joints, key=lambda at: joints[at].cost - kept[at].fit.cost)
                 kept[best] = Cause(joints[best], kept[best].symptoms + cause.symptoms, kept[best].core)
             else:
                 kept.append(cause)

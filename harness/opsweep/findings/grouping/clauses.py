@@ -34,7 +34,7 @@ AnyTest = TypeVar("AnyTest", bound=Test)
 
 def conditions_for(population: Population, rows: Array) -> Iterator[Condition]:
     """Those that one of the rows at least may meet."""
-    for name in population.by_form:
+    for name in population.by_configuration:
         column = population.codes(name, rows)
         low, high = int(column.min()), int(column.max())
         if name in FLAGS:
@@ -53,7 +53,7 @@ def conditions_for(population: Population, rows: Array) -> Iterator[Condition]:
 def shared_conditions(population: Population, rows: Array) -> frozenset[Condition]:
     """Those that all of the rows meet."""
     shared = []
-    for name in population.by_form:
+    for name in population.by_configuration:
         column = population.codes(name, rows)
         low, high = int(column.min()), int(column.max())
         if name in FLAGS:
@@ -110,7 +110,7 @@ class Cases:
             return self.meeting_any(Condition(test.field, "=", word) for word in test.words)
         name, relation, value = test
         population = self._population
-        if name not in population.by_form and name not in FIELDS:
+        if name not in population.by_configuration and name not in FIELDS:
             return self.every if relation == "not" else 0
         if name not in self._columns:
             self._columns[name] = population.codes(name, self.rows)

@@ -47,7 +47,7 @@ def plainness(test: Test) -> float:
 
 
 @dataclass(frozen=True, eq=False)
-class Outline:
+class FittedClause:
     rows: Array
     scope: Scope
     shared: Sequence[Shared]  # what the rows have in common: as they are, and then turned by each pivot
@@ -81,7 +81,7 @@ def meeting(cases: Cases, clause: Sequence[Test], either_side: bool) -> int:
     return cases.meeting_all(clause) | (cases.meeting_all(map(mirrored, clause)) if either_side else 0)
 
 
-class Outliner:
+class ClauseFitter:
     def __init__(self, population: Population) -> None:
         self.population = population
         self.all_passes = Cases(population, np.flatnonzero(population.passes))
@@ -97,13 +97,13 @@ class Outliner:
             self._passes_by_op[ops[0]] = Cases(self.population, rows)
         return self._passes_by_op[ops[0]]
 
-    def outline(self, rows: Array) -> Outline:
+    def fit(self, rows: Array) -> FittedClause:
         population = self.population
         plain = shared_conditions(population, rows)
         shared = [plain]
         for pivot in _PIVOTS:
             is_turned = np.zeros(len(rows), bool)
-            if f"a_{pivot}" in population.by_form and f"b_{pivot}" in population.by_form:
+            if f"a_{pivot}" in population.by_configuration and f"b_{pivot}" in population.by_configuration:
                 is_turned = population.codes(f"a_{pivot}", rows) < population.codes(f"b_{pivot}", rows)
             if is_turned.all():
                 shared.append(_mirror_image(plain))
@@ -114,19 +114,19 @@ class Outliner:
                 shared.append(plain)
         return self._cheapest(rows, shared)
 
-    def joint(self, one: Outline, other: Outline) -> Outline:
+    def joint(self, one: FittedClause, other: FittedClause) -> FittedClause:
         shared = [ours & theirs for ours, theirs in zip(one.shared, other.shared, strict=True)]
         return self._cheapest(np.concatenate((one.rows, other.rows)), shared)
 
-    def _cheapest(self, rows: Array, shared: Sequence[Shared]) -> Outline:
+    def _cheapest(self, rows: Array, shared: Sequence[Shared]) -> FittedClause:
         scope = {field: self.population.values(field, rows) for field in FIELDS}
         known = shared[0] | _mirror_image(shared[0])
         ways = [(shared[0], False), *((each, True) for each in dict.fromkeys(shared[1:]) if each - known)]
-        outlines = []
+        fits = []
         for conditions, either_side in ways:
             clause, passes = self._drawn(len(rows), scope, conditions, either_side)
-            outlines.append(Outline(rows, scope, shared, clause, either_side, passes))
-        return min(outlines, key=lambda outline: outline.cost)
+            fits.append(FittedClause(rows, scope, shared, clause, either_side, passes))
+        return min(fits, key=lambda fit: fit.cost)
 
     def _drawn(self, failing: int, scope: Scope, shared: Shared, either_side: bool) -> tuple[Clause, int]:
         ops, *fields = (OneOf(*item) for item in scope.items())

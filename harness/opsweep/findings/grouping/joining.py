@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from opsweep.findings.diagnosis.diagnosing import diagnose_some
 from opsweep.findings.diagnosis.evidence import Diagnosis
 from opsweep.findings.grouping.clauses import Cases, OneOf
-from opsweep.findings.grouping.fitted_clauses import Outline, Outliner
+from opsweep.findings.grouping.fitted_clauses import ClauseFitter, FittedClause
 from opsweep.findings.grouping.splitting import FLOAT_CLASS, type_class
 from opsweep.findings.probe import Probe
 from opsweep.judging.symptoms import Symptom
@@ -26,14 +26,14 @@ _VERY_RARE = 1 / 10
 
 @dataclass(frozen=True, eq=False)
 class Cause:
-    outline: Outline
+    fit: FittedClause
     symptoms: Counter[Symptom]
     core: Array  # the rows of its first and largest part
     rule: str | None = None  # the known-failure rule that covers it
 
     @property
     def rows(self) -> Array:
-        return self.outline.rows
+        return self.fit.rows
 
     @property
     def symptom(self) -> Symptom:
@@ -43,7 +43,7 @@ class Cause:
 class _Pair:
     def __init__(self, larger: Cause, smaller: Cause) -> None:
         self.larger, self.smaller = larger, smaller
-        ours, theirs = larger.outline.scope, smaller.outline.scope
+        ours, theirs = larger.fit.scope, smaller.fit.scope
         self.same_symptom = 3 * smaller.symptoms[larger.symptom] >= smaller.symptoms.total()
         self.same_verdict = larger.symptom.verdict == smaller.symptom.verdict
         self.same_op, self.same_data = (bool({*ours[field]} & {*theirs[field]}) for field in ("op", "data"))
@@ -54,28 +54,28 @@ class _Pair:
 
 
 class Joiner:
-    def __init__(self, outliner: Outliner, probe: Probe) -> None:
-        self._outliner, self._probe = outliner, probe
+    def __init__(self, fitter: ClauseFitter, probe: Probe) -> None:
+        self._fitter, self._probe = fitter, probe
         self._diagnoses: dict[int, Diagnosis | None] = {}
         self._apart: set[tuple[Cause, Cause]] = set()
         self.widespread: set[Symptom] = set()  # those that most operators show
 
-    def joint(self, larger: Cause, smaller: Cause, *, across_types: bool) -> Outline | None:
-        """The outline of both, if they are one cause."""
+    def joint(self, larger: Cause, smaller: Cause, *, across_types: bool) -> FittedClause | None:
+        """The clause that fits both, if they are one cause."""
         pair = _Pair(larger, smaller)
         # A fault can raise for one type and misread another, but it gives one kind of value for like data.
         could_differ = pair.same_op and pair.same_data and (pair.same_type or not pair.same_verdict)
         if not ((pair.same_symptom or could_differ) and (pair.same_type or across_types)):
             return None
         if (larger, smaller) not in self._apart:
-            joint = self._outliner.joint(larger.outline, smaller.outline)
+            joint = self._fitter.joint(larger.fit, smaller.fit)
             if self._is_tight(pair, joint) and self._is_linked(pair, joint):
                 return joint
             self._apart.add((larger, smaller))
         return None
 
-    def _is_tight(self, pair: _Pair, joint: Outline) -> bool:
-        one, other, symptom = pair.larger.outline, pair.smaller.outline, pair.larger.symptom
+    def _is_tight(self, pair: _Pair, joint: FittedClause) -> bool:
+        one, other, symptom = pair.larger.fit, pair.smaller.fit, pair.larger.symptom
         loss = (joint.cost - one.cost - other.cost) / len(other.rows)
         # The smaller one may be the fringe of the larger, with a trigger that takes in both already.
         # But a lone failure's is wide for want of evidence, which is no reason to give up a condition.
@@ -92,12 +92,12 @@ class Joiner:
             or (joint.passes <= 2 * len(joint.rows) and self._share(joint) < _VERY_RARE)
         )
 
-    def _is_linked(self, pair: _Pair, joint: Outline) -> bool:
+    def _is_linked(self, pair: _Pair, joint: FittedClause) -> bool:
         symptom = pair.larger.symptom
         if (pair.same_symptom and pair.same_op and pair.same_type) or self._share(joint) < _RARE:
             return True
         if not pair.same_symptom:
-            one, other = pair.larger.outline, pair.smaller.outline
+            one, other = pair.larger.fit, pair.smaller.fit
             return pair.same_verdict and (self._lies_in(other, one) or self._lies_in(one, other))
         # They share a symptom and no condition to speak of.
         diagnoses = [self._diagnosis(pair.larger), self._diagnosis(pair.smaller)]
@@ -111,19 +111,19 @@ class Joiner:
         has_own_dtypes = symptom.detail != "special" and self._share(joint, with_dtype=True) < _RARE
         return has_own_dtypes or not symptom.is_vague or symptom in self.widespread
 
-    def _lies_in(self, inner: Outline, outer: Outline) -> bool:
-        cases = Cases(self._outliner.population, inner.rows)
+    def _lies_in(self, inner: FittedClause, outer: FittedClause) -> bool:
+        cases = Cases(self._fitter.population, inner.rows)
         return 2 * outer.within(cases).bit_count() > len(inner.rows)
 
     def _diagnosis(self, cause: Cause) -> Diagnosis | None:
         if (key := int(cause.core[0])) not in self._diagnoses and cause.symptom.verdict == "wrong-value":
-            self._diagnoses[key] = diagnose_some(self._outliner.population, cause.core, self._probe)
+            self._diagnoses[key] = diagnose_some(self._fitter.population, cause.core, self._probe)
         return self._diagnoses.get(key)
 
-    def _share(self, outline: Outline, *, with_dtype: bool = False) -> float:
+    def _share(self, fit: FittedClause, *, with_dtype: bool = False) -> float:
         """Of the cases in its scope, those that meet its conditions, and its dtypes if these count."""
         fields = ("op", "data") if with_dtype else ("op", "dtype", "data")
-        scope = [test for test in outline.clause if isinstance(test, OneOf) and test.field in fields]
-        everything = (self._outliner.passes_of(outline.ops), self._outliner.all_failures)
-        inside = sum(outline.within(cases).bit_count() for cases in everything)
+        scope = [test for test in fit.clause if isinstance(test, OneOf) and test.field in fields]
+        everything = (self._fitter.passes_of(fit.ops), self._fitter.all_failures)
+        inside = sum(fit.within(cases).bit_count() for cases in everything)
         return inside / sum(cases.meeting_all(scope).bit_count() for cases in everything)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from opsweep.findings.grouping.clauses import Cases, OneOf
-from opsweep.findings.grouping.fitted_clauses import Outline, Outliner
+from opsweep.findings.grouping.fitted_clauses import ClauseFitter, FittedClause
 from opsweep.findings.grouping.learning import split_by_clause
 from opsweep.findings.population import Population
 from opsweep.judging.symptoms import Symptom
@@ -18,9 +18,9 @@ FLOAT_CLASS = 0
 _CERTAIN = 0.8
 
 
-def parts_of(outliner: Outliner, op: str, heaps: Heaps) -> Iterator[tuple[Symptom, Outline]]:
+def parts_of(fitter: ClauseFitter, op: str, heaps: Heaps) -> Iterator[tuple[Symptom, FittedClause]]:
     """By symptom, the commonest first, then by trigger, and then by type."""
-    population, passes = outliner.population, outliner.passes_of([op])
+    population, passes = fitter.population, fitter.passes_of([op])
     left = dict(heaps)
     while left:
         symptom = max(left, key=lambda symptom: len(left[symptom]))
@@ -28,14 +28,14 @@ def parts_of(outliner: Outliner, op: str, heaps: Heaps) -> Iterator[tuple[Sympto
         is_whole = symptom.is_telling and symptom.verdict != "wrong-value"
         for part in [rows] if is_whole else split_by_clause(population, rows, passes):
             if symptom.verdict != "wrong-value":
-                yield symptom, outliner.outline(part)
+                yield symptom, fitter.fit(part)
                 continue
-            for outline in _by_type(outliner, outliner.outline(part)):
-                is_certain = len(outline.rows) >= _CERTAIN * outline.covered
-                strays = take(population, left, symptom.verdict, outline.within) if is_certain else []
+            for fit in _by_type(fitter, fitter.fit(part)):
+                is_certain = len(fit.rows) >= _CERTAIN * fit.covered
+                strays = take(population, left, symptom.verdict, fit.within) if is_certain else []
                 yield (
                     symptom,
-                    outliner.outline(np.concatenate([outline.rows, *strays])) if strays else outline,
+                    fitter.fit(np.concatenate([fit.rows, *strays])) if strays else fit,
                 )
 
 
@@ -56,11 +56,11 @@ def type_class(dtype: str) -> int:
     return FLOAT_CLASS if dtype in FLOATS else numpy_dtype(dtype).itemsize
 
 
-def _by_type(outliner: Outliner, outline: Outline) -> list[Outline]:
+def _by_type(fitter: ClauseFitter, fit: FittedClause) -> list[FittedClause]:
     """Any list of dtypes makes a short trigger, even if each of them fails for a reason of its own."""
-    population, rows = outliner.population, outline.rows
+    population, rows = fitter.population, fit.rows
     classes = np.array(list(map(type_class, population.words["dtype"])))[population.codes("dtype", rows)]
-    names_dtypes = any(isinstance(test, OneOf) and test.field == "dtype" for test in outline.clause)
+    names_dtypes = any(isinstance(test, OneOf) and test.field == "dtype" for test in fit.clause)
     if not names_dtypes or classes.min() == classes.max():
-        return [outline]
-    return [outliner.outline(rows[classes == each]) for each in np.unique(classes)]
+        return [fit]
+    return [fitter.fit(rows[classes == each]) for each in np.unique(classes)]

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from opsweep.findings.grouping.clauses import FIELDS, Cases, OneOf, mirrored
-from opsweep.findings.grouping.fitted_clauses import Outline, Outliner
+from opsweep.findings.grouping.fitted_clauses import ClauseFitter, FittedClause
 from opsweep.findings.grouping.learning import split_by_clause
 from opsweep.findings.population import Population
 from opsweep_cases.case import Case
@@ -61,11 +61,11 @@ class Trigger:
         return {**self.scope, **({"when": when} if all(when) else {})}
 
 
-def _trigger_of(outlines: Sequence[Outline], population: Population, failing: Array) -> Trigger:
-    fields = {test.field for outline in outlines for test in outline.clause if isinstance(test, OneOf)}
+def _trigger_of(fits: Sequence[FittedClause], population: Population, failing: Array) -> Trigger:
+    fields = {test.field for fit in fits for test in fit.clause if isinstance(test, OneOf)}
     scope = {field: population.values(field, failing) for field in FIELDS if field in fields}
-    alternatives = [outline.conditions for outline in outlines]
-    alternatives += [tuple(map(mirrored, each.conditions)) for each in outlines if each.either_side]
+    alternatives = [fit.conditions for fit in fits]
+    alternatives += [tuple(map(mirrored, each.conditions)) for each in fits if each.either_side]
     return Trigger(scope, _needed(alternatives))
 
 
@@ -75,16 +75,16 @@ def _needed(alternatives: Sequence[tuple[Condition, ...]]) -> tuple[tuple[Condit
     return tuple(each for tests, each in distinct.items() if not any(other < tests for other in distinct))
 
 
-def learn_trigger(outliner: Outliner, whole: Outline) -> Trigger:
+def learn_trigger(fitter: ClauseFitter, whole: FittedClause) -> Trigger:
     """One clause for all of the failures, unless a few alternatives are much sharper."""
-    population, failing, passes = outliner.population, whole.rows, outliner.passes_of(whole.ops)
+    population, failing, passes = fitter.population, whole.rows, fitter.passes_of(whole.ops)
     best, covered = _trigger_of([whole], population, failing), whole.covered
     if len(failing) >= _SHARPER * covered:
         return best
     parts = list(islice(split_by_clause(population, failing, passes), _MAX_ALTERNATIVES - 1))
     for count in range(1, len(parts) + 1):
         if len(rest := np.setdiff1d(failing, np.concatenate(parts[:count]))):
-            split = _trigger_of([*map(outliner.outline, (*parts[:count], rest))], population, failing)
+            split = _trigger_of([*map(fitter.fit, (*parts[:count], rest))], population, failing)
             size = len(failing) + split.within(passes).bit_count()
             is_short = sum(map(len, split.alternatives)) <= _MAX_CONDITIONS
             if is_short and size < _SHARPER * covered and len(failing) >= _SHARPER * size:

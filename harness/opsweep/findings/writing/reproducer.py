@@ -18,7 +18,7 @@ from opsweep.judging.elements import spell_elements
 from opsweep.text import one_line
 from opsweep_cases.case import PLAIN
 from opsweep_cases.dtypes import Array
-from opsweep_references.rules import Rule
+from opsweep_references.rules import ElementRule
 
 MAX_ELEMENTS = 1 << 17
 
@@ -119,7 +119,7 @@ def _laid_out(text: str, layout: str) -> str:
 def script(batch: Batch, runner: str, verdict: str, about: list[str], case_timeout: float) -> str:
     """`runner` is source that defines `run(inputs)`."""
     [case], (reads, _, rule_op, rule_params) = batch.cases, batch.expectation(0)
-    rule = Rule(rule_op, rule_params, batch.conventions)
+    rule = ElementRule(rule_op, rule_params, batch.conventions)
     maps = reads.between(0, reads.size) if reads.size else [np.zeros(0, int)] * len(case.shapes)
     operands = [column[index_map] for column, index_map in zip(batch.inputs.columns, maps, strict=True)]
     expected = rule.result(operands)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from opsweep.findings.grouping.clauses import OneOf
-from opsweep.findings.grouping.fitted_clauses import Outliner
+from opsweep.findings.grouping.fitted_clauses import ClauseFitter
 from opsweep.findings.grouping.trigger import Trigger
 from opsweep_cases.conditions import Condition
 from opsweep_cases.traits.names import FLAGS, NUMBERS, WORDS
@@ -42,15 +42,15 @@ def _phrase(condition: Condition, operands: Sequence[str]) -> str:
     return text.format(**dict(zip("abc", operands, strict=True)))
 
 
-def sentence(trigger: Trigger, outliner: Outliner, failing: int, backend_passes: int) -> str:
+def sentence(trigger: Trigger, fitter: ClauseFitter, failing: int, backend_passes: int) -> str:
     ops = trigger.scope["op"]
-    passes = outliner.passes_of(ops)
+    passes = fitter.passes_of(ops)
     operands = _OPERANDS.get(ops[0], "abc") if len(ops) == 1 else "abc"
     text = (
         _listed(ops) if len(ops) <= _MAX_LISTED else f"{', '.join(ops[:3])} and {len(ops) - 3} more operators"
     )
     if dtypes := trigger.scope.get("dtype"):
-        judged = outliner.population.values("dtype", passes.rows_of(passes.meeting(OneOf("op", ops))))
+        judged = fitter.population.values("dtype", passes.rows_of(passes.meeting(OneOf("op", ops))))
         spared = [dtype for dtype in judged if dtype not in dtypes]
         is_most = len(dtypes) > _MAX_LISTED and spared
         text += f" in every dtype but {_listed(spared)}" if is_most else f" in {_listed(dtypes)}"

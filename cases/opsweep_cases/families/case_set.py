@@ -1,4 +1,4 @@
-"""What a family yields: the forms for one operator and dtypes, thinned to suit the depth."""
+"""What a family yields: the configurations for one operator and dtypes, thinned to suit the depth."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -6,17 +6,17 @@ from math import gcd
 from typing import Generic, TypeVar
 from zlib import crc32
 
-from opsweep_cases.form import Form
+from opsweep_cases.configuration import Configuration
 
 DEPTHS = ("quick", "standard", "full")
 ALL = 10**9
 
 T = TypeVar("T")
-F = TypeVar("F", bound=Form)
+F = TypeVar("F", bound=Configuration)
 
 
-class Pool(Sequence[F], Generic[T, F]):
-    """Makes each form when it is first taken: most depths take few of the many that are possible."""
+class LazyConfigurations(Sequence[F], Generic[T, F]):
+    """Makes each configuration when it is first taken: most depths take few of the many that are possible."""
 
     def __init__(self, recipes: Sequence[T], make: Callable[[T], F]) -> None:
         self._recipes = recipes
@@ -27,25 +27,25 @@ class Pool(Sequence[F], Generic[T, F]):
         return len(self._recipes)
 
     def __getitem__(self, index: int) -> F:  # type: ignore[override]
-        if (form := self._made[index]) is None:
-            form = self._made[index] = self._make(self._recipes[index])
-        return form
+        if (configuration := self._made[index]) is None:
+            configuration = self._made[index] = self._make(self._recipes[index])
+        return configuration
 
     def __iter__(self) -> Iterator[F]:
         return map(self.__getitem__, range(len(self._recipes)))
 
 
 @dataclass(frozen=True)
-class Block:
+class CaseSet:
     op: str
     dtypes: tuple[str, ...]
-    pool: Callable[[], Sequence[Form]]  # called only if the block is selected
-    count: int = ALL  # how many of the pool to take
+    candidates: Callable[[], Sequence[Configuration]]  # called only if the set is selected
+    count: int = ALL  # how many of them to take
     large: bool = False
 
-    def forms(self) -> Sequence[Form]:
-        """The pool itself, if all of it is taken."""
-        return spread(self.pool(), self.count, f"{self.op}/{self.dtypes}") if self.count else ()
+    def configurations(self) -> Sequence[Configuration]:
+        """The very list of candidates, if all are taken."""
+        return spread(self.candidates(), self.count, f"{self.op}/{self.dtypes}") if self.count else ()
 
 
 def by_depth(depth: str, *, quick: int, standard: int = ALL, full: int = ALL) -> int:

@@ -1,4 +1,4 @@
-"""A case less its operator and dtypes. One form serves many cases, so its facts are worked out once."""
+"""A case less its operator and dtypes. Many cases share one, so its facts are worked out once."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
@@ -11,7 +11,7 @@ from opsweep_cases.ids import spell_details, spell_positions, spell_shapes
 from opsweep_cases.slices import Position, rows_of, slice_params
 
 
-class Form:
+class Configuration:
     __slots__ = ("data", "elements", "params", "rank", "shapes", "text", "variant")
 
     def __init__(
@@ -35,11 +35,11 @@ class Form:
             self.rank = max(accumulate(changes, initial=self.rank))
 
 
-def form_of(case: Case) -> Form:
-    return Form(*case.shapes, params=case.params, data=case.data, variant=case.variant)
+def configuration_of(case: Case) -> Configuration:
+    return Configuration(*case.shapes, params=case.params, data=case.data, variant=case.variant)
 
 
-class SliceForm(Form):
+class SliceConfiguration(Configuration):
     """Holds a slice's positions, which take a fraction of the time and memory that its params do."""
 
     __slots__ = ("_positions",)
@@ -61,11 +61,11 @@ class SliceForm(Form):
     def params(self) -> Mapping[str, Any]:  # type: ignore[override]
         return slice_params(self._positions)
 
-    def varied(self, variant: Variant) -> "SliceForm":
-        return SliceForm(self.shapes[0], self._positions, data=self.data, variant=variant)
+    def varied(self, variant: Variant) -> "SliceConfiguration":
+        return SliceConfiguration(self.shapes[0], self._positions, data=self.data, variant=variant)
 
 
-# Each style of operator has its own forms of the same pairs.
+# Each style of operator has its own configurations of the same pairs.
 @lru_cache(maxsize=1 << 17)
 def _facts_of(shapes: tuple[Shape, ...]) -> tuple[str, int, int]:
     """Their spelling, their highest rank, and a number of elements that no input or output exceeds."""
