@@ -7,6 +7,7 @@ import sys
 
 import pytest
 
+from opsweep_cases.operators import OPS
 from support import ROOT, build_cpp
 
 NEIGHBOURS = ["bitwise_xor/uint8/2,2", "bitwise_xor/uint8/4,4"]
@@ -133,3 +134,14 @@ def test_a_program_that_cannot_start_says_why(sweep, backend, mode, status, mess
     run = sweep(*CASES, backend(mode))
     assert run.status == status
     assert message in run.output
+
+
+def test_it_declares_its_operators(sweep, backend):
+    def declared(mode):
+        [own] = sweep(backend(mode), f"--case={VICTIM}").results["backends"].values()
+        assert own["counts"] == {"pass": 1}
+        return own["supported_operators"]
+
+    assert declared("declares") == {"bitwise_xor": ["uint8"], "bitwise_or": []}
+    assert declared("declares-all") == {op: [] for op in OPS}
+    assert declared("plain") is None

@@ -61,6 +61,8 @@ class Backend:
     """Subclass this and define `run`. Options from the command line arrive as keyword strings."""
 
     device: str = "cpu"
+    # "all", a list of operators, or a mapping from operator to dtypes. It is given no other case.
+    supported_operators: str | Collection[str] | Mapping[str, Collection[str]] | None = None
     features: Collection[str] = ()
     conventions: Sequence[Convention] = ()
     # If no target was named, the sweep runs on each of these in a worker of its own.

@@ -36,3 +36,4 @@ class Outcome:
 
 
 PASS = Outcome("pass")
+UNDECLARED = Outcome("unsupported", "it is not among its supported_operators")

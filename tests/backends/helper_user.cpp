@@ -15,6 +15,8 @@ static void start(opsweep::Greeting& greeting) {
     greeting.options = {{"mode", mode}};
     greeting.conventions = {{"error-bound", "our manual", {"div"}, {"float32"}, 5}};
     greeting.features = {"aliasing"};
+    if (mode == "declares") greeting.supported_operators = {{"bitwise_xor", {"uint8"}}, {"bitwise_or", {}}};
+    greeting.supports_all_operators = mode == "declares-all";
 }
 
 static void misbehave(opsweep::Case& c, uint8_t* output) {

@@ -117,6 +117,7 @@ class Operators:
 
 
 class NumPy(Backend):
+    supported_operators = "all"
     features = ("aliasing", "layouts")
     conventions = (
         Convention(

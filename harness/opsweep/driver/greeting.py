@@ -8,8 +8,9 @@ from opsweep.backend import BadOption, Convention, Unavailable
 from opsweep.wire import protocol
 from opsweep_cases.case import FEATURES
 from opsweep_cases.dtypes import DTYPES
+from opsweep_cases.ids import spell_dtypes
 from opsweep_cases.operators import OPS
-from opsweep_cases.spelling import unknown
+from opsweep_cases.spelling import choose, unknown
 from opsweep_references.conventions import CONVENTIONS, ERROR_BOUND, WIDEST_BOUNDS, InForce, bounded_dtypes
 
 
@@ -25,6 +26,13 @@ class Greeting:
     opsweep_offers: bool
     options: dict[str, str]  # with the defaults filled in
     shared_targets: tuple[str, ...] = ()
+    supported_operators: dict[str, tuple[str, ...]] | None = None  # the dtypes of each; none means all
+
+    def supports(self, op: str, dtypes: Sequence[str]) -> bool:
+        if self.supported_operators is None:
+            return True
+        own = self.supported_operators.get(op)
+        return own is not None and set(spell_dtypes(op, dtypes).split(",")) <= set(own or DTYPES)
 
     def in_force(self, op: str, dtype: str) -> InForce:
         return {
@@ -38,7 +46,7 @@ class Greeting:
         versions = [each.description.get("version", "none") for each in (self, other)]
         if versions[0] != versions[1]:
             return f"version ({versions[0]} and {versions[1]})"
-        names = ("device", "conventions", "features")
+        names = ("device", "conventions", "features", "supported_operators")
         return next((name for name in names if getattr(self, name) != getattr(other, name)), "")
 
 
@@ -72,7 +80,27 @@ def read_facts(facts: protocol.Message) -> Greeting:
         opsweep_offers=facts.get("opsweep_offers") is True,
         options={key: str(value) for key, value in facts.get("options", {}).items()},
         shared_targets=tuple(map(str, facts.get("shared_targets", ()))),
+        supported_operators=_supported_operators(facts.get("supported_operators")),
     )
+
+
+def _supported_operators(declared: Any) -> dict[str, tuple[str, ...]] | None:
+    """A misspelt name is an error, or its operator would go untested without a word."""
+    if declared is None:
+        return None
+    if declared == "all" or isinstance(declared, list):
+        declared = dict.fromkeys(OPS if declared == "all" else map(str, declared), ())
+    if not isinstance(declared, dict) or not all(isinstance(own, list | tuple) for own in declared.values()):
+        raise BadOption(
+            'supported_operators is "all", a list of operators, or a list of dtypes for each operator'
+        )
+    try:
+        return {
+            choose("operator", op, OPS): tuple(choose("dtype", str(name), DTYPES) for name in own)
+            for op, own in declared.items()
+        }
+    except ValueError as error:
+        raise BadOption(f"supported_operators has an {error}") from None
 
 
 def _names(what: str, names: Any, choices: tuple[str, ...]) -> tuple[str, ...]:

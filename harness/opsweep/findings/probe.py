@@ -8,7 +8,7 @@ from opsweep.backend import BadOption, Unavailable
 from opsweep.driver.running_backends import RunningBackend
 from opsweep.findings.budget import Budget, OutOfTime
 from opsweep.judging.batch import Batch
-from opsweep.verdicts import Outcome
+from opsweep.verdicts import UNDECLARED, Outcome
 from opsweep.wire.pipe import Lost
 from opsweep_cases.case import Case
 from opsweep_references.conventions import InForce
@@ -41,6 +41,8 @@ class Probe:
         self._budget.check(2 * self._slowest)
         began = time.monotonic()
         batch = self.batch(case, seed)
+        if not self.backend.greeting.supports(case.op, case.dtypes):
+            return Probed(batch, UNDECLARED)
         try:
             return Probed(batch, self.backend.worker.attempt(batch, [0])[0])
         except Lost as lost:

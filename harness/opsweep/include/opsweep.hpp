@@ -257,6 +257,9 @@ struct Greeting {
     std::map<std::string, std::string> options;      // those in force, for known failures to select by
     std::vector<Convention> conventions;
     std::vector<std::string> features;
+    // The dtypes of each operator that it supports, where none means all. It is then given no other case.
+    std::map<std::string, std::vector<std::string>> supported_operators;
+    bool supports_all_operators = false;  // those of later releases too
 };
 
 namespace detail {
@@ -303,7 +306,7 @@ template <typename T> std::string spell(const std::vector<T>& items) {
     for (const T& item : items) spelt += (spelt.empty() ? "" : ",") + spell(item);
     return '[' + spelt + ']';
 }
-inline std::string spell(const std::map<std::string, std::string>& entries) {
+template <typename T> std::string spell(const std::map<std::string, T>& entries) {
     std::string spelt;
     for (const auto& [key, value] : entries) spelt += (spelt.empty() ? "" : ",") + spell(key) + ':' + spell(value);
     return '{' + spelt + '}';
@@ -314,9 +317,14 @@ inline std::string spell(const Convention& convention) {
            R"(,"ulps":)" + spell(convention.ulps) + '}';
 }
 inline std::string spell(const Greeting& greeting) {
+    std::string supported;
+    if (greeting.supports_all_operators) supported = R"(,"supported_operators":"all")";
+    else if (!greeting.supported_operators.empty())
+        supported = R"(,"supported_operators":)" + spell(greeting.supported_operators);
     return R"({"type":"hello","protocol":1,"device":)" + spell(greeting.device) +
            R"(,"description":)" + spell(greeting.description) + R"(,"options":)" + spell(greeting.options) +
-           R"(,"conventions":)" + spell(greeting.conventions) + R"(,"features":)" + spell(greeting.features) + '}';
+           R"(,"conventions":)" + spell(greeting.conventions) + R"(,"features":)" + spell(greeting.features) +
+           supported + '}';
 }
 
 // The status and message keys for the exception that is being handled.

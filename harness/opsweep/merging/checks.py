@@ -86,6 +86,8 @@ def _facts(part: SavedShard, other: SavedShard) -> Iterator[tuple[str, str]]:
         yield f"the version of {label}", backend["description"].get("version", "none")
         yield f"the kind of device of {label}", backend["device"]
         yield f"the features of {label}", spell_setting(backend["features"] or "none")
+        supported = sorted((backend.get("supported_operators") or {}).items())
+        yield f"the operators of {label}", "; ".join(" ".join([op, *own]) for op, own in supported) or "none"
         conventions = [spell_setting(list(filter(None, each.values()))) for each in backend["conventions"]]
         yield f"the conventions of {label}", "; ".join(conventions) or "none"
         rules = sorted(f"{rule['rule']} ({rule['witness']})" for rule in backend["known_failures"])

@@ -1,15 +1,11 @@
 """Checks that each shard ran every group that fell to it."""
 
-from collections.abc import Callable, Iterator, Sequence
-
-# pytest's reader of -m and -k has no public name. CI runs this on the oldest pytest that we allow.
-from _pytest.mark.expression import Expression
+from collections.abc import Iterator, Sequence
 
 from opsweep.merging.saved_shard import SavedShard
-from opsweep.plugin.isolation import SUITE
-from opsweep.plugin.items import group_item_name
+from opsweep.plugin.choosing import chosen
 from opsweep.results.loading import ResultsError
-from opsweep.sweep.running import tags_of, turns_of
+from opsweep.sweep.running import turns_of
 from opsweep.sweep.shards import deal
 from opsweep.text import counted
 from opsweep_cases.groups import Group
@@ -32,17 +28,7 @@ def check_groups_ran(parts: Sequence[SavedShard], groups: Sequence[Group]) -> No
 
 def _missing(part: SavedShard, groups: Sequence[Group]) -> Iterator[str]:
     selection = part.results["selection"]
-    by_marks, by_keywords = (_test_of(selection[key]) for key in ("marks", "keywords"))
-    for group, backend in turns_of(groups, part.running, are_named=bool(selection["case_ids"])):
-        label, tags = backend.spec.label, tags_of(group, backend)
-        if group.name not in part.results["backends"][label]["groups"]:
-            words = " ".join([SUITE.name, group_item_name(label, group.name), *tags]).lower()
-            if by_marks(tags.__contains__) and by_keywords(lambda word, words=words: word.lower() in words):
-                yield f"{label}-{group.name}"
-
-
-def _test_of(text: str) -> Callable[[Callable[..., bool]], bool]:
-    if not text.strip():
-        return lambda holds: True
-    expression = Expression.compile(text)
-    return lambda holds: expression.evaluate(lambda word, /, **_: holds(word))
+    turns = turns_of(groups, part.running, are_named=bool(selection["case_ids"]))
+    for group, backend in chosen(turns, selection["marks"], selection["keywords"]):
+        if group.name not in part.results["backends"][backend.spec.label]["groups"]:
+            yield f"{backend.spec.label}-{group.name}"

@@ -130,6 +130,9 @@ class Reporter:
         planned = (
             sweep.planned_cases or self._planned_cases or sum(len(group.configurations) for _, group in items)
         )
+        for record in sweep.undeclared_records():
+            self._tally.add(record)
+            planned += sum(record["counts"].values())
         # A death that cost a group is a problem already, and one that cost nothing is worth only a note.
         is_lifeless = bool(self._deaths) and not self._collected
         self._tally.problems += self._deaths * is_lifeless

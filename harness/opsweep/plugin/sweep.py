@@ -3,7 +3,7 @@
 import gc
 import json
 import time
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
 from concurrent.futures import wait
 from functools import cached_property
 
@@ -13,15 +13,18 @@ from opsweep.backend import BadOption
 from opsweep.driver.running_backends import RunningBackends
 from opsweep.driver.specs import Spec
 from opsweep.judging.batch_cache import in_running_order
+from opsweep.plugin.choosing import chosen
 from opsweep.plugin.isolation import SUITE
 from opsweep.plugin.items import GroupItem, UnstartedItem, group_item_name, item_name
 from opsweep.remote.run_description import RunDescription, Starter
 from opsweep.results.format import Record
 from opsweep.results.wording import counts_line, device_line
+from opsweep.sweep.group_record import record_without_running
 from opsweep.sweep.running import Turn, run_group, tags_of, turns_of
 from opsweep.sweep.settings import Settings
 from opsweep.sweep.shards import Shard, deal, plan_digest
 from opsweep.text import one_line
+from opsweep.verdicts import UNDECLARED
 from opsweep_cases.groups import Group, plan_groups
 
 _CASES_NAMED = 20
@@ -98,11 +101,25 @@ class Sweep:
             for spec, reason in self.running.absent
             if spec.named
         ]
-        groups = in_running_order(self.groups) if self.running.backends else []
-        turns = turns_of(groups, self.running, are_named=bool(self.settings.selection.case_ids))
-        items += [self._item(collector, turn) for turn in turns]
+        items += [self._item(collector, turn) for turn in self._turns() if turn.is_declared]
         wait(waking)
         return items
+
+    def _turns(self) -> Iterator[Turn]:
+        groups = in_running_order(self.groups) if self.running.backends else []
+        return turns_of(groups, self.running, are_named=bool(self.settings.selection.case_ids))
+
+    def undeclared_records(self) -> list[Record]:
+        """For the groups that have no item, since their backend does not declare them."""
+        turns = [turn for turn in self._turns() if not turn.is_declared]
+        if turns and (shard := self.settings.shard):
+            numbers = deal(self.groups, shard.total)
+            turns = [turn for turn in turns if numbers[turn.group.name] == shard.number]
+        option = self._config.option
+        return [
+            record_without_running(*turn, UNDECLARED)
+            for turn in chosen(turns, option.markexpr, option.keyword)
+        ]
 
     def _item(self, collector: pytest.Collector, turn: Turn) -> GroupItem:
         name = group_item_name(turn.backend.spec.label, turn.group.name)

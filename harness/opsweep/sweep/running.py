@@ -29,6 +29,10 @@ class Turn(NamedTuple):
     group: Group
     backend: RunningBackend
 
+    @property
+    def is_declared(self) -> bool:
+        return self.backend.greeting.supports(self.group.op, self.group.dtypes)
+
 
 def turns_of(groups: Iterable[Group], running: RunningBackends, *, are_named: bool) -> Iterator[Turn]:
     for group in groups:

@@ -82,6 +82,7 @@ class Tally:
             "description": backend.greeting.description,
             "conventions": [asdict(convention) for convention in backend.greeting.conventions],
             "features": backend.greeting.features,
+            "supported_operators": backend.greeting.supported_operators,
             "options": backend.options,
             "command": self._settings.command(backend.spec.label),
             "known_failures": self._known_failures(backend, records),

@@ -5,7 +5,7 @@ import importlib.util
 import inspect
 import os
 import sys
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import asdict
 from pathlib import Path
 from types import ModuleType
@@ -109,6 +109,7 @@ def _greeting(backend: Backend, options: Mapping[str, str]) -> protocol.Message:
         "description": _description(backend),
         "conventions": [asdict(convention) for convention in backend.conventions],
         "options": options,
+        "supported_operators": _plain(backend.supported_operators),
         "features": sorted(backend.features),
         "targets": list(backend.targets),
         "shared_targets": _shared_targets(backend, options),
@@ -116,6 +117,15 @@ def _greeting(backend: Backend, options: Mapping[str, str]) -> protocol.Message:
         "opsweep_offers": type(backend)._refusal is not Backend._refusal,
         "batched": type(backend).run_batch is not Backend.run_batch,
     }
+
+
+def _plain(declared: object) -> object:
+    """Any mapping or collection, as JSON has them. The parent checks what it says."""
+    if isinstance(declared, Mapping):
+        return {str(key): _plain(value) for key, value in declared.items()}
+    if isinstance(declared, Collection) and not isinstance(declared, str):
+        return sorted(map(str, declared))
+    return declared if declared is None else str(declared)
 
 
 def _description(backend: Backend) -> dict[str, str]:

@@ -14,6 +14,7 @@ from opsweep_cases.dtypes import numpy_dtype
 
 
 class CuPy(CudaBackend):
+    supported_operators = "all"
     features = ("aliasing", "layouts")
     conventions = (
         Convention(

@@ -1,0 +1,28 @@
+"""Which groups `-m` and `-k` choose, for those that have no pytest item to ask."""
+
+from collections.abc import Callable, Iterable, Iterator
+
+# pytest's reader of these has no public name. CI runs this on the oldest pytest that we allow.
+from _pytest.mark.expression import Expression
+
+from opsweep.plugin.isolation import SUITE
+from opsweep.plugin.items import group_item_name
+from opsweep.sweep.running import Turn, tags_of
+
+
+def chosen(turns: Iterable[Turn], marks: str, keywords: str) -> Iterator[Turn]:
+    by_marks, by_keywords = _test_of(marks), _test_of(keywords)
+    for turn in turns:
+        tags = tags_of(*turn)
+        words = " ".join(
+            [SUITE.name, group_item_name(turn.backend.spec.label, turn.group.name), *tags]
+        ).lower()
+        if by_marks(tags.__contains__) and by_keywords(lambda word, words=words: word.lower() in words):
+            yield turn
+
+
+def _test_of(text: str) -> Callable[[Callable[..., bool]], bool]:
+    if not text.strip():
+        return lambda holds: True
+    expression = Expression.compile(text)
+    return lambda holds: expression.evaluate(lambda word, /, **_: holds(word))
