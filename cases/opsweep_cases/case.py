@@ -74,27 +74,3 @@ class Case:
 
     def __hash__(self) -> int:
         return hash(self.id)
-
-
-class _Thawed:
-    """Laid out as a Case. A frozen dataclass takes five times as long to fill."""
-
-    __slots__ = Case.__slots__
-
-
-def new_case(
-    case_id: str,
-    op: str,
-    shapes: tuple[Shape, ...],
-    dtypes: tuple[str, ...],
-    params: Mapping[str, Any],
-    data: str,
-    variant: Variant,
-) -> Case:
-    """The same as `Case(...)`, for code that makes millions."""
-    case: Any = _Thawed()
-    case.id, case.op, case.shapes = case_id, op, shapes
-    case.dtypes, case.params = dtypes, params
-    case.data, case.variant = data, variant
-    case.__class__ = Case
-    return case

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import overload
 
-from opsweep_cases.case import Case, new_case
+from opsweep_cases.case import Case
 from opsweep_cases.configuration import Configuration, configuration_of
 from opsweep_cases.ids import id_prefix
 
@@ -34,7 +34,7 @@ class CaseList(Sequence[Case]):
         return CaseList(self.op, self.dtypes, [self.configurations[number] for number in numbers])
 
     def _case(self, configuration: Configuration) -> Case:
-        return new_case(
+        return Case(
             self.prefix + configuration.text,
             self.op,
             configuration.shapes,

@@ -16,7 +16,6 @@ from opsweep_cases.case import (
     Params,
     Shape,
     Variant,
-    new_case,
 )
 from opsweep_cases.case_list import CaseList
 from opsweep_cases.configuration import Configuration
@@ -52,7 +51,7 @@ def parse_trusted(op: str, dtypes: tuple[str, ...], configurations: str) -> list
     # Only an operator that has params reads its configurations in a way of its own.
     reader = op if op in NAMED_PARAMS or op in ("strided_slice", "chain") else ""
     return [
-        new_case(prefix + text, op, shapes, dtypes, params, data, variant)
+        Case(prefix + text, op, shapes, dtypes, params, data, variant)
         for text, shapes, (params, data, variant) in _trusted_configurations(reader, configurations)
     ]
 

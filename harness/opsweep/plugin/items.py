@@ -1,7 +1,6 @@
 """The sweep's pytest items. They are not functions, whose fixtures would cost as much as a small group."""
 
 from collections.abc import Callable
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -40,11 +39,6 @@ class GroupItem(_Item):
         super().__init__(**details)
         self.turn = turn
         self._run = run
-
-    @cached_property
-    def ihook(self) -> Any:
-        """pytest would look through its conftest files again at each of an item's many hooks."""
-        return super().ihook
 
     def runtest(self) -> None:
         self._run(self.turn)
