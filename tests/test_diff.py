@@ -170,9 +170,9 @@ def changed(**values):
         (lambda text: "[" * 100_000, "is not a results file"),
         (lambda text: '{"format": 1, "tests": []}', "is not a results file"),
         (lambda text: '{"format": 2, "opsweep": "9.0"}', "has format 2, from opsweep 9.0"),
-        (changed(backends=[]), 'is damaged: the run has no valid "backends"'),
+        (changed(backends=[]), r"is damaged: it has no valid \['backends'\]"),
         (changed(backends={}), "is damaged: a failure names"),
-        (changed(failures=[7]), 'is damaged: a failure has no valid "backend"'),
+        (changed(failures=[7]), r"is damaged: it has no valid \['failures'\]\[0\]"),
         (lambda text: text.replace(" pass,", " passable,"), "has no valid verdicts"),
     ],
 )

@@ -30,8 +30,13 @@ from opsweep.findings.writing.markdown import finding_markdown
 from opsweep.findings.writing.sentence import sentence
 from opsweep.judging.detail import detail_of
 from opsweep.judging.symptoms import symptom_in
-from opsweep.results.format import Record, Results
-from opsweep.results.wording import device_line, rerun_command
+from opsweep.results.format import (
+    Failure,
+    Finding,
+    Results,
+    SmallestCase,
+)
+from opsweep.results.wording import case_command, device_line
 from opsweep.sweep.settings import Settings
 from opsweep_cases.case import Case
 from opsweep_cases.configuration import Configuration
@@ -52,7 +57,7 @@ def add_findings(
 
     `began` is when the command did, by the monotonic clock. Without it, no case is run again.
     """
-    by_backend: dict[str, list[Record]] = defaultdict(list)
+    by_backend: dict[str, list[Failure]] = defaultdict(list)
     for failure in results["failures"]:
         by_backend[failure["backend"]].append(failure)
     budget = Budget(0 if began is None else allowed_seconds(began, results["notices"]))
@@ -97,7 +102,7 @@ def add_findings(
             r"\W+", "-", f"{finding['backend'].rpartition(':')[2]}-{finding['smallest']['op']}", flags=re.A
         )
         stem = f"findings/{number + 1:02}-{name[:60]}-{finding['verdict']}"
-        finding.update(reproducer=f"{stem}.py", summary=f"{stem}.md")
+        finding["reproducer"], finding["summary"] = f"{stem}.py", f"{stem}.md"
         for failure in failures:
             failure["finding"] = number
     results["findings"] = [finding for finding, _ in found]
@@ -111,11 +116,10 @@ class _Investigation:
         self,
         results: Results,
         probe: Probe,
-        failures: list[Record],
+        failures: list[Failure],
         groups: Sequence[Group],
         settings: Settings,
     ) -> None:
-        self._results = results
         self._probe, self._running_backend = probe, probe.backend
         self._backend = results["backends"][self._running_backend.spec.label]
         self._failures = failures
@@ -129,7 +133,7 @@ class _Investigation:
         causes = find_causes(self._fitter, failures, probe, len(ops_judged))
         self.triggers = {cause: learn_trigger(self._fitter, cause.fit) for cause in causes}
 
-    def finding(self, cause: Cause) -> tuple[Record, list[Record]]:
+    def finding(self, cause: Cause) -> tuple[Finding, list[Failure]]:
         """With its failures."""
         population, rows, symptom = self._population, cause.rows, cause.symptom
         failures = [self._failures[index] for index in population.failure[rows]]
@@ -154,7 +158,7 @@ class _Investigation:
             shrunk = shrink(self._probe, case, symptom, belongs)
         stated = trigger.widened_to(shrunk.case)
         passing = shrunk.nearest_pass or nearest_pass(population, rows[at])
-        finding = {
+        finding: Finding = {
             "backend": first["backend"],
             "count": len(rows),
             "verdict": verdict,
@@ -167,17 +171,22 @@ class _Investigation:
             "selectors": stated.selectors(),
             "witness": first["case"],
             "smallest": self._smallest(shrunk, first),
-            "nearest_pass": passing and passing.id,
+            "nearest_pass": passing.id if passing else None,
             "diagnosis": self._diagnosis(cause, shrunk.case) if verdict == "wrong-value" else None,
             "repeats": shrunk.repeats,
             "needs_other_cases": shrunk.repeats == "not alone",
             "shape_map": shape_map(population, rows),
+            # The first two are made from the rest, and the paths from the order of all findings.
+            "script": "",
+            "markdown": "",
+            "reproducer": "",
+            "summary": "",
         }
         finding["script"] = self._script(finding, shrunk)
         finding["markdown"] = finding_markdown(finding, self._backend["description"], __version__)
         return finding, failures
 
-    def _best_example(self, cause: Cause, failures: list[Record], others: Sequence[Trigger]) -> int:
+    def _best_example(self, cause: Cause, failures: list[Failure], others: Sequence[Trigger]) -> int:
         """The smallest failure that is typical, shows alone, and meets no other finding's trigger."""
         cases = Cases(self._population, cause.rows)
         shared = cases.rows_of(reduce(or_, (other.within(cases) for other in others), 0))
@@ -216,25 +225,28 @@ class _Investigation:
         is_general = found.is_about_place or all(each and each.kind == found.kind for each in rest)
         return found.text if is_general else f"in {found.op}: {found.text}"
 
-    def _smallest(self, shrunk: Shrunk, first: Record) -> Record:
+    def _smallest(self, shrunk: Shrunk, first: Failure) -> SmallestCase:
         case = shrunk.case
-        smallest = {"case": case.id, "op": case.op, "shapes": case.shapes, "dtypes": case.dtypes}
-        if shrunk.run is None:
-            options = first.get("rerun_options")
-            if shrunk.repeats == "not alone" and not options:
-                options = self._settings.options_for(first["family"], case.op, case.dtypes)
-            smallest |= {key: first[key] for key in ("message", "detail") if key in first}
-            return smallest | {"command": rerun_command(self._results, {**first, "rerun_options": options})}
-        batch, outcome = shrunk.run
-        smallest |= {
-            "message": outcome.message,
-            "command": rerun_command(self._results, {"backend": first["backend"], "case": case.id}),
+        message, detail, options = first["message"], first.get("detail"), first.get("rerun_options")
+        if shrunk.run:
+            batch, outcome = shrunk.run
+            message, options = outcome.message, None
+            detail = detail_of(batch, 0, outcome) if outcome.verdict == "wrong-value" else None
+        elif shrunk.repeats == "not alone" and not options:
+            options = self._settings.options_for(first["family"], case.op, case.dtypes)
+        smallest: SmallestCase = {
+            "case": case.id,
+            "op": case.op,
+            "shapes": case.shapes,
+            "dtypes": case.dtypes,
+            "message": message,
+            "command": case_command(self._backend, case.id, options),
         }
-        return smallest | (
-            {"detail": detail_of(batch, 0, outcome)} if outcome.verdict == "wrong-value" else {}
-        )
+        if detail:
+            smallest["detail"] = detail
+        return smallest
 
-    def _script(self, finding: Record, shrunk: Shrunk) -> str:
+    def _script(self, finding: Finding, shrunk: Shrunk) -> str:
         case, smallest, verdict = shrunk.case, finding["smallest"], finding["verdict"]
         about = [
             f"Case {case.id}: {verdict}: {smallest['message']}",

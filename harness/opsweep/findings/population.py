@@ -1,11 +1,12 @@
 """The judged cases of the operators that failed, as columns of traits to learn from."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import chain
 from typing import Any
 
 import numpy as np
 
+from opsweep.results.format import Failure
 from opsweep.results.verdict_runs import split_runs
 from opsweep.verdicts import FAILING
 from opsweep_cases.case import Case
@@ -23,7 +24,7 @@ ABSENT = -1
 class Population:
     """Cases are rows. Many rows share a configuration, so a trait is stored once for each configuration."""
 
-    def __init__(self, groups: Iterable[tuple[Group, str]], failures: Sequence[Mapping[str, Any]]) -> None:
+    def __init__(self, groups: Iterable[tuple[Group, str]], failures: Sequence[Failure]) -> None:
         """Each group comes with its verdicts, as runs."""
         self._groups: list[Group] = []
         self.configurations: list[Configuration] = []

@@ -10,7 +10,9 @@ from opsweep.judging.symptoms import shared_phrase
 from opsweep.known.baseline import verdict_of
 from opsweep.known.finished_run import Failure
 from opsweep.known.reading import read_rule
-from opsweep.results.format import Record
+from opsweep.results.format import (
+    Finding,
+)
 
 # Which of two neighbours a case gets depends on its size and its data, so a rule allows both.
 _ALLOWED_BESIDE = {ROUNDING: IMPRECISE, PARTIAL: GROSS}
@@ -31,7 +33,7 @@ def worst_of(failures: Sequence[Failure]) -> str:
     return _ALLOWED_BESIDE.get(worst, worst)
 
 
-def draft_rules(failures: Sequence[Failure], findings: Sequence[Record]) -> Iterator[Draft]:
+def draft_rules(failures: Sequence[Failure], findings: Sequence[Finding]) -> Iterator[Draft]:
     """One for each finding that has some of these failures."""
     by_finding = defaultdict(list)
     for failure in failures:
@@ -42,7 +44,7 @@ def draft_rules(failures: Sequence[Failure], findings: Sequence[Record]) -> Iter
         yield Draft(list(filter(None, comments)), _keys(finding, own), own)
 
 
-def _keys(finding: Record, failures: Sequence[Failure]) -> dict[str, Any]:
+def _keys(finding: Finding, failures: Sequence[Failure]) -> dict[str, Any]:
     ids = [each.case.id for each in failures]
     verdicts = sorted({verdict_of(each.state) for each in failures})
     is_worded = verdicts in (["error"], ["fallback"])

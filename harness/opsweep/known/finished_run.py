@@ -12,7 +12,10 @@ from opsweep.known.packing import listed_groups, listed_prefixes, prefix_of, spl
 from opsweep.known.rule import KnownFailure
 from opsweep.known.setup import Setup
 from opsweep.results.case_verdicts import ListedCases
-from opsweep.results.format import Record, Results
+from opsweep.results.format import Failure as SavedFailure
+from opsweep.results.format import (
+    Results,
+)
 from opsweep.results.loading import ResultsError
 from opsweep_cases.case import Case
 from opsweep_cases.families.case_set import DEPTHS
@@ -101,7 +104,7 @@ class FinishedRun:
         return self._states[prefix]
 
 
-def _failure(saved: Record) -> Failure:
+def _failure(saved: SavedFailure) -> Failure:
     severity = saved.get("severity") or severity_of_kind(saved.get("error_kind", ""))
     state = state_of(saved["verdict"], severity)
     return Failure(

@@ -2,22 +2,26 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypedDict
 
 from opsweep.driver.running_backends import RunningBackend
 from opsweep.known.baseline import FAILING_STATES, NOT_FAILING, NOT_RUN, Baseline, is_no_worse, state_of
 from opsweep.known.packing import split_id
 from opsweep.known.rule import KnownFailure
 from opsweep.known.setup import Setup
+from opsweep.results.format import Failure, Standing
 from opsweep.verdicts import PASS, Outcome
 from opsweep_cases.case import Case
 from opsweep_cases.case_list import CaseList
 
-# What is counted for each rule. docs/results.md says what each count means.
-RULE_COUNTS = ("failures", "passes", "unseen", "regressed", "worsened", "mended")
-
 # Runs cases with the data of a seed.
 Rerun = Callable[[CaseList, int], Sequence[Outcome]]
+
+
+class Review(TypedDict):
+    rule_counts: dict[str, dict[str, int]]  # by rule: those of RuleCounts that are not 0
+    fixed: list[str]
+    problems: list[str]
 
 
 class _Earlier(NamedTuple):
@@ -71,12 +75,12 @@ class GroupRules:
             for case_id, outcome in zip(cases.ids(), rerun(cases, seed), strict=True):
                 self._retried[case_id, seed] = state_of(outcome.verdict, outcome.severity)
 
-    def standing(self, case: Case, outcome: Outcome) -> dict[str, Any]:
+    def standing(self, case: Case, outcome: Outcome) -> Standing:
         """The keys that a failure gains in the results."""
         if rule := self.find(case, outcome):
             earlier = self._earlier(rule, case.id)
             is_unseen = rule.format > 1 and not (earlier and earlier.state in FAILING_STATES)
-            return {"known": True, "rule": rule.name, **({"unseen": True} if is_unseen else {})}
+            return {"rule": rule.name, "unseen": True} if is_unseen else {"rule": rule.name}
         state = state_of(outcome.verdict, outcome.severity)
         for rule in self._rules:
             earlier = self._earlier(rule, case.id)
@@ -89,7 +93,7 @@ class GroupRules:
                 return {"refused_by": rule.name, "baseline": earlier.state}
         return {}
 
-    def review(self, outcomes: Sequence[Outcome], failures: Iterable[dict[str, Any]]) -> dict[str, Any]:
+    def review(self, outcomes: Sequence[Outcome], failures: Iterable[Failure]) -> Review:
         """Each rule's counts, and a problem for each rule that is fixed."""
         counts = {rule.name: Counter[str]() for rule in self._rules}
         for failure in failures:

@@ -3,12 +3,15 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 
-from opsweep.known.matching import RULE_COUNTS
-from opsweep.results.format import Record
+from opsweep.results.format import (
+    BackendResults,
+    RuleResults,
+)
+from opsweep.results.totals import add_up_rule
 from opsweep.text import counted
 
 
-def known_failure_notices(backends: Mapping[str, Record], files: Collection[str]) -> Iterator[str]:
+def known_failure_notices(backends: Mapping[str, BackendResults], files: Collection[str]) -> Iterator[str]:
     rules_by_file = defaultdict(list)
     for backend in backends.values():
         for rule in backend["known_failures"]:
@@ -21,8 +24,8 @@ def known_failure_notices(backends: Mapping[str, Record], files: Collection[str]
             yield f"{file} has no rule for any backend of this run: {'; '.join(tested)}."
 
 
-def _notices(file: str, rules: list[Record]) -> Iterator[str]:
-    total = {key: sum(rule[key] for rule in rules) for key in RULE_COUNTS}
+def _notices(file: str, rules: list[RuleResults]) -> Iterator[str]:
+    total = add_up_rule(rules)
     if total["regressed"]:
         cases = counted(total["regressed"], "case")
         yield f"{file} does not excuse {cases} that did not fail in its baseline."
@@ -42,7 +45,7 @@ def _notices(file: str, rules: list[Record]) -> Iterator[str]:
         yield f"{file} has format 1, so its rules would also excuse cases that pass today."
 
 
-def files_to_update(backends: Mapping[str, Record]) -> list[str]:
+def files_to_update(backends: Mapping[str, BackendResults]) -> list[str]:
     """Only where that would tighten them. To accept a regression is for a person to think of."""
     rules = [rule for backend in backends.values() for rule in backend["known_failures"] if "file" in rule]
     outdated = (r for r in rules if r["fixed"] or r["mended"] or (r["format"] == 1 and r["failures"]))

@@ -13,7 +13,10 @@ from opsweep.known.finished_run import Failure, FinishedRun
 from opsweep.known.rule import KnownFailure
 from opsweep.known.setup import Setup
 from opsweep.results.case_verdicts import ListedCases
-from opsweep.results.format import Record, Results
+from opsweep.results.format import (
+    Finding,
+    Results,
+)
 from opsweep.text import counted, one_line, printable
 from opsweep_cases.parse import parse_case
 
@@ -29,7 +32,7 @@ def update(document: Document, results: Results, name: str) -> list[str]:
 
 class _Update:
     def __init__(
-        self, document: Document, runs: list[FinishedRun], findings: list[Record], name: str
+        self, document: Document, runs: list[FinishedRun], findings: list[Finding], name: str
     ) -> None:
         self._document, self._runs, self._findings, self._name = document, runs, findings, name
         self._earlier = {run: next(filter(run.replaces, document.baselines), None) for run in runs}

@@ -73,7 +73,7 @@ def _facts(part: SavedShard, other: SavedShard) -> Iterator[tuple[str, str]]:
     yield "their number", f"N = {part.shard.total}"
     yield "their seed", f"--seed={results['seed']}"
     for key, option in _OPTIONS.items():
-        value = results["selection"][key]
+        value = results["selection"].get(key)
         spelt = spell_setting(sorted(value) if isinstance(value, list) else value)
         yield "their case list", f"{option}={spelt}" if value else f"no {option}"
     unstarted = [

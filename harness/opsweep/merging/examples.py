@@ -2,17 +2,19 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import Any, cast
 
-from opsweep.results.format import Record, Results
-
-# What comes of running cases again, or of the backend's own machine.
-_EXAMPLE = ("witness", "smallest", "nearest_pass", "diagnosis", "repeats", "needs_other_cases", "script")
+from opsweep.results.format import (
+    Example,
+    Finding,
+    Results,
+)
 
 
 def carry_examples(merged: Results, shards: Sequence[Results]) -> None:
     """A shard's finding can stand for the merged one that holds the failure from which it was shrunk."""
     places = {(each["backend"], each["case"]): at for at, each in enumerate(merged["failures"])}
-    offers: dict[int, list[tuple[int, Record]]] = defaultdict(list)
+    offers: dict[int | None, list[tuple[int, Finding]]] = defaultdict(list)
     for finding in (finding for shard in shards for finding in shard["findings"]):
         place = places[finding["backend"], finding["witness"]]
         offers[merged["failures"][place].get("finding")].append((place, finding))
@@ -23,7 +25,9 @@ def carry_examples(merged: Results, shards: Sequence[Results]) -> None:
             _, best = min(
                 alike, key=lambda offer: (offer[1]["repeats"] in ("untested", "not alone"), offer[0])
             )
-            finding.update({key: best[key] for key in _EXAMPLE})
+            finding.update(
+                cast(Any, {key: value for key, value in best.items() if key in Example.__annotations__})
+            )
             finding["markdown"] = best["markdown"].replace(best["trigger"], finding["trigger"], 1)
             diagnosed = {op for _, each in alike if each["diagnosis"] for op in each["ops"]}
             if (

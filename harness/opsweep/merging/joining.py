@@ -3,10 +3,14 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from opsweep.known.matching import RULE_COUNTS
 from opsweep.merging.saved_shard import SavedShard
-from opsweep.results.format import Record, Results
-from opsweep.results.totals import add_up, smallest_first, trim_details
+from opsweep.results.format import (
+    BackendResults,
+    Failure,
+    Results,
+    RuleResults,
+)
+from opsweep.results.totals import add_up, add_up_rule, smallest_first, trim_details
 from opsweep.results.wording import device_line
 from opsweep.sweep.conclusion import conclude, idle_problems
 
@@ -24,8 +28,10 @@ def merge(parts: Sequence[SavedShard]) -> Results:
         interrupted=not all(run["complete"] for run in runs),
     )
     conclusion["notices"] += _device_notices(parts)
+    whole = first.results.copy()
+    del whole["part"]
     return {
-        **{key: value for key, value in first.results.items() if key != "part"},
+        **whole,
         **conclusion,
         "started": min(run["started"] for run in runs),
         "seconds": round(sum(run["seconds"] for run in runs), 1),
@@ -36,14 +42,14 @@ def merge(parts: Sequence[SavedShard]) -> Results:
     }
 
 
-def _backend(shards: Sequence[Record]) -> Record:
+def _backend(shards: Sequence[BackendResults]) -> BackendResults:
     tallies = defaultdict(list)
     for rule in (rule for shard in shards for rule in shard["known_failures"]):
         tallies[rule["rule"]].append(rule)
-    rules = [
+    rules: list[RuleResults] = [
         {
             **alike[0],
-            **{key: sum(rule.get(key, 0) for rule in alike) for key in RULE_COUNTS},
+            **add_up_rule(alike),
             "fixed": any(rule["fixed"] for rule in alike),
         }
         for alike in tallies.values()
@@ -51,12 +57,10 @@ def _backend(shards: Sequence[Record]) -> Record:
     return {**shards[0], "known_failures": rules, **add_up(shards)}
 
 
-def _failures(runs: Sequence[Results]) -> list[Record]:
-    failures = [
-        {key: value for key, value in failure.items() if key != "finding"}
-        for run in runs
-        for failure in run["failures"]
-    ]
+def _failures(runs: Sequence[Results]) -> list[Failure]:
+    failures = [failure.copy() for run in runs for failure in run["failures"]]
+    for failure in failures:
+        failure.pop("finding", None)
     for label in runs[0]["backends"]:
         trim_details([each for each in failures if each["backend"] == label and "detail" in each])
     return sorted(failures, key=smallest_first)

@@ -4,7 +4,10 @@ from pathlib import Path
 
 from opsweep.driver.running_backends import RunningBackends
 from opsweep.results.case_verdicts import selection_from
-from opsweep.results.format import Record, Results
+from opsweep.results.format import (
+    Results,
+    ShardFacts,
+)
 from opsweep.sweep.origins import pin_origins
 from opsweep.sweep.settings import Settings
 from opsweep.sweep.shards import Shard, parse_shard
@@ -17,7 +20,7 @@ class SavedShard:
         self.path = path
         self.results = results
         self.shard: Shard = parse_shard(results["selection"]["shard"])
-        self.facts: Record = results["part"]
+        self.facts: ShardFacts = results["part"]
         self.running = RunningBackends(self.facts["case_timeout"], in_process=False)
         self.running.adopt(self.facts["roster"])
         self.running.forbid_workers()

@@ -21,8 +21,13 @@ def begin_run(config: pytest.Config, settings: Settings, running: RunningBackend
     config.add_cleanup((cleanup := ExitStack()).close)
     cleanup.enter_context(stop_signals.interrupting())
     folder = ReportFolder(settings.report_dir)
-    filters = {"marks": config.option.markexpr, "keywords": config.option.keyword}
-    nothing = Tally(settings, running).results(planned_cases=0, filters=filters, interrupted=True, spared=())
+    nothing = Tally(settings, running).results(
+        planned_cases=0,
+        marks=config.option.markexpr,
+        keywords=config.option.keyword,
+        interrupted=True,
+        spared=(),
+    )
     try:
         folder.clear()
         mark_unfinished(config)

@@ -116,7 +116,8 @@ class Reporter:
             with self._nodes.backends_at_hand(results) if self._nodes else nullcontext():
                 if explain_failures(results, sweep.groups, sweep.running, sweep.settings, began=began):
                     exitstatus = pytest.ExitCode.INTERRUPTED
-                    results.update(complete=False, status=results["status"].replace("passed", "incomplete"))
+                    results["complete"] = False
+                    results["status"] = results["status"].replace("passed", "incomplete")
         with uninterrupted():
             self._report = self._folder.publish(results)
             add_problems(self._config, results)
@@ -138,7 +139,8 @@ class Reporter:
         self._tally.problems += self._deaths * is_lifeless
         results = self._tally.results(
             planned_cases=planned,
-            filters={"marks": option.markexpr, "keywords": option.keyword},
+            marks=option.markexpr,
+            keywords=option.keyword,
             interrupted=was_stopped or is_lifeless,
             spared=sweep.spared,
         )

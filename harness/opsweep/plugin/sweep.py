@@ -17,9 +17,8 @@ from opsweep.plugin.choosing import chosen
 from opsweep.plugin.isolation import SUITE
 from opsweep.plugin.items import GroupItem, UnstartedItem, group_item_name, item_name
 from opsweep.remote.run_description import RunDescription, Starter
-from opsweep.results.format import Record
 from opsweep.results.wording import counts_line, device_line
-from opsweep.sweep.group_record import record_without_running
+from opsweep.sweep.group_record import GroupRecord, record_without_running
 from opsweep.sweep.running import Turn, run_group, tags_of, turns_of
 from opsweep.sweep.settings import Settings
 from opsweep.sweep.shards import Shard, deal, plan_digest
@@ -35,7 +34,7 @@ class Sweep:
         self._config = config
         self._starter: Starter | None = None
         self._following: Turn | None = None
-        self._record: Record | None = None
+        self._record: GroupRecord | None = None
         self._controllers_plan: str | None = None
         # So far the command has been busy with its imports.
         self.began = time.monotonic() - time.thread_time()
@@ -109,7 +108,7 @@ class Sweep:
         groups = in_running_order(self.groups) if self.running.backends else []
         return turns_of(groups, self.running, are_named=bool(self.settings.selection.case_ids))
 
-    def undeclared_records(self) -> list[Record]:
+    def undeclared_records(self) -> list[GroupRecord]:
         """For the groups that have no item, since their backend does not declare them."""
         turns = [turn for turn in self._turns() if not turn.is_declared]
         if turns and (shard := self.settings.shard):

@@ -6,8 +6,10 @@ from typing import NamedTuple
 
 from opsweep.report.rendering import render
 from opsweep.results.comparison import KINDS, Change, Comparison
-from opsweep.results.format import Record
-from opsweep.results.wording import device_line, rerun_command, spell_setting
+from opsweep.results.format import (
+    Results,
+)
+from opsweep.results.wording import case_command, device_line, spell_setting
 from opsweep.text import counted, one_line, printable
 
 _LINES_PER_KIND = 15
@@ -77,7 +79,8 @@ def _sections(comparison: Comparison) -> dict[str, list[Bundle]]:
 def _command(comparison: Comparison, change: Change) -> str | None:
     if change.backend not in comparison.new["backends"] or "/" not in change.case:
         return None
-    return rerun_command(comparison.new, change.failure or {"backend": change.backend, "case": change.case})
+    options = change.failure.get("rerun_options") if change.failure else None
+    return case_command(comparison.new["backends"][change.backend], change.case, options)
 
 
 def _headline(comparison: Comparison) -> str:
@@ -92,7 +95,7 @@ def _headline(comparison: Comparison) -> str:
     return f"{compared}, with {counted(len(comparison.changes), 'change')}{left_out}."
 
 
-def _setting(results: Record, key: str) -> str:
+def _setting(results: Results, key: str) -> str:
     return spell_setting(results["selection"].get(key) or "none")
 
 

@@ -8,7 +8,10 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from opsweep.report.rendering import script_json
-from opsweep.results.format import Record
+from opsweep.results.format import (
+    Failure,
+    Results,
+)
 from opsweep.results.wording import command_start, failure_message, varied
 from opsweep.text import clipped, printable
 
@@ -16,7 +19,7 @@ _DETAILS_SHARE = 0.2
 _MESSAGES_SHARE = 0.15
 
 
-def list_failures(results: Record, room: int) -> dict[str, Any]:
+def list_failures(results: Results, room: int) -> dict[str, Any]:
     """A row is [kind, form], or [kind, description] for a failure that has one."""
     failures = results["failures"]
     # What is cut is cut evenly from every backend, operator and verdict, known failures first.
@@ -51,7 +54,7 @@ def list_failures(results: Record, room: int) -> dict[str, Any]:
     }
 
 
-def _descriptions(failures: Sequence[Record], room: int) -> dict[int, dict[str, Any]]:
+def _descriptions(failures: Sequence[Failure], room: int) -> dict[int, dict[str, Any]]:
     """By each failure's identity."""
     detailed = [failure for failure in failures if "detail" in failure]
     descriptions = dict(_describe(detailed, ("rerun_options", "detail"), room * _DETAILS_SHARE))
@@ -60,12 +63,12 @@ def _descriptions(failures: Sequence[Record], room: int) -> dict[int, dict[str, 
 
 
 def _describe(
-    failures: Sequence[Record], keys: Sequence[str], room: float
+    failures: Sequence[Failure], keys: Sequence[str], room: float
 ) -> Iterator[tuple[int, dict[str, Any]]]:
     for failure in failures:
         message = printable(clipped(failure_message(failure)))
-        description = {"case": failure["case"], "message": message}
-        description |= {key: failure[key] for key in keys if key in failure}
+        description: dict[str, Any] = {"case": failure["case"], "message": message}
+        description |= {key: value for key, value in failure.items() if key in keys}
         room -= len(script_json(description))
         if room < 0:
             return

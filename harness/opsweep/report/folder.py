@@ -19,9 +19,6 @@ from opsweep.results.files import (
 )
 from opsweep.results.format import Results
 
-# For each of a finding's files, the keys of its path and of its text.
-_FINDING_FILES = (("reproducer", "script"), ("summary", "markdown"))
-
 
 class ReportFolder:
     def __init__(self, path: Path) -> None:
@@ -44,9 +41,10 @@ class ReportFolder:
         """A copy or an edited reproducer is the user's, though it starts like ours."""
         with suppress(LookupError, RecursionError, TypeError, ValueError):
             for finding in json.loads(self._earlier[self.path / "results.json"])["findings"]:
-                for path_key, text_key in _FINDING_FILES:
-                    path = self.path / "findings" / Path(finding[path_key]).name
-                    if path.is_file() and path.read_bytes() == (content := as_bytes(str(finding[text_key]))):
+                texts = {finding["reproducer"]: finding["script"], finding["summary"]: finding["markdown"]}
+                for name, text in texts.items():
+                    path = self.path / "findings" / Path(name).name
+                    if path.is_file() and path.read_bytes() == (content := as_bytes(str(text))):
                         yield path, content
 
     def restore(self) -> None:
@@ -93,12 +91,15 @@ class ReportFolder:
         return self.path / "index.html"
 
     def _save_findings(self, results: Results) -> None:
-        """Steps around any file of the user's."""
         for finding in results["findings"]:
-            (self.path / "findings").mkdir(exist_ok=True)
-            for path_key, text_key in _FINDING_FILES:
-                path = self.path / finding[path_key]
-                while path.exists():
-                    path = path.with_stem(f"{path.stem}_")
-                replace_file(path, finding[text_key])
-                finding[path_key] = path.relative_to(self.path).as_posix()
+            finding["reproducer"] = self._save_new(finding["reproducer"], finding["script"])
+            finding["summary"] = self._save_new(finding["summary"], finding["markdown"])
+
+    def _save_new(self, name: str, text: str) -> str:
+        """Gives the name that it took, to step around any file of the user's."""
+        path = self.path / name
+        path.parent.mkdir(exist_ok=True)
+        while path.exists():
+            path = path.with_stem(f"{path.stem}_")
+        replace_file(path, text)
+        return path.relative_to(self.path).as_posix()

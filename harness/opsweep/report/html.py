@@ -7,7 +7,9 @@ from markupsafe import Markup
 
 from opsweep.report.failure_list import list_failures
 from opsweep.report.rendering import render
-from opsweep.results.format import Record
+from opsweep.results.format import (
+    Results,
+)
 from opsweep.verdicts import FAILING
 from opsweep_cases.operators import OPS
 
@@ -16,7 +18,7 @@ _FINDINGS_SHARE = 0.4
 _MAX_FINDINGS = 500
 
 
-def render_report(results: Record) -> str:
+def render_report(results: Results) -> str:
     page = partial(render, "report.html", results=results, ops=_ops(results), failing_verdicts=FAILING)
     room = MAX_BYTES - len(page(findings=[], failures=list_failures(results, 0)).encode())
     findings = _findings(results, int(room * _FINDINGS_SHARE))
@@ -24,12 +26,12 @@ def render_report(results: Record) -> str:
     return str(page(findings=findings, failures=list_failures(results, room)))
 
 
-def _ops(results: Record) -> list[str]:
+def _ops(results: Results) -> list[str]:
     ran = dict.fromkeys(op for backend in results["backends"].values() for op in backend["ops"])
     return [op for op in dict.fromkeys([*OPS, *ran]) if op in ran]
 
 
-def _findings(results: Record, room: int) -> Sequence[tuple[Markup, Markup]]:
+def _findings(results: Results, room: int) -> Sequence[tuple[Markup, Markup]]:
     """Each one's entry in the list, and its article. The last quarter of the room takes brief articles."""
     shown = []
     reserve = room // 4

@@ -5,7 +5,10 @@ from collections.abc import Iterator, Sequence
 
 from opsweep.results import wording
 from opsweep.results.files import MARKDOWN_MARK
-from opsweep.results.format import Record
+from opsweep.results.format import (
+    Finding,
+    Results,
+)
 from opsweep.text import counted, one_line
 
 # GitHub refuses a summary above 1 MiB.
@@ -13,7 +16,7 @@ _MAX_ITEMS = 30
 _MAX_FAILURES = 10
 
 
-def job_summary(results: Record) -> str:
+def job_summary(results: Results) -> str:
     sign = {"passed": "✅", "failed": "❌"}.get(results["status"], "⚠️")
     blocks = [
         f"{MARKDOWN_MARK}\n## {sign} opsweep: {results['status']}",
@@ -40,7 +43,7 @@ def _some(blocks: Sequence[str], noun: str, most: int = _MAX_ITEMS) -> list[str]
     return [*blocks[:most], *[f"results.json has {counted(rest, f'more {noun}')}."] * (rest > 0)]
 
 
-def _backend_table(results: Record) -> Iterator[str]:
+def _backend_table(results: Results) -> Iterator[str]:
     if results["backends"]:
         yield "| Backend | Device | Target | Failed | Known | Pass | Unsupported | Skipped |"
         yield "|---|---|---|--:|--:|--:|--:|--:|"
@@ -53,7 +56,7 @@ def _backend_table(results: Record) -> Iterator[str]:
         yield "| " + " | ".join(re.sub(r"\\*\|", r"\\|", cell) for cell in cells) + " |"
 
 
-def _findings(results: Record) -> Iterator[str]:
+def _findings(results: Results) -> Iterator[str]:
     numbered = list(enumerate(results["findings"], 1))
     if new := [_finding(number, finding) for number, finding in numbered if not finding["known"]]:
         yield "### Findings"
@@ -69,12 +72,12 @@ def _findings(results: Record) -> Iterator[str]:
         yield "</details>"
 
 
-def _title(number: int, finding: Record) -> str:
+def _title(number: int, finding: Finding) -> str:
     cases = counted(finding["count"], "case")
     return f"**Finding {number}: {finding['verdict']}** on {_code(finding['backend'])}, {cases}"
 
 
-def _finding(number: int, finding: Record) -> str:
+def _finding(number: int, finding: Finding) -> str:
     smallest = finding["smallest"]
     facts = {
         "Trigger": finding["trigger"],
@@ -88,7 +91,7 @@ def _finding(number: int, finding: Record) -> str:
     return "\n".join([_title(number, finding), *lines])
 
 
-def _unexplained_failures(results: Record) -> Iterator[str]:
+def _unexplained_failures(results: Results) -> Iterator[str]:
     """A run that was interrupted may have failures and no findings."""
     failures = [each for each in results["failures"] if not each["known"] and each.get("finding") is None]
     if failures:

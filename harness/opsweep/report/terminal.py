@@ -5,14 +5,16 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from opsweep.known.notices import files_to_update
-from opsweep.results.format import Record
+from opsweep.results.format import (
+    Results,
+)
 from opsweep.results.wording import REPEATS, counts_line, failure_message, rerun_command, varied
 from opsweep.text import one_line, printable
 
 _SHOWN = 10
 
 
-def summary_lines(results: Record, report: Path | None) -> Iterator[str]:
+def summary_lines(results: Results, report: Path | None) -> Iterator[str]:
     yield from _finding_lines(results, report) if results["findings"] else _failure_lines(results)
     for label, backend in results["backends"].items():
         yield f"{printable(label)}: {counts_line(backend)}"
@@ -30,7 +32,7 @@ def summary_lines(results: Record, report: Path | None) -> Iterator[str]:
             yield printable(f"update: opsweep draft-known {arguments}")
 
 
-def _finding_lines(results: Record, report: Path | None) -> Iterator[str]:
+def _finding_lines(results: Results, report: Path | None) -> Iterator[str]:
     findings = [finding for finding in results["findings"] if not finding["known"]]
     for number, finding in enumerate(findings[:_SHOWN], 1):
         smallest = finding["smallest"]
@@ -52,7 +54,7 @@ def _finding_lines(results: Record, report: Path | None) -> Iterator[str]:
         yield f"... and {len(findings) - _SHOWN:,} more findings, in the report"
 
 
-def _failure_lines(results: Record) -> Iterator[str]:
+def _failure_lines(results: Results) -> Iterator[str]:
     """For a run that was stopped before it had findings."""
     failures = [failure for failure in results["failures"] if not failure["known"]]
     for failure in varied(failures)[:_SHOWN]:

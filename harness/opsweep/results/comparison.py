@@ -5,7 +5,10 @@ from dataclasses import dataclass, field
 
 from opsweep.driver.specs import split_specs
 from opsweep.results.case_verdicts import ListedCases
-from opsweep.results.format import Record, Results
+from opsweep.results.format import (
+    Failure,
+    Results,
+)
 from opsweep.results.verdict_runs import split_runs
 from opsweep.verdicts import FAILING
 
@@ -19,7 +22,6 @@ NEW, STOPPED, CHANGED, FIXED, STARTED = KINDS = (
 # What stands for a verdict where a run has none, or has one that cannot be tied to the case's id.
 NOT_RUN, NOT_FAILING = "not run", "not failing"
 _UNJUDGED = ("unsupported", "skipped", NOT_RUN)
-_NO_BACKEND: Record = {"groups": {}}
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,7 +30,7 @@ class Change:
     case: str  # an id, or a place in a group
     old: str
     new: str
-    failure: Record | None = None  # in the new run
+    failure: Failure | None = None  # in the new run
 
     @property
     def is_known(self) -> bool:
@@ -96,7 +98,7 @@ class _Side:
     def __init__(self, results: Results, label: str | None, cases: ListedCases) -> None:
         self.label = label
         self.cases = cases
-        self.groups = results["backends"].get(label, _NO_BACKEND)["groups"]
+        self.groups = {} if label is None else results["backends"][label]["groups"]
         self.failures = {each["case"]: each for each in results["failures"] if each["backend"] == label}
 
     def read(self, settled: set[str]) -> tuple[dict[str, str], dict[str, list[str]]]:

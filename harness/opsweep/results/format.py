@@ -1,9 +1,170 @@
-"""What every reader and writer of results.json shares. docs/results.md describes its keys."""
+"""The content of results.json. docs/results.md says what it means, and loading checks a file against it.
 
-from typing import Any
+A key that a release adds must be NotRequired, since earlier files lack it.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NotRequired, TypedDict
 
 FORMAT = 1
 
-Results = dict[str, Any]
-# A part of the results: one backend, group, failure or finding.
-Record = dict[str, Any]
+
+class SavedSelection(TypedDict):
+    depth: str
+    ops: Sequence[str]
+    dtypes: Sequence[str]
+    families: Sequence[str]
+    case_ids: Sequence[str]
+    tags: Sequence[str]
+    marks: str
+    keywords: str
+    shard: NotRequired[str]
+
+
+class Counts(TypedDict):
+    counts: dict[str, int]  # by verdict
+    known: int
+    empty_passes: NotRequired[int]
+
+
+class Totals(Counts):
+    ran_on: dict[str, int]
+    shared_out: NotRequired[dict[str, int]]
+    reasons: dict[str, dict[str, int]]  # by verdict, and then by reason
+    ops: dict[str, Counts]
+    groups: dict[str, list[str]]  # the digest of each one's cases, and its verdicts
+
+
+class SavedConvention(TypedDict):
+    name: str
+    source: str
+    ops: Sequence[str]
+    dtypes: Sequence[str]
+    ulps: int
+
+
+class RuleCounts(TypedDict):
+    failures: int
+    passes: int
+    unseen: NotRequired[int]
+    regressed: NotRequired[int]
+    worsened: NotRequired[int]
+    mended: NotRequired[int]
+
+
+class RuleResults(RuleCounts):
+    rule: str
+    file: NotRequired[str]
+    format: NotRequired[int]
+    reason: str
+    kind: NotRequired[str]
+    link: str
+    witness: str
+    fixed: bool
+
+
+class BackendResults(Totals):
+    device: str
+    description: dict[str, str]
+    conventions: list[SavedConvention]
+    features: Sequence[str]
+    supported_operators: NotRequired[Mapping[str, Sequence[str]] | None]
+    options: NotRequired[dict[str, str]]
+    command: str
+    known_failures: list[RuleResults]
+
+
+class FailingCase(TypedDict):
+    case: str
+    op: str
+    shapes: Sequence[Sequence[int]]
+    dtypes: Sequence[str]
+    message: str
+    detail: NotRequired[dict[str, Any]]  # only the page's script reads it
+
+
+class Standing(TypedDict, total=False):
+    """What the known failures make of a failure."""
+
+    rule: str
+    unseen: bool
+    refused_by: str
+    baseline: str
+
+
+class Failure(FailingCase, Standing):
+    backend: str
+    params: Mapping[str, Any]
+    verdict: str
+    known: bool
+    family: str
+    finding: NotRequired[int]
+    error_kind: NotRequired[str]
+    severity: NotRequired[str]
+    target: NotRequired[str]
+    needs_other_cases: NotRequired[bool]
+    rerun_options: NotRequired[str]
+
+
+class SmallestCase(FailingCase):
+    command: str
+
+
+class Example(TypedDict):
+    """The part of a finding that comes of running cases again, or of the backend's own machine."""
+
+    witness: str
+    smallest: SmallestCase
+    nearest_pass: str | None
+    diagnosis: str | None
+    repeats: str
+    needs_other_cases: bool
+    script: str
+
+
+class Finding(Example):
+    backend: str
+    count: int
+    verdict: str
+    verdicts: Sequence[str]
+    known: bool
+    rule: str | None
+    ops: Sequence[str]
+    dtypes: Sequence[str]
+    trigger: str
+    selectors: dict[str, Sequence[Any]]  # as a known-failure rule spells them
+    shape_map: dict[str, Any] | None  # only the page's script reads it
+    markdown: str
+    reproducer: str
+    summary: str
+
+
+class ShardFacts(TypedDict):
+    plan: str
+    planned_cases: int
+    case_timeout: float
+    launcher: str
+    roster: dict[str, Any]  # the backends, as they go to pytest's workers
+    origins: dict[str, str]
+
+
+class Conclusion(TypedDict):
+    status: str
+    complete: bool
+    problems: list[str]
+    notices: list[str]
+
+
+class Results(Conclusion):
+    format: int
+    opsweep: str
+    started: str
+    seconds: float
+    seed: int
+    selection: SavedSelection
+    known_files: NotRequired[dict[str, str]]
+    absent: dict[str, str]
+    backends: dict[str, BackendResults]
+    failures: list[Failure]
+    findings: list[Finding]
+    part: NotRequired[ShardFacts]

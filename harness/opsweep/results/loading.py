@@ -3,32 +3,14 @@
 import json
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
+from opsweep.results.conforming import first_flaw
 from opsweep.results.format import FORMAT, Results
 from opsweep.verdicts import VERDICTS
 
-# What every file of this format holds, and what its readers therefore take for granted.
-_RUN_KEYS = {
-    "opsweep": str,
-    "status": str,
-    "complete": bool,
-    "started": str,
-    "seed": int,
-    "selection": dict,
-    "problems": list,
-    "notices": list,
-    "absent": dict,
-    "backends": dict,
-    "failures": list,
-    "findings": list,
-}
-_SELECTION_KEYS = {"depth": str, "ops": list, "dtypes": list, "families": list, "case_ids": list}
-_BACKEND_KEYS = {"counts": dict, "known": int, "description": dict, "command": str, "groups": dict}
-_FAILURE_KEYS = {"backend": str, "case": str, "op": str, "verdict": str, "known": bool, "message": str}
-_FINDING_KEYS = {"backend": str, "known": bool, "trigger": str, "smallest": dict, "selectors": dict}
 _VERDICT_RUN = re.compile(f"[0-9]{{1,6}} ({'|'.join(VERDICTS)})")
 
 
@@ -47,9 +29,10 @@ def load_results(path: str | os.PathLike[str]) -> Results:
             f"{file} has format {results['format']}, from opsweep {results['opsweep']!s:.40}, and this "
             f"opsweep reads up to format {FORMAT}: upgrade opsweep"
         )
-    for flaw in _flaws(results):
+    loaded = cast(Results, results)
+    for flaw in _flaws(loaded):
         raise ResultsError(f"{file} is damaged: {flaw}")
-    return results
+    return loaded
 
 
 def _parse(file: Path) -> Any:
@@ -74,29 +57,12 @@ def _parse(file: Path) -> Any:
 
 def _flaws(results: Results) -> Iterator[str]:
     """Only the first may be asked for: each check relies on those before it."""
-    yield from _key_flaws(results, _RUN_KEYS, "the run")
-    yield from _key_flaws(results["selection"], _SELECTION_KEYS, "the selection")
-    for label, backend in results["backends"].items():
-        yield from _key_flaws(backend, _BACKEND_KEYS, f"backend {label!r:.80}")
+    if (path := first_flaw(results, Results)) is not None:
+        yield "it has no valid " + "".join(f"[{key!r:.80}]" for key in path)
+    for backend in results["backends"].values():
         for name, stored in backend["groups"].items():
-            if not _is_group(stored):
+            if len(stored) != 2 or not all(map(_VERDICT_RUN.fullmatch, stored[1].split(","))):
                 yield f"group {name!r:.80} has no valid verdicts"
     for failure in results["failures"]:
-        yield from _key_flaws(failure, _FAILURE_KEYS, "a failure")
         if failure["backend"] not in results["backends"]:
             yield f"a failure names {failure['backend']!r:.80}, which is not among its backends"
-    for finding in results["findings"]:
-        yield from _key_flaws(finding, _FINDING_KEYS, "a finding")
-
-
-def _is_group(stored: object) -> bool:
-    match stored:
-        case [str(), str(runs)]:
-            return all(map(_VERDICT_RUN.fullmatch, runs.split(",")))
-    return False
-
-
-def _key_flaws(record: object, keys: Mapping[str, type], name: str) -> Iterator[str]:
-    for key, kind in keys.items():
-        if not isinstance(record, dict) or not isinstance(record.get(key), kind):
-            yield f'{name} has no valid "{key}"'

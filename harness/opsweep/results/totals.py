@@ -3,15 +3,22 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from math import prod
-from typing import Any
+from typing import Any, TypeVar, cast
 
-from opsweep.results.format import Record
+from opsweep.results.format import (
+    Counts,
+    Failure,
+    RuleCounts,
+    Totals,
+)
 from opsweep.verdicts import FAILING, VERDICTS
 
 _DETAILS_PER_BACKEND = 300
 
+T = TypeVar("T")
 
-def smallest_first(failure: Record) -> tuple[Any, ...]:
+
+def smallest_first(failure: Failure) -> tuple[Any, ...]:
     shapes = failure["shapes"]
     return (
         sum(map(prod, shapes)),
@@ -26,7 +33,7 @@ def judged(counts: Mapping[str, int]) -> int:
     return sum(counts.get(verdict, 0) for verdict in ("pass", *FAILING))
 
 
-def trim_details(detailed: list[Record]) -> None:
+def trim_details(detailed: list[Failure]) -> None:
     """Of one backend's failures that have a detail, only the smallest keep it and stay in the list."""
     if len(detailed) > _DETAILS_PER_BACKEND:
         detailed.sort(key=lambda failure: (failure["known"], smallest_first(failure)))
@@ -34,22 +41,32 @@ def trim_details(detailed: list[Record]) -> None:
             del detailed.pop()["detail"]
 
 
-def add_up(totals: Sequence[Record]) -> Record:
+def add_up(totals: Sequence[Totals]) -> Totals:
     """The order of `totals` leaves no mark."""
     return {
         **_counts(totals),
         "ran_on": _most_first(each["ran_on"] for each in totals),
         "shared_out": _most_first(each["shared_out"] for each in totals),
-        "reasons": {verdict: _most_first(own) for verdict, own in _by_key(totals, "reasons")},
-        "ops": {op: _counts(own) for op, own in _by_key(totals, "ops")},
+        "reasons": {
+            verdict: _most_first(own) for verdict, own in _by_key(each["reasons"] for each in totals)
+        },
+        "ops": {op: _counts(own) for op, own in _by_key(each["ops"] for each in totals)},
         "groups": dict(sorted(item for each in totals for item in each["groups"].items())),
     }
 
 
-def _by_key(totals: Sequence[Record], name: str) -> list[tuple[str, list[Record]]]:
+def add_up_rule(counts: Iterable[Mapping[str, Any]]) -> RuleCounts:
+    """A count that is missing is 0."""
+    listed = list(counts)
+    return cast(
+        RuleCounts, {key: sum(each.get(key, 0) for each in listed) for key in RuleCounts.__annotations__}
+    )
+
+
+def _by_key(mappings: Iterable[Mapping[str, T]]) -> list[tuple[str, list[T]]]:
     values = defaultdict(list)
-    for each in totals:
-        for key, value in each[name].items():
+    for mapping in mappings:
+        for key, value in mapping.items():
             values[key].append(value)
     return sorted(values.items())
 
@@ -61,7 +78,7 @@ def _most_first(counts: Iterable[Mapping[str, int]]) -> dict[str, int]:
     return dict(sorted((+sums).items(), key=lambda item: (-item[1], item[0])))
 
 
-def _counts(totals: Sequence[Record]) -> Record:
+def _counts(totals: Sequence[Counts]) -> Counts:
     counts = _most_first(each["counts"] for each in totals)
     return {
         "counts": {verdict: counts[verdict] for verdict in VERDICTS if verdict in counts},

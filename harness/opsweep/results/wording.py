@@ -6,7 +6,12 @@ from collections.abc import Mapping, Sequence
 from itertools import chain, zip_longest
 from pathlib import Path
 
-from opsweep.results.format import Record
+from opsweep.results.format import (
+    BackendResults,
+    Counts,
+    Failure,
+    Results,
+)
 from opsweep.text import counted, one_line
 from opsweep.verdicts import FAILING
 
@@ -28,12 +33,12 @@ def device_line(description: Mapping[str, str]) -> str:
     )
 
 
-def counts_line(tally: Record) -> str:
+def counts_line(tally: Counts) -> str:
     parts = [f"{count:,} {verdict}" for verdict, count in tally["counts"].items()]
     return (", ".join(parts) or "no cases") + (f" ({tally['known']:,} known)" if tally["known"] else "")
 
 
-def new_failures(tally: Record) -> int:
+def new_failures(tally: Counts) -> int:
     return int(sum(tally["counts"].get(verdict, 0) for verdict in FAILING) - tally["known"])
 
 
@@ -43,18 +48,24 @@ def rerun_folder_option(report_dir: Path) -> str:
     return f"--report-dir={_RERUN_FOLDER / 'again' if is_taken else _RERUN_FOLDER}"
 
 
-def command_start(backend: Record) -> str:
+def command_start(backend: BackendResults) -> str:
     """Results that were saved by the first release name no folder."""
     command: str = backend["command"]
     return command if " --report-dir=" in command else f"{command} {rerun_folder_option(Path('reports'))}"
 
 
-def rerun_command(results: Record, failure: Record) -> str:
-    options = failure.get("rerun_options") or shlex.quote(f"--case={failure['case']}")
-    return f"{command_start(results['backends'][failure['backend']])} {options}"
+def case_command(backend: BackendResults, case_id: str, options: str | None = None) -> str:
+    """`options` are for a case that fails only after others."""
+    return f"{command_start(backend)} {options or shlex.quote(f'--case={case_id}')}"
 
 
-def failure_message(failure: Record) -> str:
+def rerun_command(results: Results, failure: Failure) -> str:
+    return case_command(
+        results["backends"][failure["backend"]], failure["case"], failure.get("rerun_options")
+    )
+
+
+def failure_message(failure: Failure) -> str:
     lines = [failure["message"], *["It passes when run alone."] * bool(failure.get("needs_other_cases"))]
     if "refused_by" in failure:
         earlier = failure["baseline"].replace("not-failing", "no failure")
@@ -62,7 +73,7 @@ def failure_message(failure: Record) -> str:
     return "\n".join(lines)
 
 
-def varied(failures: Sequence[Record]) -> list[Record]:
+def varied(failures: Sequence[Failure]) -> list[Failure]:
     """The first failure of each backend, operator and verdict, then the second, and so on."""
     kinds = defaultdict(list)
     for failure in failures:
@@ -70,7 +81,7 @@ def varied(failures: Sequence[Record]) -> list[Record]:
     return [failure for failure in chain.from_iterable(zip_longest(*kinds.values())) if failure]
 
 
-def headline(results: Record) -> str:
+def headline(results: Results) -> str:
     """What a run came to, in a sentence."""
     backends = results["backends"].values()
     new, known = sum(map(new_failures, backends)), sum(backend["known"] for backend in backends)
@@ -83,7 +94,7 @@ def headline(results: Record) -> str:
     return text + f"; {counted(known, 'known failure')}" * bool(known) + "."
 
 
-def split_counts(tally: Record) -> dict[str, int]:
+def split_counts(tally: Counts) -> dict[str, int]:
     """The five counts that add up to all of the cases."""
     counts = tally["counts"]
     return {
@@ -97,12 +108,12 @@ def spell_setting(value: object) -> str:
     return ", ".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
 
 
-def selection_line(results: Record) -> str:
+def selection_line(results: Results) -> str:
     names = {"ops": "op", "dtypes": "dtype", "families": "family", "marks": "-m", "keywords": "-k"}
     parts = []
     for key, value in results["selection"].items():
         if key == "case_ids" and value:
-            parts.append(counted(len(value), "named case"))
+            parts.append(counted(len(results["selection"]["case_ids"]), "named case"))
         elif value:
             parts.append(f"{names.get(key, key)} {spell_setting(value)}")
     return one_line(" · ".join([*parts, f"seed {results['seed']}"]))

@@ -4,14 +4,18 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 
 from opsweep.driver.running_backends import RunningBackends
 from opsweep.known.notices import known_failure_notices
-from opsweep.results.format import Record
+from opsweep.results.format import (
+    BackendResults,
+    Conclusion,
+    Counts,
+)
 from opsweep.results.totals import judged
 from opsweep.results.wording import new_failures
 from opsweep_references.conventions import ERROR_BOUND, bounded_dtypes
 
 
 def conclude(
-    backends: Mapping[str, Record],
+    backends: Mapping[str, BackendResults],
     running: RunningBackends,
     problems: Iterable[str],
     *,
@@ -19,7 +23,7 @@ def conclude(
     planned_cases: int,
     interrupted: bool,
     spared: Collection[str] = (),
-) -> Record:
+) -> Conclusion:
     """`spared` are the backends whose cases all fell to other shards."""
     cases = sum(sum(backend["counts"].values()) for backend in backends.values())
     complete = not interrupted and cases == planned_cases
@@ -45,7 +49,7 @@ def conclude(
 
 
 def idle_problems(
-    backends: Mapping[str, Record], running: RunningBackends, spared: Collection[str] = ()
+    backends: Mapping[str, BackendResults], running: RunningBackends, spared: Collection[str] = ()
 ) -> list[str]:
     if not backends:
         return ["no backend could start"]
@@ -58,11 +62,11 @@ def idle_problems(
     ]
 
 
-def _has_only_empty_passes(tally: Record) -> bool:
+def _has_only_empty_passes(tally: Counts) -> bool:
     return bool(0 < tally.get("empty_passes", 0) == judged(tally["counts"]))
 
 
-def _is_idle(backend: Record) -> bool:
+def _is_idle(backend: BackendResults) -> bool:
     """An empty output shows no more than a shape, which is enough only if nothing else was asked for."""
     if not _has_only_empty_passes(backend):
         return not judged(backend["counts"])
@@ -70,12 +74,12 @@ def _is_idle(backend: Record) -> bool:
     return any("unsupported" in runs and not name.startswith("empty-") for name, (_, runs) in groups)
 
 
-def _why_idle(backend: Record) -> str:
+def _why_idle(backend: BackendResults) -> str:
     reasons = [f"{verdict}: {next(iter(counts))}" for verdict, counts in backend["reasons"].items()]
     return "; ".join(reasons) or "the options select none of its cases"
 
 
-def _caveats(label: str, backend: Record) -> Iterator[str]:
+def _caveats(label: str, backend: BackendResults) -> Iterator[str]:
     """Where a pass means less than a reader would take it to."""
     if ops := [op for op, tally in backend["ops"].items() if _has_only_empty_passes(tally)]:
         yield f"On {label}, only empty tensors were judged for {', '.join(ops)}."

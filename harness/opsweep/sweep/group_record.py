@@ -3,12 +3,15 @@
 from collections import Counter
 from collections.abc import Sequence
 from itertools import groupby
+from typing import NotRequired
 
 from opsweep.driver.running_backends import RunningBackend
 from opsweep.judging.batch import Batch
 from opsweep.judging.detail import detail_of
-from opsweep.known.matching import GroupRules
-from opsweep.results.format import Record
+from opsweep.known.matching import GroupRules, Review
+from opsweep.results.format import (
+    Failure,
+)
 from opsweep.results.verdict_runs import digest_of, pack_runs
 from opsweep.sweep.settings import Settings
 from opsweep.verdicts import PASS, Outcome
@@ -18,11 +21,26 @@ from opsweep_cases.groups import Group
 _DETAILS_PER_GROUP = 12
 
 
-def record_without_running(group: Group, backend: RunningBackend, outcome: Outcome) -> Record:
+class GroupRecord(Review):
+    backend: str
+    group: str
+    op: str
+    digest: str
+    verdicts: str
+    counts: dict[str, int]
+    reasons: list[tuple[str, str, int]]  # a verdict, a reason and a count
+    ran_on: dict[str, int]
+    failures: list[Failure]
+    empty_passes: int
+    planned_cases: NotRequired[int]  # in the whole run, which xdist's controller cannot count
+    target: NotRequired[str]
+
+
+def record_without_running(group: Group, backend: RunningBackend, outcome: Outcome) -> GroupRecord:
     return record_of(group, backend, [outcome] * len(group.configurations))
 
 
-def record_of(group: Group, backend: RunningBackend, outcomes: Sequence[Outcome]) -> Record:
+def record_of(group: Group, backend: RunningBackend, outcomes: Sequence[Outcome]) -> GroupRecord:
     runs = []
     counts: Counter[str] = Counter()
     reasons: Counter[tuple[str, str]] = Counter()
@@ -39,7 +57,7 @@ def record_of(group: Group, backend: RunningBackend, outcomes: Sequence[Outcome]
         "digest": digest_of(group),
         "verdicts": pack_runs(runs),
         "counts": dict(counts),
-        "reasons": [[verdict, reason, count] for (verdict, reason), count in reasons.items()],
+        "reasons": [(verdict, reason, count) for (verdict, reason), count in reasons.items()],
         "ran_on": {},
         "failures": [],
         "problems": [],
@@ -56,12 +74,13 @@ def failures_of(
     batch: Batch,
     outcomes: Sequence[Outcome],
     rules: GroupRules,
-) -> list[Record]:
+) -> list[Failure]:
     cases = batch.cases
     failing = [number for number, outcome in enumerate(outcomes) if outcome is not PASS and outcome.fails]
     failures = {n: _failure(backend, cases[n], outcomes[n], group, settings) for n in failing}
     for number, failure in failures.items():
-        failure.update(rules.standing(cases[number], outcomes[number]))
+        standing = rules.standing(cases[number], outcomes[number])
+        failures[number] = {**failure, **standing, "known": "rule" in standing}
     failing.sort(key=lambda n: (failures[n]["known"], group.configurations[n].elements))
     for number in failing[:_DETAILS_PER_GROUP]:
         if outcomes[number].verdict == "wrong-value":
@@ -71,8 +90,8 @@ def failures_of(
 
 def _failure(
     backend: RunningBackend, case: Case, outcome: Outcome, group: Group, settings: Settings
-) -> Record:
-    failure = {
+) -> Failure:
+    failure: Failure = {
         "backend": backend.spec.label,
         "case": case.id,
         "op": case.op,
@@ -85,9 +104,8 @@ def _failure(
         "family": group.family,
     }
     if outcome.error_kind:
-        failure.update(error_kind=outcome.error_kind, severity=outcome.severity)
+        failure["error_kind"], failure["severity"] = outcome.error_kind, outcome.severity
     if outcome.needs_other_cases:
-        failure.update(
-            needs_other_cases=True, rerun_options=settings.options_for(group.family, group.op, group.dtypes)
-        )
+        failure["needs_other_cases"] = True
+        failure["rerun_options"] = settings.options_for(group.family, group.op, group.dtypes)
     return failure

@@ -15,8 +15,7 @@ from opsweep.driver.running_backends import RunningBackend, RunningBackends
 from opsweep.judging.batch import Batch
 from opsweep.judging.batch_cache import batch_for
 from opsweep.known.matching import GroupRules
-from opsweep.results.format import Record
-from opsweep.sweep.group_record import failures_of, record_of, record_without_running
+from opsweep.sweep.group_record import GroupRecord, failures_of, record_of, record_without_running
 from opsweep.sweep.settings import Settings
 from opsweep.verdicts import PASS, Outcome
 from opsweep_cases.groups import Group
@@ -62,7 +61,7 @@ def _excuse(group: Group, backend: RunningBackend, settings: Settings) -> Outcom
 
 def run_group(
     group: Group, backend: RunningBackend, settings: Settings, following: Turn | None = None
-) -> Record:
+) -> GroupRecord:
     """While the worker is busy, this prepares for the turn that follows."""
     if excuse := _excuse(group, backend, settings):
         return record_without_running(group, backend, excuse)
@@ -87,8 +86,13 @@ def run_group(
     finally:
         backend.worker.meanwhile = iter(())
     failures = failures_of(group, backend, settings, batch, outcomes, rules)
-    record = record_of(group, backend, outcomes) | rules.review(outcomes, failures)
-    record.update(ran_on=ran_on, failures=failures, empty_passes=_empty_passes(batch, outcomes))
+    record = {
+        **record_of(group, backend, outcomes),
+        **rules.review(outcomes, failures),
+        "ran_on": ran_on,
+        "failures": failures,
+        "empty_passes": _empty_passes(batch, outcomes),
+    }
     if not all(failure["known"] for failure in record["failures"]):
         backend.seconds_lost += time.monotonic() - began
     return record

@@ -3,7 +3,9 @@
 from collections.abc import Mapping, Sequence
 
 from opsweep.driver.running_backends import RunningBackends
-from opsweep.results.format import Record
+from opsweep.results.format import (
+    ShardFacts,
+)
 from opsweep.sweep.origins import origin_of
 from opsweep.sweep.settings import Settings
 from opsweep.sweep.shards import plan_digest
@@ -16,7 +18,7 @@ def describe_part(
     settings: Settings,
     planned_cases: int,
     origins: Mapping[str, str],
-) -> Record:
+) -> ShardFacts:
     """`origins` are those that only another machine could tell."""
     return {
         "plan": plan_digest(groups),

@@ -1,18 +1,29 @@
 """Adds up the records of a run's groups into the content of results.json."""
 
-from collections import Counter, defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Sequence
 from dataclasses import asdict
 from datetime import datetime, timezone
 from hashlib import sha256
 from time import monotonic
+from typing import cast
 
 from opsweep import __version__
 from opsweep.driver.running_backends import RunningBackend, RunningBackends
-from opsweep.known.matching import RULE_COUNTS, rules_for
-from opsweep.results.format import FORMAT, Record, Results
-from opsweep.results.totals import add_up, judged, smallest_first, trim_details
+from opsweep.known.matching import rules_for
+from opsweep.results.format import (
+    FORMAT,
+    BackendResults,
+    Counts,
+    Failure,
+    Results,
+    RuleResults,
+    SavedConvention,
+    Totals,
+)
+from opsweep.results.totals import add_up, add_up_rule, judged, smallest_first, trim_details
 from opsweep.sweep.conclusion import conclude
+from opsweep.sweep.group_record import GroupRecord
 from opsweep.sweep.settings import Settings
 
 
@@ -24,12 +35,12 @@ class Tally:
         self._running = running
         self._started = datetime.now(timezone.utc)
         self._clock = monotonic()
-        self._records: dict[str, list[Record]] = defaultdict(list)
-        self._detailed: dict[str, list[Record]] = defaultdict(list)
+        self._records: dict[str, list[GroupRecord]] = defaultdict(list)
+        self._detailed: dict[str, list[Failure]] = defaultdict(list)
         self.problems: list[str] = []
         self.cases = self.new_failures = 0
 
-    def add(self, record: Record) -> None:
+    def add(self, record: GroupRecord) -> None:
         self._records[record["backend"]].append(record)
         self.problems += record["problems"]
         self.cases += sum(record["counts"].values())
@@ -39,33 +50,42 @@ class Tally:
         trim_details(detailed)
 
     def results(
-        self, *, planned_cases: int, filters: Mapping[str, str], interrupted: bool, spared: Collection[str]
+        self, *, planned_cases: int, marks: str, keywords: str, interrupted: bool, spared: Collection[str]
     ) -> Results:
-        settings, running = self._settings, self._running
+        settings, selection, running = self._settings, self._settings.selection, self._running
         backends = {label: self._backend(backend) for label, backend in running.backends.items()}
         failures = [
             failure for records in self._records.values() for each in records for failure in each["failures"]
         ]
         known_files = {name: sha256(content).hexdigest()[:16] for content, name in settings.known_files}
+        conclusion = conclude(
+            backends,
+            running,
+            self.problems,
+            known_files=known_files,
+            planned_cases=planned_cases,
+            interrupted=interrupted,
+            spared=spared,
+        )
         return {
             "format": FORMAT,
             "opsweep": __version__,
-            **conclude(
-                backends,
-                running,
-                self.problems,
-                known_files=known_files,
-                planned_cases=planned_cases,
-                interrupted=interrupted,
-                spared=spared,
-            ),
+            "status": conclusion["status"],
+            "complete": conclusion["complete"],
+            "problems": conclusion["problems"],
+            "notices": conclusion["notices"],
             "started": self._started.isoformat(timespec="seconds"),
             "seconds": round(monotonic() - self._clock, 1),
             "seed": settings.seed,
             "selection": {
-                **asdict(settings.selection),
+                "depth": selection.depth,
+                "ops": selection.ops,
+                "dtypes": selection.dtypes,
+                "families": selection.families,
+                "case_ids": selection.case_ids,
                 "tags": settings.enabled_tags,
-                **filters,
+                "marks": marks,
+                "keywords": keywords,
                 "shard": str(settings.shard or ""),
             },
             "known_files": known_files,
@@ -75,12 +95,12 @@ class Tally:
             "findings": [],
         }
 
-    def _backend(self, backend: RunningBackend) -> Record:
+    def _backend(self, backend: RunningBackend) -> BackendResults:
         records = self._records[backend.spec.label]
         return {
             "device": backend.greeting.device,
             "description": backend.greeting.description,
-            "conventions": [asdict(convention) for convention in backend.greeting.conventions],
+            "conventions": [cast(SavedConvention, asdict(each)) for each in backend.greeting.conventions],
             "features": backend.greeting.features,
             "supported_operators": backend.greeting.supported_operators,
             "options": backend.options,
@@ -89,11 +109,7 @@ class Tally:
             **add_up(list(map(_totals, records))),
         }
 
-    def _known_failures(self, backend: RunningBackend, records: Sequence[Record]) -> list[Record]:
-        counts: dict[str, Counter[str]] = defaultdict(Counter)
-        for record in records:
-            for name, own in record["rule_counts"].items():
-                counts[name].update(own)
+    def _known_failures(self, backend: RunningBackend, records: Sequence[GroupRecord]) -> list[RuleResults]:
         return [
             {
                 "rule": rule.name,
@@ -103,17 +119,17 @@ class Tally:
                 "kind": rule.kind,
                 "link": rule.link,
                 "witness": rule.witness,
-                **{key: counts[rule.name][key] for key in RULE_COUNTS},
+                **add_up_rule(record["rule_counts"].get(rule.name, {}) for record in records),
                 "fixed": any(rule.name in record["fixed"] for record in records),
             }
             for rule in rules_for(backend, self._settings.known_failures)
         ]
 
 
-def _totals(record: Record) -> Record:
+def _totals(record: GroupRecord) -> Totals:
     """A group's record, in the form that `add_up` takes and gives."""
     known = sum(failure["known"] for failure in record["failures"])
-    counts = {"counts": record["counts"], "known": known, "empty_passes": record["empty_passes"]}
+    counts: Counts = {"counts": record["counts"], "known": known, "empty_passes": record["empty_passes"]}
     reasons: dict[str, dict[str, int]] = defaultdict(dict)
     for verdict, reason, count in record["reasons"]:
         reasons[verdict][reason] = count

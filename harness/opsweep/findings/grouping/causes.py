@@ -1,9 +1,8 @@
 """Sorts a backend's failures by cause: cuts them into small parts, and joins those that belong together."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -13,13 +12,16 @@ from opsweep.findings.grouping.joining import Cause, Joiner
 from opsweep.findings.grouping.splitting import Heaps, parts_of, take
 from opsweep.findings.probe import Probe
 from opsweep.judging.symptoms import Symptom, symptom_in
+from opsweep.results.format import (
+    Failure,
+)
 from opsweep_cases.conditions import Condition
 
 _MAX_WORDINGS = 12
 
 
 def find_causes(
-    fitter: ClauseFitter, failures: Sequence[Mapping[str, Any]], probe: Probe, ops_judged: int
+    fitter: ClauseFitter, failures: Sequence[Failure], probe: Probe, ops_judged: int
 ) -> list[Cause]:
     """New causes first, and among them the largest."""
     joiner = Joiner(fitter, probe)
@@ -48,7 +50,7 @@ def find_causes(
     return sorted(causes, key=lambda cause: (cause.rule is not None, -len(cause.rows)))
 
 
-def _heaps(fitter: ClauseFitter, failures: Sequence[Mapping[str, Any]]) -> list[dict[str, Heaps]]:
+def _heaps(fitter: ClauseFitter, failures: Sequence[Failure]) -> list[dict[str, Heaps]]:
     """The new failures by operator, and the known ones by rule."""
     rows = fitter.all_failures.rows
     own = [failures[number] for number in fitter.population.failure[rows]]

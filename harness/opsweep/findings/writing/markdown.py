@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Mapping
-from typing import Any
 
 from opsweep.results.files import MARKDOWN_MARK
+from opsweep.results.format import (
+    Finding,
+)
 from opsweep.results.wording import REPEATS, device_line
 from opsweep.text import printable
 
@@ -15,7 +17,7 @@ def _fenced(text: str, language: str = "text") -> str:
     return f"{fence}{language}\n{printable(text).rstrip()}\n{fence}"
 
 
-def finding_markdown(finding: Mapping[str, Any], description: Mapping[str, str], version: str) -> str:
+def finding_markdown(finding: Finding, description: Mapping[str, str], version: str) -> str:
     smallest = finding["smallest"]
     facts = [f"- Smallest case: `{smallest['case']}`. {REPEATS[finding['repeats']]}"]
     facts += [f"- Nearest case that passes: `{finding['nearest_pass']}`"] * bool(finding["nearest_pass"])
