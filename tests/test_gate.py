@@ -264,6 +264,26 @@ def test_a_varying_rule_excuses_a_case_that_passed_but_no_other_verdict(team):
     assert team.run(*BINARY, columns="error").status == 1
 
 
+def test_a_fault_that_comes_and_goes_does_not_excuse_one_that_stays(team):
+    drafted = team.draft(*BINARY, now_and_then="zeros")
+    assert all(rule["intermittent"] for rule in team.rules)
+    again = team.run(*BINARY, now_and_then="zeros", luck=1)
+    assert again.status == 0
+    assert unseen(again) == set(again.verdicts) - set(drafted.verdicts) != set()
+    assert team.run(*BINARY).status == 0
+    regressed = team.run(*BINARY, columns="zeros")
+    assert new(regressed) == set(regressed.verdicts) - set(drafted.verdicts) != set()
+
+
+def test_a_copy_of_the_file_that_the_run_used_is_updated_like_it(team, opsweep):
+    team.draft(*BINARY, columns="zeros")
+    half = team.run(*BINARY, columns="zeros", spared=[team.rules[0]["witness"]])
+    copy = shutil.copy(team.file, team.folder / "copy.toml")
+    assert opsweep("draft-known", half.folder, "--update=copy.toml").status == 0
+    team.update(half)
+    assert copy.read_text() == team.file.read_text()
+
+
 def test_a_file_for_25_000_scattered_failures_is_small_and_diffs_well(team):
     options = ("--op=add,sub,mul", "--family=broadcast,vector_tails")
     drafted = team.draft(*options, scattered="zeros", percent=75)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import random
 import zlib
 from pathlib import Path
 
@@ -16,6 +17,7 @@ ONE_CHAIN = "chain/float32/2x3x4x5,scalar,scalar/mul/max"
 class Mine(Backend):
     def __init__(self, mode="plain"):
         self.faults = json.loads(Path("faults.json").read_text())
+        self.luck = random.Random(self.faults.get("luck", 0))
 
     def describe(self):
         return {key: self.faults[key] for key in ("version", "vector_level") if key in self.faults}
@@ -38,6 +40,7 @@ class Mine(Backend):
         output = np.array(UFUNCS[case.op](*inputs))
         applies = {
             "columns": case.op == "add" and case.shapes[1][-1:] == (1,) != case.shapes[0][-1:],
+            "now_and_then": case.op == "add" and self.luck.random() < 0.2,
             "rank_3": case.op == "mul" and output.ndim == 3,
             "scattered": zlib.crc32(case.id.encode()) % 100 < self.faults.get("percent", 0),
             "by_data": case.op == "sub" and zlib.crc32(output.tobytes()) % 4 == 0,

@@ -10,9 +10,7 @@ from opsweep.judging.symptoms import shared_phrase
 from opsweep.known.baseline import verdict_of
 from opsweep.known.finished_run import Failure
 from opsweep.known.reading import read_rule
-from opsweep.results.format import (
-    Finding,
-)
+from opsweep.results.format import Finding
 
 # Which of two neighbours a case gets depends on its size and its data, so a rule allows both.
 _ALLOWED_BESIDE = {ROUNDING: IMPRECISE, PARTIAL: GROSS}
@@ -56,7 +54,7 @@ def _keys(finding: Finding, failures: Sequence[Failure]) -> dict[str, Any]:
         "worst": worst_of(failures),
         "message": is_worded and shared_phrase([each.message or "" for each in failures]),
         "witness": finding["witness"] if finding["witness"] in ids else ids[0],
-        "varying": finding["repeats"] in ("sometimes", "not alone"),
+        "intermittent": finding["repeats"] in ("sometimes", "not alone"),
     }
     if verdicts == ["wrong-value"] and keys["worst"] in _BY_VALUE:
         keys.pop("when", None)

@@ -13,9 +13,7 @@ from opsweep.known.rule import KnownFailure
 from opsweep.known.setup import Setup
 from opsweep.results.case_verdicts import ListedCases
 from opsweep.results.format import Failure as SavedFailure
-from opsweep.results.format import (
-    Results,
-)
+from opsweep.results.format import Results
 from opsweep.results.loading import ResultsError
 from opsweep_cases.case import Case
 from opsweep_cases.families.case_set import DEPTHS

@@ -1,6 +1,6 @@
 """Decides which of one group's failures are known."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple, TypedDict
 
@@ -13,6 +13,9 @@ from opsweep.results.format import Failure, Standing
 from opsweep.verdicts import PASS, Outcome
 from opsweep_cases.case import Case
 from opsweep_cases.case_list import CaseList
+
+# Of a case that an intermittent rule matches. At even odds, it fails them all once in a million.
+_TRIES_ALONE = 20
 
 # Runs cases with the data of a seed.
 Rerun = Callable[[CaseList, int], Sequence[Outcome]]
@@ -52,28 +55,41 @@ class GroupRules:
         self._retried: dict[tuple[str, int], str] = {}
 
     def find(self, case: Case, outcome: Outcome) -> KnownFailure | None:
-        """The rule that excuses a failure. On another seed than a baseline's, `retry` may take it back."""
+        """The rule that excuses a failure. If the failure may be luck, `retry` can still take that back."""
         for rule in self._expecting(case, outcome):
             change = self._change(rule, case, outcome)
             if change is None:
                 return rule
             retried = self._retried.get((case.id, change.seed), change.state)
-            if change.seed != self._seed and is_no_worse(retried, change.state):
+            if (rule.intermittent or change.seed != self._seed) and is_no_worse(retried, change.state):
                 return rule
         return None
 
     def retry(self, outcomes: Sequence[Outcome], rerun: Rerun) -> None:
-        """A case may fail on one seed's data only. Its baseline's data shows whether the backend changed."""
-        doubtful: dict[int, list[int]] = {}
+        """Tells luck from a change in the backend, by running cases again with their baseline's data."""
+        by_seed: dict[int, list[int]] = defaultdict(list)
+        intermittent: list[tuple[int, _Earlier]] = []
         for number, case, outcome in self._failures(outcomes):
-            changes = [self._change(rule, case, outcome) for rule in self._expecting(case, outcome)]
-            if all(changes):
-                for seed in {change.seed for change in changes if change} - {self._seed}:
-                    doubtful.setdefault(seed, []).append(number)
-        for seed, numbers in doubtful.items():
-            cases = self._cases.only(numbers)
-            for case_id, outcome in zip(cases.ids(), rerun(cases, seed), strict=True):
-                self._retried[case_id, seed] = state_of(outcome.verdict, outcome.severity)
+            rules = list(self._expecting(case, outcome))
+            changes = {rule: change for rule in rules if (change := self._change(rule, case, outcome))}
+            if len(changes) == len(rules):
+                intermittent += [(number, change) for rule, change in changes.items() if rule.intermittent]
+                for seed in {change.seed for change in changes.values()} - {self._seed}:
+                    by_seed[seed].append(number)
+        for seed, numbers in by_seed.items():
+            self._run_again(numbers, seed, rerun)
+        has_regressed = False
+        for number, earlier in intermittent:
+            # One case that always fails settles the run, and the rest might each cost a new worker.
+            tries = range(1 if has_regressed else _TRIES_ALONE)
+            states = (self._run_again([number], earlier.seed, rerun)[0] for _ in tries)
+            has_regressed |= not any(is_no_worse(state, earlier.state) for state in states)
+
+    def _run_again(self, numbers: Sequence[int], seed: int, rerun: Rerun) -> list[str]:
+        cases = self._cases.only(numbers)
+        states = [state_of(outcome.verdict, outcome.severity) for outcome in rerun(cases, seed)]
+        self._retried.update({(each, seed): state for each, state in zip(cases.ids(), states, strict=True)})
+        return states
 
     def standing(self, case: Case, outcome: Outcome) -> Standing:
         """The keys that a failure gains in the results."""
@@ -100,13 +116,12 @@ class GroupRules:
             if failure["known"]:
                 counts[failure["rule"]].update(["failures", *["unseen"] * ("unseen" in failure)])
             elif "refused_by" in failure:
-                counts[failure["refused_by"]][
-                    "regressed" if failure["baseline"] == NOT_FAILING else "worsened"
-                ] += 1
+                change = "regressed" if failure["baseline"] == NOT_FAILING else "worsened"
+                counts[failure["refused_by"]][change] += 1
         passing = self._cases.only([n for n, each in enumerate(outcomes) if each is PASS] if counts else ())
         covered = {rule: set(rule.covered(passing).ids()) for rule in self._rules}
         # Each is counted once, and none that may have passed by luck.
-        counted = set[str]().union(*(ids for rule, ids in covered.items() if rule.varying))
+        counted = set[str]().union(*(ids for rule, ids in covered.items() if not rule.is_steady))
         for rule, ids in covered.items():
             mended = {
                 each for own in self._of_this_seed(rule) for each in ids - counted if own.has_failed(each)
@@ -121,7 +136,8 @@ class GroupRules:
         }
 
     def _failures(self, outcomes: Sequence[Outcome]) -> Iterator[tuple[int, Case, Outcome]]:
-        if any(each.seed != self._seed for own in self._baselines.values() for each in own):
+        baselines = self._baselines.items()
+        if any(rule.intermittent or each.seed != self._seed for rule, own in baselines for each in own):
             yield from ((n, self._cases[n], each) for n, each in enumerate(outcomes) if each.fails)
 
     def _expecting(self, case: Case, outcome: Outcome) -> Iterator[KnownFailure]:
@@ -139,7 +155,8 @@ class GroupRules:
             return None
         # A fault that comes and goes, such as a crash, may have hidden this one in the baseline's run.
         was_hidden = earlier.state != NOT_FAILING and any(
-            each.varying and each.expects(earlier.state, None) and each.covers(case) for each in self._rules
+            not each.is_steady and each.expects(earlier.state, None) and each.covers(case)
+            for each in self._rules
         )
         return None if was_hidden else earlier
 
@@ -149,7 +166,7 @@ class GroupRules:
     def _must_fail(self, rule: KnownFailure) -> bool:
         """Whether its witness would have failed, had nothing been fixed."""
         is_due = any(each.state(rule.witness) != NOT_FAILING for each in self._of_this_seed(rule))
-        return not rule.varying and (is_due or not rule.baselines)
+        return rule.is_steady and (is_due or not rule.baselines)
 
     def _fixed_problem(self, rule: KnownFailure) -> str:
         advice = "Update the file." if rule.baselines else "Remove the rule, or narrow its versions."

@@ -3,10 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 
-from opsweep.results.format import (
-    BackendResults,
-    RuleResults,
-)
+from opsweep.results.format import BackendResults, RuleResults
 from opsweep.results.totals import add_up_rule
 from opsweep.text import counted
 

@@ -33,7 +33,7 @@ FORMAT = 2
 
 _SELECTORS = ("case", "op", "dtype", "data", "when", "message")
 _FIRST_KEYS = ("reason", "witness", "link", "varying", "backend", "versions", "verdict", *_SELECTORS)
-_LATER_KEYS = ("kind", "worst", "vector_level")
+_LATER_KEYS = ("kind", "worst", "vector_level", "intermittent")
 _BASELINE_KEYS = ("backend", "options", "version", "vector_level", "depth", "seed", "edition", "cases")
 
 
@@ -117,8 +117,6 @@ def read_rule(
         raise ValueError(f"{later[0]} needs format = 2 at the top of the file")
     if not tables.text(table, "witness"):
         raise ValueError("witness is required: name one case that fails")
-    if not isinstance(table.get("varying", False), bool):
-        raise ValueError("varying is true or false, without quotes")
     witness = parse_case(tables.text(table, "witness"))
     patterns = tuple(map(str.lower, tables.texts(table, "case")))
     specs = [spec for text in tables.texts(table, "backend") for spec in split_specs(text.lower())]
@@ -130,7 +128,8 @@ def read_rule(
         witness=witness.id,
         kind=tables.name(table, "kind", KINDS),
         link=tables.text(table, "link"),
-        varying=table.get("varying", False),
+        varying=tables.flag(table, "varying"),
+        intermittent=tables.flag(table, "intermittent"),
         backends=tuple(map(_backend, specs)),
         versions=_versions(tables.text(table, "versions")),
         vector_levels=tables.names(table, "vector_level", VECTOR_LEVELS),

@@ -34,6 +34,7 @@ class KnownFailure:
     kind: str = ""
     link: str = ""
     varying: bool = False
+    intermittent: bool = False
     backends: tuple[Spec, ...] = ()
     versions: SpecifierSet | None = None
     vector_levels: tuple[str, ...] = ()
@@ -51,6 +52,11 @@ class KnownFailure:
     @property
     def name(self) -> str:
         return f"{self.file}, rule {self.number}"
+
+    @property
+    def is_steady(self) -> bool:
+        """Whether a case that fails by it does so on every run."""
+        return not (self.varying or self.intermittent)
 
     def is_for(self, setup: Setup) -> bool:
         return (

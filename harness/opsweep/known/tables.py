@@ -54,6 +54,12 @@ def name(table: Table, key: str, choices: Collection[str]) -> str:
     return word and choose(key, word, choices)
 
 
+def flag(table: Table, key: str) -> bool:
+    if not isinstance(value := table.get(key, False), bool):
+        raise ValueError(f"{key} is true or false, without quotes")
+    return value
+
+
 def whole_number(table: Table, key: str) -> int:
     if type(number := table.get(key)) is not int:
         raise ValueError(f"{key} is required, and is a whole number without quotes")

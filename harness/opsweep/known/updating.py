@@ -13,10 +13,7 @@ from opsweep.known.finished_run import Failure, FinishedRun
 from opsweep.known.rule import KnownFailure
 from opsweep.known.setup import Setup
 from opsweep.results.case_verdicts import ListedCases
-from opsweep.results.format import (
-    Finding,
-    Results,
-)
+from opsweep.results.format import Finding, Results
 from opsweep.text import counted, one_line, printable
 from opsweep_cases.parse import parse_case
 
@@ -58,7 +55,7 @@ class _Update:
         return max(alike, key=lambda each: run.setup.likeness(each.setup), default=None)
 
     def _give_each_failure_a_rule(self, run: FinishedRun) -> Iterator[str]:
-        left = [each for each in run.failures if not self._is_another_files(each)]
+        left = run.failures
         rules = self._document.rules
         for text in rules:
             left = self._take(text, left) if text.rule.is_for(run.setup) else left
@@ -68,7 +65,7 @@ class _Update:
                 yield f"{self._title(text)}: dropped its versions, {text.rule.versions}, as this one fails"
                 text.set("versions", None)
                 left = self._take(text, left)
-        for draft in draft_rules(left, self._findings):
+        for draft in draft_rules([each for each in left if not self._is_another_files(each)], self._findings):
             rules.append(text := RuleText.of(draft.keys, draft.comments))
             self._excused[text] += draft.failures
             yield f"added a rule for {counted(len(draft.failures), 'failure')}: {one_line(draft.comments[0])}"
@@ -93,11 +90,11 @@ class _Update:
             return
         has_witness_run = any(run.state(rule.witness) != NOT_RUN for run in runs)
         if failing := (excused[0].case.id if excused else self._failure_elsewhere(rule)):
-            if has_witness_run and not rule.varying:
+            if has_witness_run and rule.is_steady:
                 yield f"{self._title(text)}: its witness is now {failing}"
                 text.set("witness", failing)
-        elif rule.varying:
-            yield f"{self._title(text)}: kept, though nothing failed, since it is varying"
+        elif not rule.is_steady:
+            yield f"{self._title(text)}: kept, though nothing failed, since it may pass by luck"
         elif has_witness_run:
             self._document.rules.remove(text)
             yield "dropped a rule that excuses nothing now:"
