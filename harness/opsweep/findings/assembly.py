@@ -30,12 +30,7 @@ from opsweep.findings.writing.markdown import finding_markdown
 from opsweep.findings.writing.sentence import sentence
 from opsweep.judging.detail import detail_of
 from opsweep.judging.symptoms import symptom_in
-from opsweep.results.format import (
-    Failure,
-    Finding,
-    Results,
-    SmallestCase,
-)
+from opsweep.results.format import Failure, Finding, Results, SmallestCase
 from opsweep.results.wording import case_command, device_line
 from opsweep.sweep.settings import Settings
 from opsweep_cases.case import Case

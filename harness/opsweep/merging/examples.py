@@ -4,11 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any, cast
 
-from opsweep.results.format import (
-    Example,
-    Finding,
-    Results,
-)
+from opsweep.results.format import Example, Finding, Results
 
 
 def carry_examples(merged: Results, shards: Sequence[Results]) -> None:

@@ -4,12 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from opsweep.merging.saved_shard import SavedShard
-from opsweep.results.format import (
-    BackendResults,
-    Failure,
-    Results,
-    RuleResults,
-)
+from opsweep.results.format import BackendResults, Failure, Results, RuleResults
 from opsweep.results.totals import add_up, add_up_rule, smallest_first, trim_details
 from opsweep.results.wording import device_line
 from opsweep.sweep.conclusion import conclude, idle_problems

@@ -4,10 +4,7 @@ from pathlib import Path
 
 from opsweep.driver.running_backends import RunningBackends
 from opsweep.results.case_verdicts import selection_from
-from opsweep.results.format import (
-    Results,
-    ShardFacts,
-)
+from opsweep.results.format import Results, ShardFacts
 from opsweep.sweep.origins import pin_origins
 from opsweep.sweep.settings import Settings
 from opsweep.sweep.shards import Shard, parse_shard

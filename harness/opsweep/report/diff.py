@@ -6,9 +6,7 @@ from typing import NamedTuple
 
 from opsweep.report.rendering import render
 from opsweep.results.comparison import KINDS, Change, Comparison
-from opsweep.results.format import (
-    Results,
-)
+from opsweep.results.format import Results
 from opsweep.results.wording import case_command, device_line, spell_setting
 from opsweep.text import counted, one_line, printable
 

@@ -8,10 +8,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from opsweep.report.rendering import script_json
-from opsweep.results.format import (
-    Failure,
-    Results,
-)
+from opsweep.results.format import Failure, Results
 from opsweep.results.wording import command_start, failure_message, varied
 from opsweep.text import clipped, printable
 

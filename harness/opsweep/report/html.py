@@ -7,9 +7,7 @@ from markupsafe import Markup
 
 from opsweep.report.failure_list import list_failures
 from opsweep.report.rendering import render
-from opsweep.results.format import (
-    Results,
-)
+from opsweep.results.format import Results
 from opsweep.verdicts import FAILING
 from opsweep_cases.operators import OPS
 

@@ -5,10 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from opsweep.results import wording
 from opsweep.results.files import MARKDOWN_MARK
-from opsweep.results.format import (
-    Finding,
-    Results,
-)
+from opsweep.results.format import Finding, Results
 from opsweep.text import counted, one_line
 
 # GitHub refuses a summary above 1 MiB.

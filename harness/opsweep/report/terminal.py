@@ -5,9 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from opsweep.known.notices import files_to_update
-from opsweep.results.format import (
-    Results,
-)
+from opsweep.results.format import Results
 from opsweep.results.wording import REPEATS, counts_line, failure_message, rerun_command, varied
 from opsweep.text import one_line, printable
 

@@ -5,10 +5,7 @@ from dataclasses import dataclass, field
 
 from opsweep.driver.specs import split_specs
 from opsweep.results.case_verdicts import ListedCases
-from opsweep.results.format import (
-    Failure,
-    Results,
-)
+from opsweep.results.format import Failure, Results
 from opsweep.results.verdict_runs import split_runs
 from opsweep.verdicts import FAILING
 

@@ -5,12 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from math import prod
 from typing import Any, TypeVar, cast
 
-from opsweep.results.format import (
-    Counts,
-    Failure,
-    RuleCounts,
-    Totals,
-)
+from opsweep.results.format import Counts, Failure, RuleCounts, Totals
 from opsweep.verdicts import FAILING, VERDICTS
 
 _DETAILS_PER_BACKEND = 300

@@ -6,12 +6,7 @@ from collections.abc import Mapping, Sequence
 from itertools import chain, zip_longest
 from pathlib import Path
 
-from opsweep.results.format import (
-    BackendResults,
-    Counts,
-    Failure,
-    Results,
-)
+from opsweep.results.format import BackendResults, Counts, Failure, Results
 from opsweep.text import counted, one_line
 from opsweep.verdicts import FAILING
 

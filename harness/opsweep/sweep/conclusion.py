@@ -4,11 +4,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 
 from opsweep.driver.running_backends import RunningBackends
 from opsweep.known.notices import known_failure_notices
-from opsweep.results.format import (
-    BackendResults,
-    Conclusion,
-    Counts,
-)
+from opsweep.results.format import BackendResults, Conclusion, Counts
 from opsweep.results.totals import judged
 from opsweep.results.wording import new_failures
 from opsweep_references.conventions import ERROR_BOUND, bounded_dtypes

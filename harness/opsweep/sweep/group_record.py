@@ -9,9 +9,7 @@ from opsweep.driver.running_backends import RunningBackend
 from opsweep.judging.batch import Batch
 from opsweep.judging.detail import detail_of
 from opsweep.known.matching import GroupRules, Review
-from opsweep.results.format import (
-    Failure,
-)
+from opsweep.results.format import Failure
 from opsweep.results.verdict_runs import digest_of, pack_runs
 from opsweep.sweep.settings import Settings
 from opsweep.verdicts import PASS, Outcome

@@ -3,9 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from opsweep.driver.running_backends import RunningBackends
-from opsweep.results.format import (
-    ShardFacts,
-)
+from opsweep.results.format import ShardFacts
 from opsweep.sweep.origins import origin_of
 from opsweep.sweep.settings import Settings
 from opsweep.sweep.shards import plan_digest

@@ -4,15 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from opsweep.backend import (
-    Answer,
-    Convention,
-    Fallback,
-    Result,
-    Unavailable,
-    UnsupportedTypes,
-    choose,
-)
+from opsweep.backend import Answer, Convention, Fallback, Result, Unavailable, UnsupportedTypes, choose
 from opsweep.backends.engines.base import Job, ModelBackend
 from opsweep.backends.engines.openvino_lowering import NativeModel, check_native
 from opsweep.backends.engines.openvino_runtime import array_of, ov, tensor_of

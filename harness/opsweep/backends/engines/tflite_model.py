@@ -9,13 +9,7 @@ import numpy as np
 import tflite
 
 from opsweep.backends.engines.base import Job, earlier_inputs
-from opsweep.backends.geometry import (
-    broadcast_shape,
-    contiguous,
-    output_dtype,
-    sliced,
-    slices_of,
-)
+from opsweep.backends.geometry import broadcast_shape, contiguous, output_dtype, sliced, slices_of
 from opsweep_cases.case import Case, Shape
 from opsweep_cases.dtypes import Array
 from opsweep_cases.operators import COMPARISONS

@@ -12,9 +12,7 @@ from opsweep.findings.grouping.joining import Cause, Joiner
 from opsweep.findings.grouping.splitting import Heaps, parts_of, take
 from opsweep.findings.probe import Probe
 from opsweep.judging.symptoms import Symptom, symptom_in
-from opsweep.results.format import (
-    Failure,
-)
+from opsweep.results.format import Failure
 from opsweep_cases.conditions import Condition
 
 _MAX_WORDINGS = 12

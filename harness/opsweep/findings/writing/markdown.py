@@ -4,9 +4,7 @@ import re
 from collections.abc import Mapping
 
 from opsweep.results.files import MARKDOWN_MARK
-from opsweep.results.format import (
-    Finding,
-)
+from opsweep.results.format import Finding
 from opsweep.results.wording import REPEATS, device_line
 from opsweep.text import printable
 

@@ -6,12 +6,7 @@ import numpy as np
 
 from opsweep.backends.geometry import output_shape
 from opsweep.selfcheck.fault import Kind
-from opsweep.selfcheck.faults.building_blocks import (
-    SLICE,
-    WRONG_OUTPUT,
-    right,
-    with_ranges,
-)
+from opsweep.selfcheck.faults.building_blocks import SLICE, WRONG_OUTPUT, right, with_ranges
 from opsweep_cases.case import Case
 from opsweep_cases.dtypes import INTEGERS, Array
 

@@ -5,14 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from opsweep.selfcheck.fault import Kind
-from opsweep.selfcheck.faults.building_blocks import (
-    ARITHMETIC,
-    BINARY,
-    FLOAT32,
-    SLICE,
-    right,
-    with_ranges,
-)
+from opsweep.selfcheck.faults.building_blocks import ARITHMETIC, BINARY, FLOAT32, SLICE, right, with_ranges
 from opsweep.selfcheck.patching import GEOMETRY, Patch
 from opsweep_cases.case import Case
 from opsweep_cases.dtypes import Array

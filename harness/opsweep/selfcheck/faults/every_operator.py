@@ -5,9 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from opsweep.selfcheck.fault import Fault, Kind, Override
-from opsweep.selfcheck.faults.building_blocks import (
-    right,
-)
+from opsweep.selfcheck.faults.building_blocks import right
 from opsweep_cases.case import Case
 from opsweep_cases.dtypes import Array
 from opsweep_cases.operators import SIGNATURES

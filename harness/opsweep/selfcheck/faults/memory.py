@@ -3,12 +3,7 @@
 from collections.abc import Sequence
 
 from opsweep.selfcheck.fault import Kind
-from opsweep.selfcheck.faults.building_blocks import (
-    ARITHMETIC,
-    FLOAT32,
-    SLICE,
-    right,
-)
+from opsweep.selfcheck.faults.building_blocks import ARITHMETIC, FLOAT32, SLICE, right
 from opsweep.selfcheck.patching import ACCESS, GEOMETRY, PLANNER, SHARED_LAUNCHER, Patch
 from opsweep_cases.case import Case
 from opsweep_cases.dtypes import Array

@@ -7,14 +7,7 @@ import numpy as np
 
 from opsweep.backends.geometry import python_index
 from opsweep.selfcheck.fault import Kind
-from opsweep.selfcheck.faults.building_blocks import (
-    ARITHMETIC,
-    FLOAT32,
-    SLICE,
-    WILD_READ,
-    read_at,
-    right,
-)
+from opsweep.selfcheck.faults.building_blocks import ARITHMETIC, FLOAT32, SLICE, WILD_READ, read_at, right
 from opsweep.selfcheck.patching import PLANNER, Patch
 from opsweep_cases.case import Case
 from opsweep_cases.dtypes import Array

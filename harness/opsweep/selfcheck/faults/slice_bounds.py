@@ -3,12 +3,7 @@
 from collections.abc import Sequence
 
 from opsweep.selfcheck.fault import Kind
-from opsweep.selfcheck.faults.building_blocks import (
-    FLOAT32,
-    SLICE,
-    WRONG_OUTPUT,
-    with_ranges,
-)
+from opsweep.selfcheck.faults.building_blocks import FLOAT32, SLICE, WRONG_OUTPUT, with_ranges
 from opsweep.selfcheck.patching import GEOMETRY, Patch
 from opsweep_cases.case import Case
 from opsweep_cases.dtypes import Array

@@ -6,12 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from opsweep.selfcheck.fault import Kind
-from opsweep.selfcheck.faults.building_blocks import (
-    FLOAT32,
-    in_body,
-    right,
-    row_length,
-)
+from opsweep.selfcheck.faults.building_blocks import FLOAT32, in_body, right, row_length
 from opsweep.selfcheck.patching import OPERATORS, Patch
 from opsweep_cases.case import Case
 from opsweep_cases.dtypes import FLOATS, INTEGERS, Array

@@ -7,13 +7,7 @@ import numpy as np
 from opsweep.backends.engines.base import earlier_inputs
 from opsweep.backends.geometry import output_shape
 from opsweep.selfcheck.fault import Kind
-from opsweep.selfcheck.faults.building_blocks import (
-    BINARY,
-    SLICE,
-    WRONG_OUTPUT,
-    right,
-    with_ranges,
-)
+from opsweep.selfcheck.faults.building_blocks import BINARY, SLICE, WRONG_OUTPUT, right, with_ranges
 from opsweep_cases.case import Case
 from opsweep_cases.dtypes import Array
 
