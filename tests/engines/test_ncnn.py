@@ -86,7 +86,7 @@ def test_a_group_that_is_refused_whole_needs_no_inputs(monkeypatch):
         assert run(accepted)["counts"] == {"pass": len(accepted.configurations)}
         monkeypatch.delattr(running, "batch_for")
         assert run(refused)["reasons"] == [
-            ["unsupported", "ncnn's layers take float32", len(refused.configurations)]
+            ("unsupported", "ncnn's layers take float32", len(refused.configurations))
         ]
 
 
