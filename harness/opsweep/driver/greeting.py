@@ -34,6 +34,10 @@ class Greeting:
         own = self.supported_operators.get(op)
         return own is not None and set(spell_dtypes(op, dtypes).split(",")) <= set(own or DTYPES)
 
+    @property
+    def supports_everything(self) -> bool:
+        return self.supported_operators in (None, dict.fromkeys(OPS, ()))
+
     def in_force(self, op: str, dtype: str) -> InForce:
         return {
             convention.name: convention.ulps

@@ -110,6 +110,9 @@ class Sweep:
 
     def undeclared_records(self) -> list[GroupRecord]:
         """For the groups that have no item, since their backend does not declare them."""
+        # xdist's controller would otherwise list every case, which takes seconds at the full depth.
+        if all(backend.greeting.supports_everything for backend in self.running.backends.values()):
+            return []
         turns = [turn for turn in self._turns() if not turn.is_declared]
         if turns and (shard := self.settings.shard):
             numbers = deal(self.groups, shard.total)
