@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NoReturn
 
+from opsweep.text import one_line
+
 
 class UsageError(Exception):
     """Shown as one line, with exit status 4."""
@@ -27,7 +29,7 @@ def reading_results(*paths: object) -> Iterator[None]:
     try:
         yield
     except ResultsError as error:
-        raise UsageError(str(error)) from None
+        raise UsageError(one_line(str(error), 2000)) from None
     except (AttributeError, BadOption, LookupError, TypeError, UndefinedError, ValueError) as error:
         cause = f"the key {error} is missing" if isinstance(error, KeyError) else error
         raise UsageError(f"{' or '.join(map(str, paths))} is damaged: {cause}") from None

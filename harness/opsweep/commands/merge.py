@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from opsweep.commands import Parser, UsageError
+from opsweep.commands import Parser, UsageError, reading_results
 from opsweep.findings.explaining import explain_failures
 from opsweep.merging.checks import check_case_lists, read_parts
 from opsweep.merging.coverage import check_groups_ran
@@ -14,8 +14,7 @@ from opsweep.report.folder import ReportFolder
 from opsweep.report.terminal import summary_lines
 from opsweep.results.files import ReportFolderError
 from opsweep.results.format import Results
-from opsweep.results.loading import ResultsError
-from opsweep.text import counted, one_line
+from opsweep.text import counted
 from opsweep_cases.groups import plan_groups
 
 
@@ -31,12 +30,13 @@ def main(arguments: list[str]) -> int:
     parser.add_argument("--report-dir", type=Path, default="reports", metavar="DIR", help="default: reports")
     options = parser.parse_intermixed_args(arguments)
     folder = options.report_dir.expanduser().resolve()
-    try:
-        _protect(options.shards, folder)
+    _protect(options.shards, folder)
+    with reading_results(*options.shards):
         results = _merged(options.shards)
+    try:
         (report := ReportFolder(folder)).clear()
-    except (ResultsError, ReportFolderError) as error:
-        raise UsageError(one_line(str(error), 2000)) from None
+    except ReportFolderError as error:
+        raise UsageError(str(error)) from None
     page = report.publish(results)
     print(f"opsweep: {results['status']}, from {counted(len(options.shards), 'shard')}")
     print(*summary_lines(results, page), sep="\n")
@@ -52,18 +52,13 @@ def _protect(shards: Sequence[Path], folder: Path) -> None:
 
 
 def _merged(shards: Sequence[Path]) -> Results:
-    try:
-        parts = read_parts(shards)
-        settings = parts[0].settings()
-        groups = plan_groups(settings.selection)
-        check_case_lists(parts, groups)
-        check_groups_ran(parts, groups)
-        results = merge(parts)
-        if results["failures"]:
-            explain_failures(results, groups, parts[0].running, settings, began=None)
-            carry_examples(results, [part.results for part in parts])
-    except (AttributeError, LookupError, TypeError, ValueError) as error:
-        raise ResultsError(
-            f"the results of one of {', '.join(map(str, shards))} are damaged: {error!r}"
-        ) from None
+    parts = read_parts(shards)
+    settings = parts[0].settings()
+    groups = plan_groups(settings.selection)
+    check_case_lists(parts, groups)
+    check_groups_ran(parts, groups)
+    results = merge(parts)
+    if results["failures"]:
+        explain_failures(results, groups, parts[0].running, settings, began=None)
+        carry_examples(results, [part.results for part in parts])
     return results
