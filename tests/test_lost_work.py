@@ -54,7 +54,7 @@ def test_a_command_from_results_of_the_first_release_names_a_folder_too(opsweep,
     "option",
     [
         *("--fixtures", "--fixtures-per-test", "--setup-plan", "--setup-only", "--collect-only"),
-        *("--op=mlu", "--backend=numpy,colour=red", "-k=and and"),
+        *("--op=mlu", "--backend=numpy,colour=red", "-k=and and", "--junitxml=/dev/null/junit.xml"),
     ],
 )
 def test_a_command_that_runs_no_case_leaves_the_report_alone(opsweep, tmp_path, option):

@@ -1,5 +1,6 @@
 """The first thing that a run does: it makes sure that it cannot be taken for the last one."""
 
+import errno
 from contextlib import ExitStack
 
 import pytest
@@ -29,12 +30,20 @@ def begin_run(config: pytest.Config, settings: Settings, running: RunningBackend
         spared=(),
     )
     try:
+        _mark_junit_file(config, folder)
         folder.clear()
-        mark_unfinished(config)
         with blaming_folder(folder.path):
             folder.write_notice(nothing, _UNFINISHED)
     except ReportFolderError as error:
         raise pytest.UsageError(str(error)) from None
-    except OSError as error:
-        raise pytest.UsageError(f"cannot write {config.option.xmlpath}: {error.strerror}") from None
     return folder
+
+
+def _mark_junit_file(config: pytest.Config, folder: ReportFolder) -> None:
+    try:
+        mark_unfinished(config)
+    except OSError as error:
+        # A mistyped path costs no report. A sound command on a full disk must not leave an old pass.
+        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            folder.clear()
+        raise pytest.UsageError(f"cannot write {config.option.xmlpath}: {error.strerror}") from None
