@@ -25,7 +25,7 @@ from opsweep.results.loading import load_results
 from opsweep.results.verdict_runs import unpack_verdicts
 from opsweep.tuning import tune_process
 from opsweep.worker.loading import start_backend
-from opsweep_cases.data import Inputs
+from opsweep_cases.data.inputs import Inputs
 from opsweep_cases.groups import plan_groups
 
 

@@ -2,8 +2,8 @@
 
 from collections import Counter
 
+from opsweep_cases.case_set import DEPTHS
 from opsweep_cases.families import FAMILIES
-from opsweep_cases.families.case_set import DEPTHS
 from opsweep_cases.groups import Selection, plan_groups
 
 PURPOSES = {

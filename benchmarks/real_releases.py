@@ -21,7 +21,7 @@ from opsweep.results.verdict_runs import unpack_verdicts
 from opsweep_cases.conditions import parse_condition
 from opsweep_cases.groups import Selection, plan_groups
 from opsweep_cases.parse import parse_case
-from opsweep_cases.traits import traits_of
+from opsweep_cases.traits.of_cases import traits_of
 
 OLD_NUMPY = "numpy==1.26.4"
 ONNX = ("onnx==1.17.0",)

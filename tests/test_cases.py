@@ -10,20 +10,20 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from opsweep_cases.case import PLAIN, CaseError
+from opsweep_cases.case_set import CaseSet
 from opsweep_cases.configuration import Configuration
 from opsweep_cases.dtypes import NUMBERS
 from opsweep_cases.families import FAMILIES
-from opsweep_cases.families.case_set import CaseSet
 from opsweep_cases.families.operands import BROADCASTING_OPS
-from opsweep_cases.families.shapes import ARM_SMALL_PAIRS, fits_within
 from opsweep_cases.groups import Selection, plan_groups
 from opsweep_cases.operators import OPS, SIGNATURES
 from opsweep_cases.parse import parse_case
+from opsweep_cases.shapes import ARM_SMALL_PAIRS, fits_within
 from opsweep_cases.simpler import simpler_cases
 from opsweep_cases.slices import positions_of
-from opsweep_cases.traits import traits_of
-from opsweep_cases.traits.names import FLAGS, WORDS
-from opsweep_cases.traits.names import NUMBERS as NUMERIC_TRAITS
+from opsweep_cases.traits.general import FLAGS, WORDS
+from opsweep_cases.traits.general import NUMBERS as NUMERIC_TRAITS
+from opsweep_cases.traits.of_cases import traits_of
 
 
 @cache

@@ -5,11 +5,11 @@ import hashlib
 import numpy as np
 import pytest
 
-from opsweep_cases.data import Inputs
+from opsweep_cases.data.inputs import Inputs
 from opsweep_cases.dtypes import FLOATS, INTEGERS, NUMBERS
 from opsweep_cases.groups import Selection, plan_groups
 from opsweep_cases.parse import parse_case
-from opsweep_references.expectation import evaluate
+from opsweep_references.by_element import evaluate
 
 
 def inputs_of(text, seed=0):

@@ -12,7 +12,7 @@ import pytest
 from opsweep.findings import budget
 from opsweep.judging.error_kinds import kind_bits, kind_of
 from opsweep_cases.groups import Selection, plan_groups
-from opsweep_cases.traits import traits_of
+from opsweep_cases.traits.of_cases import traits_of
 from opsweep_cases.validate import sliced_shape
 from support import ROOT, run_command
 

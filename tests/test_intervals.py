@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from opsweep_cases.data import Inputs
+from opsweep_cases.data.inputs import Inputs
 from opsweep_cases.dtypes import FLOATS, numpy_dtype
 from opsweep_cases.parse import parse_case
 from opsweep_references import ulp

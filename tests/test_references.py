@@ -15,7 +15,7 @@ from opsweep_cases.operators import PIXELWISE_SCALES, scale_of
 from opsweep_cases.parse import parse_case
 from opsweep_cases.slices import WHOLE, Position, slice_params
 from opsweep_references.broadcast_unroll import broadcast_reads
-from opsweep_references.expectation import evaluate
+from opsweep_references.by_element import evaluate
 from opsweep_references.reads import CHUNK
 
 V = np.array([10, 11, 12, 13, 14])

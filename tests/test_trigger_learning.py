@@ -14,7 +14,7 @@ from opsweep.results.verdict_runs import pack_runs
 from opsweep_cases.conditions import parse_condition
 from opsweep_cases.groups import Selection, plan_groups
 from opsweep_cases.parse import parse_case
-from opsweep_cases.traits import traits_of
+from opsweep_cases.traits.of_cases import traits_of
 
 ADDITIONS = Selection("standard", ("add",), ("int8", "int16", "float16"), ("broadcast", "vector_tails"))
 SLICES = Selection("standard", ("strided_slice",), ("int8",))

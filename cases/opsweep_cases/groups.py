@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 from opsweep_cases.case import PLAIN
 from opsweep_cases.case_list import CaseList
+from opsweep_cases.case_set import CaseSet
 from opsweep_cases.configuration import Configuration
 from opsweep_cases.families import FAMILIES
-from opsweep_cases.families.case_set import CaseSet
 from opsweep_cases.ids import spell_dtypes
 from opsweep_cases.parse import parse_parts
 

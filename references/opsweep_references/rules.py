@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from opsweep_references import arm, ulp
+from opsweep_references import ulp
 from opsweep_references.conventions import REQUANTIZE_TO_EVEN, InForce
 from opsweep_references.floats import Interval, Step, allowed_ulps, float_intervals, float_result, readings
 from opsweep_references.integers import integer_result
+from opsweep_references.operators import arm
 from opsweep_references.reads import Array
 
 _COMPARISONS: dict[str, Callable[[Array, Array], Array]] = {

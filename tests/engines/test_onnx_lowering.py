@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from opsweep.backend import Unsupported
-from opsweep_cases.data import Inputs
+from opsweep_cases.data.inputs import Inputs
 from opsweep_cases.groups import Selection, plan_groups
 from opsweep_cases.parse import parse_case
-from opsweep_references.expectation import expect, gathers, pieces
+from opsweep_references.by_element import expect, gathers, pieces
 
 onnx = pytest.importorskip("onnx")
 reference = pytest.importorskip("onnx.reference")

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
+from opsweep_cases.case_set import CaseSet
 from opsweep_cases.families import (
     arithmetic_add,
     big,
@@ -19,7 +20,6 @@ from opsweep_cases.families import (
     variants,
     vector_tails,
 )
-from opsweep_cases.families.case_set import CaseSet
 
 # A known-failures file names cases by their places in these lists. So a release that changes a list must
 # raise this number, and still be able to list each earlier edition.

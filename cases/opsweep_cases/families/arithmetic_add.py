@@ -8,9 +8,9 @@ from functools import cache, partial
 from itertools import product
 
 from opsweep_cases.case import Params, Shape
+from opsweep_cases.case_set import CaseSet, by_depth
 from opsweep_cases.configuration import Configuration
 from opsweep_cases.dtypes import FLOATS
-from opsweep_cases.families.case_set import CaseSet, by_depth
 from opsweep_cases.operators import OVERFLOWS, SIGNATURES, arithmetic_add_outputs
 
 _WIDTHS = (2, 3, 14, 15, 16, 17, 18, 27, 31, 32, 33)

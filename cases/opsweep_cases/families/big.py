@@ -7,11 +7,11 @@ from collections.abc import Iterator, Sequence
 from functools import cache, partial
 
 from opsweep_cases.case import Shape
+from opsweep_cases.case_set import CaseSet, by_depth
 from opsweep_cases.configuration import Configuration, SliceConfiguration
-from opsweep_cases.families.case_set import CaseSet, by_depth
 from opsweep_cases.families.operands import BROADCASTING_OPS, Pair, configurations_for, signatures, style_of
-from opsweep_cases.families.shapes import main_patterns
 from opsweep_cases.operators import Signature
+from opsweep_cases.shapes import main_patterns
 from opsweep_cases.slices import WHOLE, Position
 
 _USUAL_DTYPES = ("int8", "int16", "float32", "int64")

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from functools import cache, partial
 from itertools import product
 
+from opsweep_cases.case_set import ALL, CaseSet, LazyConfigurations, by_depth
 from opsweep_cases.configuration import Configuration
-from opsweep_cases.families.case_set import ALL, CaseSet, LazyConfigurations, by_depth
 from opsweep_cases.families.operands import (
     BROADCASTING_OPS,
     configurations_for,
@@ -13,7 +13,7 @@ from opsweep_cases.families.operands import (
     signatures,
     style_of,
 )
-from opsweep_cases.families.shapes import ARM_SMALL_PAIRS, DISTINCT, THREES, pairs_of_rank, shapes_within
+from opsweep_cases.shapes import ARM_SMALL_PAIRS, DISTINCT, THREES, pairs_of_rank, shapes_within
 
 
 @cache

@@ -5,9 +5,9 @@ from functools import cache, partial
 from itertools import product
 
 from opsweep_cases.case import PLAIN, Params, Shape, Variant
+from opsweep_cases.case_set import ALL, CaseSet, LazyConfigurations, by_depth
 from opsweep_cases.configuration import Configuration
 from opsweep_cases.dtypes import FLOATS
-from opsweep_cases.families.case_set import ALL, CaseSet, LazyConfigurations, by_depth
 from opsweep_cases.operators import FLOAT_CHAIN_OPS, INTEGER_CHAIN_OPS, SIGNATURES
 from opsweep_cases.slices import WHOLE, Position, slice_params
 

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from functools import cache, partial
 from itertools import product
 
+from opsweep_cases.case_set import CaseSet, by_depth
 from opsweep_cases.configuration import Configuration
-from opsweep_cases.families.case_set import CaseSet, by_depth
 from opsweep_cases.operators import SIGNATURES
 
 

@@ -5,11 +5,11 @@ from math import prod
 from zlib import crc32
 
 from opsweep_cases.case import NO_PARAMS, PLAIN, Params, Shape, Variant
+from opsweep_cases.case_set import LazyConfigurations
 from opsweep_cases.configuration import Configuration
 from opsweep_cases.dtypes import FLOATS
-from opsweep_cases.families.case_set import LazyConfigurations
-from opsweep_cases.families.shapes import fits_within
 from opsweep_cases.operators import BINARY_SIGNATURES, SIGNATURES, Signature, arithmetic_add_outputs
+from opsweep_cases.shapes import fits_within
 
 CORE_OPS = (*BINARY_SIGNATURES, "where", "prelu")
 BROADCASTING_OPS = (*CORE_OPS, "pixelwise_mul", "arithmetic_add")

@@ -5,9 +5,9 @@ from functools import cache, partial
 from itertools import product
 
 from opsweep_cases.case import Params
+from opsweep_cases.case_set import CaseSet, by_depth
 from opsweep_cases.configuration import Configuration
 from opsweep_cases.dtypes import FLOATS
-from opsweep_cases.families.case_set import CaseSet, by_depth
 from opsweep_cases.operators import OVERFLOWS, PIXELWISE_SCALES, ROUNDINGS, SIGNATURES
 
 _PAIRS = (((3, 37), (3, 37)), ((3, 19), (3, 1)), ((1,), (35,)), ((3,), (1,)), ((9, 9), (2, 1, 9)))

@@ -8,10 +8,10 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 
 from opsweep_cases.case import Params, Shape
+from opsweep_cases.case_set import CaseSet, by_depth
 from opsweep_cases.configuration import Configuration
-from opsweep_cases.families.case_set import CaseSet, by_depth
-from opsweep_cases.families.shapes import shapes_within
 from opsweep_cases.operators import NAMED_PARAMS, SIGNATURES, scale_of
+from opsweep_cases.shapes import shapes_within
 
 _LENGTHS = (*range(1, 68), 127, 128, 129)
 # Where two axes are equally long, a slope fits along the wrong one too.

@@ -8,8 +8,8 @@ from functools import cache, partial
 from itertools import product
 
 from opsweep_cases.case import PLAIN, Shape, Variant
+from opsweep_cases.case_set import ALL, CaseSet, LazyConfigurations, by_depth
 from opsweep_cases.configuration import Configuration, SliceConfiguration
-from opsweep_cases.families.case_set import ALL, CaseSet, LazyConfigurations, by_depth
 from opsweep_cases.operators import SIGNATURES
 from opsweep_cases.slices import WHOLE, Position
 

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from functools import cache, partial
 from itertools import count, product
 
+from opsweep_cases.case_set import ALL, CaseSet, LazyConfigurations, by_depth
 from opsweep_cases.configuration import Configuration, SliceConfiguration
-from opsweep_cases.families.case_set import ALL, CaseSet, LazyConfigurations, by_depth
 from opsweep_cases.operators import SIGNATURES
 from opsweep_cases.slices import Position, axes_of
 

@@ -5,7 +5,7 @@ Its GPU plugin once ignored shrink and sized negative bounds wrongly on these.
 
 from collections.abc import Iterator
 
-from opsweep_cases.families.case_set import CaseSet
+from opsweep_cases.case_set import CaseSet
 from opsweep_cases.parse import parse_parts
 
 # Each id, less its operator, with the output shape that OpenVINO gives.

@@ -7,9 +7,9 @@ shortcut whose arithmetic differs from the rest.
 from collections.abc import Iterator, Sequence
 from functools import cache, partial
 
+from opsweep_cases.case_set import ALL, CaseSet, by_depth
 from opsweep_cases.configuration import Configuration, SliceConfiguration
 from opsweep_cases.data.awkward import TABLE_SLOTS
-from opsweep_cases.families.case_set import ALL, CaseSet, by_depth
 from opsweep_cases.families.operands import (
     CORE_OPS,
     Pair,
@@ -19,8 +19,8 @@ from opsweep_cases.families.operands import (
     signatures,
     style_of,
 )
-from opsweep_cases.families.shapes import main_patterns
 from opsweep_cases.families.vector_tails import tail_pairs
+from opsweep_cases.shapes import main_patterns
 from opsweep_cases.slices import Position
 
 _SLOTS = TABLE_SLOTS

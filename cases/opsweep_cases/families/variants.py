@@ -5,9 +5,9 @@ from functools import cache, partial
 from itertools import product
 
 from opsweep_cases.case import LAYOUTS, Variant
+from opsweep_cases.case_set import ALL, CaseSet, LazyConfigurations, by_depth
 from opsweep_cases.configuration import Configuration
 from opsweep_cases.families import prelu, slice_bounds, slice_masks
-from opsweep_cases.families.case_set import ALL, CaseSet, LazyConfigurations, by_depth
 from opsweep_cases.families.operands import (
     CORE_OPS,
     Pair,
@@ -17,10 +17,10 @@ from opsweep_cases.families.operands import (
     style_of,
     varied_configurations,
 )
-from opsweep_cases.families.shapes import fits_within, main_patterns, pairs_of_rank
 from opsweep_cases.families.slice_axes import axis_cuts, cut_configuration
 from opsweep_cases.families.values import lone_pairs
 from opsweep_cases.operators import COMPARISONS, SIGNATURES
+from opsweep_cases.shapes import fits_within, main_patterns, pairs_of_rank
 from opsweep_cases.slices import WHOLE, Position
 
 _CONSTANTS = [Variant(constants=numbers) for numbers in ((0,), (1,), (0, 1))]

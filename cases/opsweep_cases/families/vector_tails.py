@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from functools import cache, partial
 
+from opsweep_cases.case_set import CaseSet, by_depth
 from opsweep_cases.configuration import Configuration, SliceConfiguration
-from opsweep_cases.families.case_set import CaseSet, by_depth
 from opsweep_cases.families.operands import (
     BROADCASTING_OPS,
     Pair,
@@ -13,8 +13,8 @@ from opsweep_cases.families.operands import (
     signatures,
     style_of,
 )
-from opsweep_cases.families.shapes import VECTOR_LENGTHS, main_patterns
 from opsweep_cases.operators import SIGNATURES
+from opsweep_cases.shapes import VECTOR_LENGTHS, main_patterns
 from opsweep_cases.slices import WHOLE, Position
 
 

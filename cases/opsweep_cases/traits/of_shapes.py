@@ -7,7 +7,7 @@ from math import prod
 from operator import ne
 
 from opsweep_cases.case import Shape
-from opsweep_cases.traits.names import MAX_CACHED, Traits, present
+from opsweep_cases.traits.general import MAX_CACHED, Traits, present
 from opsweep_cases.validate import broadcast_shape
 
 

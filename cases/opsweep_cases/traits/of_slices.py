@@ -6,7 +6,7 @@ from typing import Any
 
 from opsweep_cases.case import Shape
 from opsweep_cases.slices import EXTREMES, Position, rows_of
-from opsweep_cases.traits.names import MAX_CACHED, Traits, present
+from opsweep_cases.traits.general import MAX_CACHED, Traits, present
 
 
 def slice_traits(shape: Shape, params: Mapping[str, Any]) -> tuple[Traits, Shape]:

@@ -15,8 +15,8 @@ from opsweep_cases.configuration import Configuration
 from opsweep_cases.dtypes import Array
 from opsweep_cases.groups import Group
 from opsweep_cases.ids import id_prefix
-from opsweep_cases.traits import traits_of_configuration
-from opsweep_cases.traits.names import FLAGS, NUMBERS, WORDS, Traits
+from opsweep_cases.traits.general import FLAGS, NUMBERS, WORDS, Traits
+from opsweep_cases.traits.of_cases import traits_of_configuration
 
 ABSENT = -1
 

@@ -8,10 +8,10 @@ from opsweep.judging.batch_plan import BatchPlan
 from opsweep.wire.protocol import Request
 from opsweep_cases.case import Case
 from opsweep_cases.case_list import CaseList
-from opsweep_cases.data import Inputs
+from opsweep_cases.data.inputs import Inputs
 from opsweep_cases.dtypes import Array, numpy_dtype
+from opsweep_references.by_element import Expectation, Piece, expect, pieces
 from opsweep_references.conventions import InForce
-from opsweep_references.expectation import Expectation, Piece, expect, pieces
 
 _MAX_NOMINAL_BYTES = 32 << 20
 

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 
 from opsweep_cases.case_list import CaseList
-from opsweep_cases.data import input_sizes
+from opsweep_cases.data.inputs import input_sizes
 from opsweep_cases.dtypes import Array
+from opsweep_references.by_element import Gather, expect_each, gathers
 from opsweep_references.conventions import InForce
-from opsweep_references.expectation import Gather, expect_each, gathers
 
 _MAX_ELEMENTS_KEPT = 1 << 21
 

@@ -16,7 +16,7 @@ from opsweep.results.format import Failure as SavedFailure
 from opsweep.results.format import Results
 from opsweep.results.loading import ResultsError
 from opsweep_cases.case import Case
-from opsweep_cases.families.case_set import DEPTHS
+from opsweep_cases.case_set import DEPTHS
 from opsweep_cases.operators import OPS
 from opsweep_cases.parse import parse_case
 

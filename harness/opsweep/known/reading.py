@@ -21,10 +21,10 @@ from opsweep.known.tables import Table
 from opsweep.vector_level import VECTOR_LEVELS
 from opsweep.verdicts import FAILING
 from opsweep_cases.case import DATA_KINDS
+from opsweep_cases.case_set import DEPTHS
 from opsweep_cases.conditions import Condition, parse_condition
 from opsweep_cases.dtypes import DTYPES
 from opsweep_cases.families import EDITION
-from opsweep_cases.families.case_set import DEPTHS
 from opsweep_cases.operators import OPS
 from opsweep_cases.parse import parse_case
 from opsweep_cases.spelling import choose

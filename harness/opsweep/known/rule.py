@@ -17,7 +17,7 @@ from opsweep_cases.case_list import CaseList
 from opsweep_cases.conditions import Condition
 from opsweep_cases.configuration import Configuration
 from opsweep_cases.ids import spell_dtypes
-from opsweep_cases.traits import traits_of_configuration
+from opsweep_cases.traits.of_cases import traits_of_configuration
 
 KINDS = ("fault", "limit", "open")
 

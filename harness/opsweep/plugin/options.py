@@ -15,9 +15,9 @@ from opsweep.sweep.settings import DEFAULT_CASE_TIMEOUT, TAGS, Settings
 from opsweep.sweep.shards import Shard, parse_shard
 from opsweep.text import one_line
 from opsweep_cases.case import CaseError
+from opsweep_cases.case_set import DEPTHS
 from opsweep_cases.dtypes import DTYPES
 from opsweep_cases.families import FAMILIES
-from opsweep_cases.families.case_set import DEPTHS
 from opsweep_cases.groups import Selection
 from opsweep_cases.operators import OPS
 from opsweep_cases.parse import parse_case

@@ -9,7 +9,7 @@ import numpy as np
 from opsweep.findings.probe import Probe
 from opsweep_cases.case import Case
 from opsweep_cases.dtypes import Array
-from opsweep_references.expectation import expect
+from opsweep_references.by_element import expect
 from opsweep_references.reads import Maps
 from opsweep_references.rules import ElementRule
 

@@ -16,8 +16,8 @@ from opsweep.findings.population import Population
 from opsweep_cases.case import Case
 from opsweep_cases.conditions import Condition
 from opsweep_cases.dtypes import Array
-from opsweep_cases.traits import traits_of
-from opsweep_cases.traits.names import NUMBERS
+from opsweep_cases.traits.general import NUMBERS
+from opsweep_cases.traits.of_cases import traits_of
 
 _MAX_ALTERNATIVES = 3
 _MAX_CONDITIONS = 8

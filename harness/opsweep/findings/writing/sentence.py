@@ -6,7 +6,7 @@ from opsweep.findings.grouping.clauses import OneOf
 from opsweep.findings.grouping.fitted_clauses import ClauseFitter
 from opsweep.findings.grouping.trigger import Trigger
 from opsweep_cases.conditions import Condition
-from opsweep_cases.traits.names import FLAGS, NUMBERS, WORDS
+from opsweep_cases.traits.general import FLAGS, NUMBERS, WORDS
 
 _MAX_LISTED = 7
 _OPERANDS = {

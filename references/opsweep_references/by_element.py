@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from opsweep_references.arm import pyramid_reads
 from opsweep_references.broadcast_unroll import broadcast_reads
 from opsweep_references.conventions import CLAMPED_BACKWARD_START, InForce
+from opsweep_references.operators.arm import pyramid_reads
+from opsweep_references.operators.slice import slice_reads
 from opsweep_references.reads import CHUNK, CONSECUTIVE, Array, Reads, Shape
 from opsweep_references.rules import ElementRule
-from opsweep_references.slicing import slice_reads
 
 Params = Mapping[str, Any]
 _NO_PARAMS: Params = {}

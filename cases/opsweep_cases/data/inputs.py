@@ -1,0 +1,82 @@
+"""The inputs of a batch of cases."""
+
+from collections.abc import Callable, Iterator, Sequence
+from math import prod
+
+import numpy as np
+
+from opsweep_cases.case import Case
+from opsweep_cases.case_list import CaseList
+from opsweep_cases.data import awkward, ordinary
+from opsweep_cases.data.draw import CHUNK, Draw, Source
+from opsweep_cases.dtypes import Array, numpy_dtype
+
+_KINDS: dict[str, Callable[[Draw], Array]] = {
+    "ordinary": ordinary.for_operator,
+    "special": awkward.special,
+    "edges": awkward.edges,
+    "near": awkward.near,
+    "ties": awkward.ties,
+}
+
+
+def input_sizes(cases: CaseList) -> list[Array]:
+    """For each input, its number of elements in each case."""
+    columns = zip(*[configuration.shapes for configuration in cases.configurations], strict=True)
+    return [np.fromiter(map(prod, shapes), np.int64, len(shapes)) for shapes in columns]
+
+
+def _draws(source: Source, operand: int, starts: Array) -> Iterator[Draw]:
+    """In order: as many whole tensors as fit into a chunk, or else a tensor a chunk at a time."""
+    first = 0
+    while starts[first] < starts[-1]:
+        stop = int(starts.searchsorted(starts[first] + CHUNK, side="right")) - 1
+        if stop == first:
+            for origin in range(0, source.sizes[operand][first], CHUNK):
+                yield Draw.of_part(source, operand, first, origin)
+        elif starts[stop] > starts[first]:
+            yield Draw.of_tensors(source, operand, slice(first, stop), starts[first:stop] - starts[first])
+        first = max(stop, first + 1)
+
+
+class Inputs:
+    """The inputs of cases that share an operator, dtypes and kind of data.
+
+    A column holds one input of every case, flat and end to end.
+    """
+
+    def __init__(self, cases: Sequence[Case], seed: int, sizes: Sequence[Array] = ()) -> None:
+        """`sizes` are those of `input_sizes`, if they are at hand."""
+        self.cases = cases = CaseList.of(cases)
+        self._source = source = Source(cases, seed, sizes or input_sizes(cases))
+        self.starts = [np.concatenate(([0], np.cumsum(sizes))) for sizes in source.sizes]
+        self._columns: list[Array] = []
+        # Each step draws one chunk. `columns` takes the steps that nobody else has.
+        self.steps = self._fill()
+
+    @property
+    def columns(self) -> list[Array]:
+        for _ in self.steps:
+            pass
+        assert self._columns, "an earlier step raised"
+        return self._columns
+
+    def _fill(self) -> Iterator[None]:
+        recipe = _KINDS[self.cases.configurations[0].data]
+        columns = []
+        for operand, starts in enumerate(self.starts):
+            columns.append(np.empty(starts[-1], numpy_dtype(self.cases.dtypes[operand])))
+            done = 0
+            for draw in _draws(self._source, operand, starts):
+                columns[-1][done : (done := done + len(draw.index))] = recipe(draw)
+                yield
+        self._columns = columns
+
+    def flat(self, number: int, operand: int) -> Array:
+        starts = self.starts[operand]
+        return self.columns[operand][starts[number] : starts[number + 1]]
+
+    def of(self, number: int) -> list[Array]:
+        """One case's inputs, in their shapes."""
+        shapes = self.cases.configurations[number].shapes
+        return [self.flat(number, operand).reshape(shape) for operand, shape in enumerate(shapes)]
