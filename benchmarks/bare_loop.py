@@ -69,10 +69,9 @@ def are_right(batch, numbers, results):
     if [np.shape(output) for output in outputs] != [batch.plan.output_shapes[n] for n in numbers]:
         return False
     actual = np.concatenate([np.ravel(output) for output in outputs])
-    return not any(
-        rule.wrong(operands, actual[start : start + len(operands[0])]).size
-        for start, rule, operands in batch.pieces(numbers)
-    )
+    pieces = list(batch.pieces(numbers))
+    parts = np.split(actual, np.cumsum([piece.size for piece in pieces]))
+    return not any(piece.wrong(part).size for piece, part in zip(pieces, parts, strict=False))
 
 
 def main(engine, folder, *names):
@@ -96,7 +95,7 @@ def main(engine, folder, *names):
         stopwatch.seconds = 0.0
         results = list(backend.run_batch(list(group.cases()), inputs_of(group.cases(), report["seed"])))
         whole_seconds = time.process_time() - counted_until
-        batch = Batch(group.cases(), report["seed"], greeting.in_force(group.op, group.dtypes[-1]))
+        batch = Batch(group.cases(), report["seed"], greeting.in_force(group.first_case))
         verdicts = unpack_verdicts(report["backends"][engine]["groups"][name][1])
         # Where an engine has faults, its answers may change from run to run.
         if "pass" in verdicts and {*verdicts} <= {"pass", "unsupported"}:

@@ -19,7 +19,8 @@ import numpy as np
 from measuring import argument_parser, print_table
 
 from opsweep.backends.device.base import Tensor
-from opsweep.backends.geometry import contiguous, output_shape
+from opsweep.backends.geometry import contiguous
+from opsweep_cases.operators import output_shape
 from opsweep_cases.parse import parse_case
 
 PATTERNS = {

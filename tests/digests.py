@@ -12,7 +12,7 @@ from opsweep_cases.groups import Selection, plan_groups
 
 def digests_by_op(depth, parts_of):
     hashes = defaultdict(sha256)
-    for group in sorted(plan_groups(Selection(depth)), key=lambda group: group.name):
+    for group in sorted(plan_groups(Selection(depth, first_cases_only=True)), key=lambda group: group.name):
         for part in parts_of(group):
             hashes[group.op].update(part)
     return {op: own.hexdigest()[:16] for op, own in sorted(hashes.items())}

@@ -6,7 +6,7 @@ from opsweep.judging.batch import Batch
 from opsweep.judging.batch_cache import batch_for, in_running_order
 from opsweep.wire.protocol import Request
 from opsweep_cases.groups import Selection, plan_groups
-from opsweep_references.by_element import evaluate
+from opsweep_references.operators import evaluate
 
 
 def test_batches_that_share_a_plan_expect_what_each_case_does_alone():

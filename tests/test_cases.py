@@ -10,9 +10,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from opsweep_cases.case import PLAIN, CaseError
+from opsweep_cases.case_list import configuration_of
 from opsweep_cases.case_set import CaseSet
 from opsweep_cases.configuration import Configuration
-from opsweep_cases.dtypes import NUMBERS
+from opsweep_cases.dtypes import FIRST_NUMBERS
 from opsweep_cases.families import FAMILIES
 from opsweep_cases.families.operands import BROADCASTING_OPS
 from opsweep_cases.groups import Selection, plan_groups
@@ -21,8 +22,8 @@ from opsweep_cases.parse import parse_case
 from opsweep_cases.shapes import ARM_SMALL_PAIRS, fits_within
 from opsweep_cases.simpler import simpler_cases
 from opsweep_cases.slices import positions_of
-from opsweep_cases.traits.general import FLAGS, WORDS
-from opsweep_cases.traits.general import NUMBERS as NUMERIC_TRAITS
+from opsweep_cases.traits.names import FLAGS, WORDS
+from opsweep_cases.traits.names import NUMBERS as NUMERIC_TRAITS
 from opsweep_cases.traits.of_cases import traits_of
 
 
@@ -101,7 +102,7 @@ def test_every_operator_gets_every_pair(op):
         assert wanted <= shapes_by_signature()[op, dtypes]
 
 
-@pytest.mark.parametrize("dtype", NUMBERS)
+@pytest.mark.parametrize("dtype", FIRST_NUMBERS)
 def test_prelu_has_both_one_wide_shapes(dtype):
     inputs = {x for x, _ in shapes_by_signature()["prelu", (dtype, dtype)]}
     assert {shape for n in range(1, 66) for shape in ((n, 1), (1, n), (2, n, 1))} <= inputs
@@ -126,7 +127,7 @@ def test_every_mask_combination_is_listed():
 def test_groups_never_mix_tags():
     for group in groups_at("standard"):
         assert {configuration.rank > 4 for configuration in group.configurations} == {group.high_rank}
-    assert Configuration((2, 3, 4, 5), params=parse_case("strided_slice/int8/2/0:0:1+new").params).rank == 5
+    assert configuration_of(parse_case("strided_slice/int8/2x3x4x5/0:0:1+new")).rank == 5
 
 
 def test_ids_parse_back_and_need_no_quoting():

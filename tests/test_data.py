@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 from opsweep_cases.data.inputs import Inputs
-from opsweep_cases.dtypes import FLOATS, INTEGERS, NUMBERS
+from opsweep_cases.dtypes import FIRST_INTEGERS, FIRST_NUMBERS, FLOATS
 from opsweep_cases.groups import Selection, plan_groups
 from opsweep_cases.parse import parse_case
-from opsweep_references.by_element import evaluate
+from opsweep_references.operators import evaluate
 
 
 def inputs_of(text, seed=0):
@@ -23,7 +23,7 @@ def each_with_inputs(**selection):
             yield from ((case, inputs.of(number)) for number, case in enumerate(inputs.cases))
 
 
-SAMPLES = [f"{op}/{dtype}/7x9,9" for op in ("add", "div", "max", "equal") for dtype in NUMBERS]
+SAMPLES = [f"{op}/{dtype}/7x9,9" for op in ("add", "div", "max", "equal") for dtype in FIRST_NUMBERS]
 SAMPLES += ["mul/float64/67,1/data=special", "div/int64/67,67/data=edges", "less/int32/9,9/data=near"]
 
 
@@ -81,7 +81,7 @@ def test_ordinary_pow_stays_finite(dtype):
     assert result.max() < 5000
 
 
-@pytest.mark.parametrize("dtype", INTEGERS)
+@pytest.mark.parametrize("dtype", FIRST_INTEGERS)
 def test_no_division_is_undefined(dtype):
     for case, (a, b) in each_with_inputs(ops=("div",), dtypes=(dtype,)):
         assert b.all(), case.id

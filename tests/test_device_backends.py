@@ -25,12 +25,13 @@ from opsweep.backends.device.planner import (
     plan_launch,
     squeeze,
 )
-from opsweep.backends.geometry import contiguous, output_dtype, output_shape
+from opsweep.backends.geometry import contiguous
 from opsweep.backends.opencl.kernels import OpenCLKernels
 from opsweep.judging.batch_cache import in_running_order
 from opsweep.memory.arena import INPUT_POISON, Arena
 from opsweep.memory.guarded_inputs import GuardedInputs
 from opsweep_cases.groups import Selection, plan_groups
+from opsweep_cases.operators import output_dtype, output_shape
 from support import OPSWEEP, ROOT, need, need_program, run_command
 
 BACKENDS = ROOT / "tests" / "backends"

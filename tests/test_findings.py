@@ -12,8 +12,9 @@ import pytest
 from opsweep.findings import budget
 from opsweep.judging.error_kinds import kind_bits, kind_of
 from opsweep_cases.groups import Selection, plan_groups
+from opsweep_cases.operators import output_shape
 from opsweep_cases.traits.of_cases import traits_of
-from opsweep_cases.validate import sliced_shape
+from opsweep_references.by_element import OfElements, Rule
 from support import ROOT, run_command
 
 PLANTED = f"--backend={ROOT}/tests/backends/planted.py:Planted,faults="
@@ -196,7 +197,9 @@ def test_the_budget_is_less_than_the_time_so_far(monkeypatch):
 )
 def test_kinds_of_wrong_value(dtype, a, b, expected, actual, kind):
     *operands, expected, actual = (np.array([value], dtype) for value in (a, b, expected, actual))
-    assert kind_of(int(kind_bits(operands, expected, actual)[0])) == kind
+    due = OfElements(Rule(), operands)
+    due.nominal = expected
+    assert kind_of(int(kind_bits(due, actual)[0])) == kind
 
 
 def test_a_slices_traits_describe_its_true_output():
@@ -204,7 +207,7 @@ def test_a_slices_traits_describe_its_true_output():
     cases = [case for group in groups for case in group.cases()]
     assert len(cases) > 1000
     for case in cases:
-        output, traits = sliced_shape(case.shapes[0], case.params), traits_of(case)
+        output, traits = output_shape(case), traits_of(case)
         sizes = [traits[name] for name in ("output_rank", "output_elements", "inner")]
         assert sizes == [len(output), prod(output), (1, *output)[-1]], case.id
 

@@ -11,17 +11,24 @@ from opsweep_cases.data.inputs import Inputs
 from opsweep_cases.dtypes import FLOATS, numpy_dtype
 from opsweep_cases.parse import parse_case
 from opsweep_references import ulp
-from opsweep_references.rules import ElementRule
+from opsweep_references.by_element import COPY, OfElements
+from opsweep_references.operators import REFERENCES
 
 FLUSH = {"subnormals-flush": 0}
 NAN, INF = np.nan, np.inf
 LARGEST = float(np.finfo(np.float32).max)
 
 
-def accepts(op, operands, actual, dtype="float32", conventions=None, params=None):
+def expect(op, operands, conventions=None):
+    return (
+        OfElements(COPY, operands) if op == "move" else REFERENCES[op].expect(operands, {}, conventions or {})
+    )
+
+
+def accepts(op, operands, actual, dtype="float32", conventions=None):
     arrays = [np.array([value], numpy_dtype(dtype)) for value in operands]
-    rule = ElementRule(op, params or {}, conventions or {})
-    return not rule.wrong(arrays, np.array([actual], rule.result(arrays).dtype)).size
+    expected = expect(op, arrays, conventions)
+    return not expected.wrong(np.array([actual], expected.nominal.dtype)).size
 
 
 def stepped(values, steps):
@@ -37,11 +44,11 @@ def allowed(op, dtype):
 @pytest.mark.parametrize("op", ["add", "sub", "mul", "prelu", "min", "max", "div", "pow"])
 def test_the_interval_is_exactly_as_wide_as_documented(op, dtype):
     operands = Inputs([parse_case(f"{op}/{dtype}/500,500")], seed=0).of(0)
-    rule = ElementRule(op, {}, {})
-    right = rule.result(operands)
+    expected = expect(op, operands)
+    right = expected.nominal
     for sign in (1, -1):
-        assert not rule.wrong(operands, stepped(right, sign * allowed(op, dtype))).size
-        assert len(rule.wrong(operands, stepped(right, sign * (allowed(op, dtype) + 1)))) == 500
+        assert not expected.wrong(stepped(right, sign * allowed(op, dtype))).size
+        assert len(expected.wrong(stepped(right, sign * (allowed(op, dtype) + 1)))) == 500
 
 
 @pytest.mark.parametrize("dtype", FLOATS)
@@ -49,19 +56,19 @@ def test_the_interval_is_exactly_as_wide_as_documented(op, dtype):
 @pytest.mark.parametrize("conventions", [{}, FLUSH])
 def test_the_nominal_result_lies_in_an_interval(op, dtype, conventions):
     operands = Inputs([parse_case(f"{op}/{dtype}/4099,4099/data=special")], seed=0).of(0)
-    rule = ElementRule(op, {}, conventions)
-    value = rule.result(operands)
+    expected = expect(op, operands, conventions)
+    value = expected.nominal
     with np.errstate(invalid="ignore"):
         inside = [
             (low <= value) & (value <= high) | np.isnan(low) & np.isnan(value)
-            for low, high in rule.intervals(operands)
+            for low, high in expected.intervals()
         ]
     assert np.any(inside, axis=0).all()
 
 
 @given(*[st.floats(-100, 100, width=16)] * 2)
 def test_float16_products_are_correctly_rounded(a, b):
-    result = ElementRule("mul", {}, {}).result([np.float16([a]), np.float16([b])])
+    result = expect("mul", [np.float16([a]), np.float16([b])]).nominal
     errors = [
         abs(Fraction(float(stepped(result, steps)[0])) - Fraction(a) * Fraction(b)) for steps in (0, -1, 1)
     ]
@@ -122,18 +129,16 @@ def test_other_conventions():
 
 
 def test_a_boolean_must_be_0_or_1():
-    assert ElementRule("equal", {}, {}).wrong(
-        [np.int8([1, 1])] * 2, np.uint8([1, 255]).view(bool)
-    ).tolist() == [1]
+    assert expect("equal", [np.int8([1, 1])] * 2).wrong(np.uint8([1, 255]).view(bool)).tolist() == [1]
 
 
 @pytest.mark.parametrize("dtype", ["float16", "bfloat16", "float32"])
 def test_two_steps_may_be_widened_or_rounded_in_between(dtype):
     a, b = operands = Inputs([parse_case(f"squared_diff/{dtype}/2000,2000")], seed=0).of(0)
-    rule = ElementRule("squared_diff", {}, {})
+    expected = expect("squared_diff", operands)
     for wide in (a.dtype, np.float32, np.float64):
-        assert not rule.wrong(operands, np.square(a.astype(wide) - b.astype(wide)).astype(a.dtype)).size
-    assert len(rule.wrong(operands, stepped(rule.result(operands), 4))) == 2000
+        assert not expected.wrong(np.square(a.astype(wide) - b.astype(wide)).astype(a.dtype)).size
+    assert len(expected.wrong(stepped(expected.nominal, 4))) == 2000
 
 
 @pytest.mark.parametrize("data", ["ordinary", "special"])
@@ -141,10 +146,10 @@ def test_two_steps_may_be_widened_or_rounded_in_between(dtype):
 @pytest.mark.parametrize("op", ["div", "pow"])
 def test_the_shortcuts_accept_just_what_the_intervals_do(op, dtype, data):
     operands = Inputs([parse_case(f"{op}/{dtype}/9000,9000/data={data}")], seed=0).of(0)
-    rule = ElementRule(op, {}, {})
-    intervals = rule.intervals(operands)
+    expected = expect(op, operands)
+    intervals = expected.intervals()
     for steps in range(-allowed(op, dtype) - 1, allowed(op, dtype) + 2):
-        actual = stepped(rule.result(operands), steps)
+        actual = stepped(expected.nominal, steps)
         with np.errstate(invalid="ignore"):
             inside = np.any([(low <= actual) & (actual <= high) for low, high in intervals], axis=0)
-        assert rule.wrong(operands, actual).tolist() == np.flatnonzero(~inside).tolist()
+        assert expected.wrong(actual).tolist() == np.flatnonzero(~inside).tolist()

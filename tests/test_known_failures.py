@@ -163,7 +163,7 @@ def test_the_sample_of_format_2_excuses_what_it_did(sweep, known):
     ("old", "new", "complaint"),
     [
         ("format = 2", "format = 1", "a baseline needs format = 2"),
-        ("edition = 1", "edition = 2", "baseline 1: it is for edition 2"),
+        ("edition = 1", "edition = 99", "baseline 1: it is for edition 99"),
         ("seed = 0", 'seed = "0"', "seed is required"),
         ('"18 of', '"19 of', "the line for add/float32 is damaged"),
         (" of 106: ", " of 106: ?", "cannot be unpacked"),

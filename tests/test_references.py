@@ -9,13 +9,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
-from opsweep_cases.dtypes import INTEGERS
+from opsweep_cases.dtypes import FIRST_INTEGERS
 from opsweep_cases.families.slice_regressions import REGRESSIONS
-from opsweep_cases.operators import PIXELWISE_SCALES, scale_of
+from opsweep_cases.operators.arm import PIXELWISE_SCALES
+from opsweep_cases.parameters import ratio_of
 from opsweep_cases.parse import parse_case
 from opsweep_cases.slices import WHOLE, Position, slice_params
 from opsweep_references.broadcast_unroll import broadcast_reads
-from opsweep_references.by_element import evaluate
+from opsweep_references.operators import evaluate
 from opsweep_references.reads import CHUNK
 
 V = np.array([10, 11, 12, 13, 14])
@@ -84,7 +85,7 @@ def test_arm_rounding_policies(rounding, expected):
 def test_arm_multiplication():
     assert mul([200], [2], "uint8", overflow="saturate") == [255]
     assert mul([200], [2], "uint8") == [144]
-    assert mul([2923], [2899], scale=scale_of(1, 255), rounding="nearest_up") == [33231 - 65536]
+    assert mul([2923], [2899], scale=ratio_of(1, 255), rounding="nearest_up") == [33231 - 65536]
     assert mul([-3], [1], scale=0.5) == [-1]
     assert mul([200], [100], ("uint8", "int16")) == [20000]
     assert mul([2, 3, 4], [10]) == [20, 30, 40]
@@ -232,7 +233,7 @@ def narrowed(value, dtype, saturate):
     return min(max(value, low), high) if saturate else (value - low) % (high - low + 1) + low
 
 
-@given(st.data(), st.sampled_from(INTEGERS), st.booleans())
+@given(st.data(), st.sampled_from(FIRST_INTEGERS), st.booleans())
 def test_integers_match_exact_arithmetic(data, dtype, saturate):
     a, b = (int(data.draw(arrays.from_dtype(np.dtype(dtype)))) for _ in "ab")
     for op, exact in EXACT.items():

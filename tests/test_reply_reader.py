@@ -150,11 +150,11 @@ def test_noise_is_a_crash(noise, is_framed):
 @example({**HELLO, "conventions": [{**HELLO["conventions"][0], "ulps": float("inf")}]})
 def test_a_strange_greeting_is_refused_or_usable(hello):
     with suppress(Unavailable, BadOption):
-        assert set(read_greeting(hello).in_force("div", "float32")) <= {"error-bound"}
+        assert set(read_greeting(hello).in_force(parse_case("div/float32/1,1"))) <= {"error-bound"}
 
 
 def test_the_greeting_that_is_damaged_above_is_sound():
-    assert read_greeting(HELLO).in_force("div", "float32") == {"error-bound": 4}
+    assert read_greeting(HELLO).in_force(parse_case("div/float32/1,1")) == {"error-bound": 4}
 
 
 @pytest.mark.parametrize(

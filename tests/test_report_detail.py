@@ -9,7 +9,7 @@ from opsweep.judging.elements import spell_elements
 from opsweep.judging.judge import judge
 from opsweep.wire.reply import read_results
 from opsweep_cases.parse import parse_case
-from opsweep_references.by_element import evaluate
+from opsweep_references.operators import evaluate
 
 
 def detail_after(case_id, spoil):

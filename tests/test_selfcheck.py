@@ -10,7 +10,7 @@ import pytest
 from opsweep.backends.array_library import NumPy
 from opsweep.backends.device import planner
 from opsweep.backends.device.base import Tensor
-from opsweep.backends.geometry import contiguous, output_shape
+from opsweep.backends.geometry import contiguous
 from opsweep.selfcheck.fault import Fault
 from opsweep.selfcheck.faults import EVERY_OPERATOR, FAULTS, KINDS
 from opsweep.selfcheck.faults.building_blocks import right
@@ -19,7 +19,7 @@ from opsweep.selfcheck.patching import PLANNER, Patch, patched_modules, patched_
 from opsweep.selfcheck.score import score
 from opsweep_cases.case import Case
 from opsweep_cases.groups import Selection, plan_groups
-from opsweep_cases.operators import OPS
+from opsweep_cases.operators import OPS, output_shape
 from support import OPSWEEP, ROOT, need, run_command
 
 FOUNDING = (

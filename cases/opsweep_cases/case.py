@@ -6,8 +6,10 @@ from functools import cache
 from typing import Any, NoReturn
 
 Shape = tuple[int, ...]
+Signature = tuple[str, ...]  # a dtype for each input
+# The inputs whose values an id spells: each one's number, and its elements as they are spelt, in C order.
+Literals = tuple[tuple[int, tuple[str, ...]], ...]
 
-DATA_KINDS = ("ordinary", "special", "edges", "near", "ties")
 LAYOUTS = ("c", "fortran", "strided")
 AXIS_SPELLINGS = ("permuted", "negative")
 FEATURES = ("aliasing", "axes", "constants", "layouts", "reruns")
@@ -15,6 +17,11 @@ FEATURES = ("aliasing", "axes", "constants", "layouts", "reruns")
 
 class CaseError(ValueError):
     """An id that names no valid case."""
+
+
+def require(condition: object, message: str) -> None:
+    if not condition:
+        raise CaseError(message)
 
 
 class Params(dict[str, Any]):
@@ -42,6 +49,7 @@ class Variant:
     alias: int | None = None  # the input whose buffer takes the output
     after: tuple[Shape, ...] = ()  # input shapes that the loaded model meets first
     axes: str = ""  # one of AXIS_SPELLINGS
+    fed_params: bool = False  # the parameters that a model can take as inputs are fed
 
     @property
     @cache  # noqa: B019  there are few variants
@@ -50,7 +58,7 @@ class Variant:
         used = (
             self.alias is not None,
             self.axes,
-            self.constants or self.runtime_bounds,
+            self.constants or self.runtime_bounds or self.fed_params,
             self.layouts,
             self.after,
         )
@@ -71,6 +79,7 @@ class Case:
     params: Mapping[str, Any]
     data: str = "ordinary"
     variant: Variant = PLAIN
+    literals: Literals = ()
 
     def __hash__(self) -> int:
         return hash(self.id)

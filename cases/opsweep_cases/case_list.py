@@ -5,13 +5,24 @@ from functools import cached_property
 from typing import overload
 
 from opsweep_cases.case import Case
-from opsweep_cases.configuration import Configuration, configuration_of
-from opsweep_cases.ids import id_prefix
+from opsweep_cases.configuration import Configuration
+from opsweep_cases.operators import OPERATORS
+
+
+def id_prefix(op: str, dtypes: tuple[str, ...]) -> str:
+    return f"{op}/{OPERATORS[op].spell_dtypes(dtypes)}/"
+
+
+def configuration_of(case: Case) -> Configuration:
+    return OPERATORS[case.op].configuration(
+        *case.shapes, params=case.params, data=case.data, variant=case.variant, literals=case.literals
+    )
 
 
 class CaseList(Sequence[Case]):
     def __init__(self, op: str, dtypes: tuple[str, ...], configurations: Sequence[Configuration]) -> None:
         self.op = op
+        self.operator = OPERATORS[op]
         self.dtypes = dtypes
         self.configurations = configurations
         self.prefix = id_prefix(op, dtypes)
@@ -42,6 +53,7 @@ class CaseList(Sequence[Case]):
             configuration.params,
             configuration.data,
             configuration.variant,
+            configuration.literals,
         )
 
     def __len__(self) -> int:

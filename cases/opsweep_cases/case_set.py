@@ -10,6 +10,9 @@ from opsweep_cases.configuration import Configuration
 
 DEPTHS = ("quick", "standard", "full")
 ALL = 10**9
+# Known-failures files name cases by their places in a list, and a backend that declares nothing gets only the
+# first release's. So cases never join a list that is released: they go into a case set of a later edition.
+FIRST_EDITION, EDITION = 1, 2
 
 T = TypeVar("T")
 F = TypeVar("F", bound=Configuration)
@@ -42,6 +45,7 @@ class CaseSet:
     candidates: Callable[[], Sequence[Configuration]]  # called only if the set is selected
     count: int = ALL  # how many of them to take
     large: bool = False
+    edition: int = FIRST_EDITION  # or its operator's, if that is later
 
     def configurations(self) -> Sequence[Configuration]:
         """The very list of candidates, if all are taken."""

@@ -4,7 +4,8 @@ import re
 from typing import NamedTuple
 
 from opsweep_cases.spelling import unknown
-from opsweep_cases.traits.general import FLAGS, NUMBERS, WORDS, Traits
+from opsweep_cases.traits.general import Traits
+from opsweep_cases.traits.names import FLAGS, NUMBERS, WORDS
 
 _COMPARISON = re.compile(r"(\w+)\s*(<=|>=|==|=|<|>)\s*(\S+)")
 

@@ -1,81 +1,50 @@
 """A case less its operator and dtypes. Many cases share one, so its facts are worked out once."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
-from itertools import accumulate, zip_longest
+from itertools import zip_longest
 from math import prod
 from typing import Any
 
-from opsweep_cases.case import NO_PARAMS, PLAIN, Case, Shape, Variant
-from opsweep_cases.ids import spell_details, spell_positions, spell_shapes
-from opsweep_cases.slices import Position, rows_of, slice_params
+from opsweep_cases.case import NO_PARAMS, PLAIN, Literals, Shape, Variant
+from opsweep_cases.ids import spell_details, spell_shapes
 
 
 class Configuration:
-    __slots__ = ("data", "elements", "params", "rank", "shapes", "text", "variant")
+    """Unless its shapes just broadcast and it has no params, `Operator.configuration` makes it."""
+
+    __slots__ = ("data", "elements", "literals", "params", "rank", "shapes", "shared", "text", "variant")
 
     def __init__(
         self,
         *shapes: Shape,
-        params: Mapping[str, Any] = NO_PARAMS,
         data: str = "ordinary",
         variant: Variant = PLAIN,
+        literals: Literals = (),
+        params: Mapping[str, Any] = NO_PARAMS,
+        spelt: Sequence[str] = (),
+        shared: tuple[str, ...] = (),
+        results: Sequence[Shape] = (),
     ) -> None:
+        """`spelt` has the params as segments of an id, and `shared` those that a whole batch must share."""
         self.shapes = shapes
         self.params = params
         self.data = data
         self.variant = variant
-        self.text, self.rank, self.elements = _facts_of(shapes)
-        if params or data != "ordinary" or variant is not PLAIN:
-            self.text += spell_details(params, data, variant)
-        if len(shapes) == 1:
-            changes = [
-                _rank_change(rows_of(step)) for step in params.get("steps", (params,)) if "begin" in step
-            ]
-            self.rank = max(accumulate(changes, initial=self.rank))
-
-
-def configuration_of(case: Case) -> Configuration:
-    return Configuration(*case.shapes, params=case.params, data=case.data, variant=case.variant)
-
-
-class SliceConfiguration(Configuration):
-    """Holds a slice's positions, which take a fraction of the time and memory that its params do."""
-
-    __slots__ = ("_positions",)
-
-    def __init__(
-        self, shape: Shape, positions: Sequence[Position], *, data: str = "ordinary", variant: Variant = PLAIN
-    ) -> None:
-        self.shapes = (shape,)
-        self._positions = positions
-        self.data = data
-        self.variant = variant
-        text, rank, self.elements = _facts_of(self.shapes)
-        self.text = f"{text}/{spell_positions(positions)}"
-        if data != "ordinary" or variant is not PLAIN:
-            self.text += spell_details(NO_PARAMS, data, variant)
-        self.rank = rank + max(_rank_change(positions), 0)
-
-    @property
-    def params(self) -> Mapping[str, Any]:  # type: ignore[override]
-        return slice_params(self._positions)
-
-    def varied(self, variant: Variant) -> "SliceConfiguration":
-        return SliceConfiguration(self.shapes[0], self._positions, data=self.data, variant=variant)
+        self.literals = literals
+        self.shared = shared
+        # The highest rank, and a number of elements that no tensor exceeds.
+        self.text, self.rank, self.elements = facts_of(shapes)
+        if results:
+            self.rank = max(self.rank, *map(len, results))
+            self.elements = max(prod(filter(None, shape)) for shape in (*shapes, *results))
+        if spelt or literals or data != "ordinary" or variant is not PLAIN:
+            self.text += spell_details(spelt, literals, data, variant)
 
 
 # Each style of operator has its own configurations of the same pairs.
 @lru_cache(maxsize=1 << 17)
-def _facts_of(shapes: tuple[Shape, ...]) -> tuple[str, int, int]:
-    """Their spelling, their highest rank, and a number of elements that no input or output exceeds."""
+def facts_of(shapes: tuple[Shape, ...]) -> tuple[str, int, int]:
+    """Their spelling, and the rank and the size to which they broadcast, with 1 for each 0."""
     elements = prod(map(max, zip_longest((), *map(reversed, shapes), fillvalue=1)))
     return spell_shapes(shapes), max(map(len, shapes)), elements
-
-
-def _rank_change(positions: Iterable[tuple[int, ...]]) -> int:
-    change = 0
-    for _, _, _, _, _, ellipsis, new_axis, shrink in positions:
-        if not ellipsis:
-            change += new_axis or -shrink
-    return change

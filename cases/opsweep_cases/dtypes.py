@@ -8,10 +8,17 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 
-INTEGERS = ("int8", "uint8", "int16", "uint16", "int32", "int64")
+INTEGERS = ("int8", "uint8", "int16", "uint16", "int32", "uint32", "int64", "uint64")
 FLOATS = ("float16", "bfloat16", "float32", "float64")
 NUMBERS = INTEGERS + FLOATS
 DTYPES = ("bool", *NUMBERS)
+
+# Those of the first release.
+FIRST_INTEGERS = ("int8", "uint8", "int16", "uint16", "int32", "int64")
+FIRST_NUMBERS = FIRST_INTEGERS + FLOATS
+FIRST_DTYPES = ("bool", *FIRST_NUMBERS)
+
+MANTISSA_BITS = {"float16": 10, "bfloat16": 7, "float32": 23, "float64": 52}
 
 
 @cache

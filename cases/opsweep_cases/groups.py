@@ -1,20 +1,23 @@
 """Sorts the selected cases into groups, each of which runs as one batch, without building the cases."""
 
+import re
 from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import accumulate
-from operator import attrgetter
+from operator import attrgetter, itemgetter
 from typing import NamedTuple
 
-from opsweep_cases.case import PLAIN
-from opsweep_cases.case_list import CaseList
-from opsweep_cases.case_set import CaseSet
+from opsweep_cases.case import PLAIN, Case
+from opsweep_cases.case_list import CaseList, configuration_of
+from opsweep_cases.case_set import FIRST_EDITION, CaseSet
 from opsweep_cases.configuration import Configuration
+from opsweep_cases.editions import edition_of
 from opsweep_cases.families import FAMILIES
-from opsweep_cases.ids import spell_dtypes
-from opsweep_cases.parse import parse_parts
+from opsweep_cases.operators import OPERATORS
+from opsweep_cases.parse import parse_case
 
 HIGHEST_SHORT_RANK = 4
 _WORTH_REMEMBERING = 100
@@ -31,17 +34,35 @@ class Selection:
     dtypes: tuple[str, ...] = ()
     families: tuple[str, ...] = ()
     case_ids: tuple[str, ...] = ()
+    first_cases_only: bool = False  # and those that it asks for by name
 
-    def admits(self, op: str, dtypes: Sequence[str]) -> bool:
-        named_dtypes = spell_dtypes(op, dtypes).split(",")
+    def admits(self, op: str, dtypes: tuple[str, ...]) -> bool:
         return (not self.ops or op in self.ops) and (
-            not self.dtypes or bool({*named_dtypes} & {*self.dtypes})
+            not self.dtypes or not OPERATORS[op].value_dtypes(dtypes).isdisjoint(self.dtypes)
         )
+
+    def is_first_or_named(self, op: str, edition: int) -> bool:
+        """Naming one of the first operators does not ask for its newer cases: older commands do that."""
+        is_named = bool(self.case_ids) or (op in self.ops and OPERATORS[op].edition > FIRST_EDITION)
+        return edition == FIRST_EDITION or is_named
+
+    def case_sets(self) -> Iterator[tuple[str, CaseSet, int]]:
+        """With each one's family and edition. `first_cases_only` is not applied."""
+        for family, list_case_sets in FAMILIES.items():
+            if not self.families or family in self.families:
+                for case_set in list_case_sets(self.depth):
+                    if case_set.count and self.admits(case_set.op, case_set.dtypes):
+                        yield family, case_set, max(case_set.edition, OPERATORS[case_set.op].edition)
+
+    @property
+    def has_unnamed_newer_cases(self) -> bool:
+        case_sets = () if self.case_ids else self.case_sets()
+        return not all(self.is_first_or_named(case_set.op, edition) for _, case_set, edition in case_sets)
 
 
 @dataclass(frozen=True)
 class Group:
-    """Cases alike in operator, dtypes, kind of data, needed features and tags."""
+    """Cases alike in operator, dtypes, kind of data, shared params, needed features, tags and edition."""
 
     name: str
     family: str
@@ -51,39 +72,50 @@ class Group:
     features: tuple[str, ...] = ()
     high_rank: bool = False
     large: bool = False
+    edition: int = FIRST_EDITION
 
     def cases(self) -> CaseList:
         return CaseList(self.op, self.dtypes, self.configurations)
 
+    @cached_property
+    def first_case(self) -> Case:
+        return self.cases()[0]
+
 
 class _Kind(NamedTuple):
     data: str
+    shared: tuple[str, ...]
     features: tuple[str, ...]
     high_rank: bool
-    large: bool
 
 
 def plan_groups(selection: Selection) -> list[Group]:
     if selection.case_ids:
         return _named_groups(selection)
-    case_sets: dict[tuple[str, tuple[str, ...]], list[tuple[str, CaseSet]]] = defaultdict(list)
-    for family, list_case_sets in FAMILIES.items():
-        if not selection.families or family in selection.families:
-            for case_set in list_case_sets(selection.depth):
-                if selection.admits(case_set.op, case_set.dtypes):
-                    case_sets[case_set.op, case_set.dtypes].append((family, case_set))
+    case_sets: dict[tuple[str, tuple[str, ...]], list[tuple[str, CaseSet, int]]] = defaultdict(list)
+    # Earlier editions go first, so that a later one takes neither their cases nor their groups' names.
+    for family, case_set, edition in sorted(selection.case_sets(), key=itemgetter(2)):
+        if not selection.first_cases_only or selection.is_first_or_named(case_set.op, edition):
+            case_sets[case_set.op, case_set.dtypes].append((family, case_set, edition))
     planner = _Planner()
     return [group for (op, dtypes), alike in case_sets.items() for group in planner.groups(op, dtypes, alike)]
 
 
 def _named_groups(selection: Selection) -> list[Group]:
     """These have no tags: a case that is asked for by name runs."""
-    groups = {}
-    for op, dtypes, configurations in map(parse_parts, selection.case_ids):
-        if selection.admits(op, dtypes):
-            [case] = CaseList(op, dtypes, configurations)
-            groups[case.id] = Group(case.id, "named", op, dtypes, configurations, case.variant.features)
-    return list(groups.values())
+    return [
+        Group(
+            case.id,
+            "named",
+            case.op,
+            case.dtypes,
+            [configuration_of(case)],
+            case.variant.features,
+            edition=edition_of(case),
+        )
+        for case in dict.fromkeys(map(parse_case, selection.case_ids))
+        if selection.admits(case.op, case.dtypes)
+    ]
 
 
 class _SortedConfigurations:
@@ -96,11 +128,14 @@ class _SortedConfigurations:
         if len(self.texts) != len(configurations):
             [(text, _)] = Counter(configuration.text for configuration in configurations).most_common(1)
             raise ValueError(f"a case set of {case_set.op} lists {text} twice")
-        alike: dict[tuple[str, tuple[str, ...], bool], list[Configuration]] = defaultdict(list)
+        alike: dict[tuple[str, tuple[str, ...], tuple[str, ...], bool], list[Configuration]] = defaultdict(
+            list
+        )
         for configuration in configurations:
             features = () if configuration.variant is PLAIN else configuration.variant.features
-            alike[configuration.data, features, configuration.rank > HIGHEST_SHORT_RANK].append(configuration)
-        self.by_kind = {_Kind(*kind, case_set.large): own for kind, own in alike.items()}
+            is_high = configuration.rank > HIGHEST_SHORT_RANK
+            alike[configuration.data, configuration.shared, features, is_high].append(configuration)
+        self.by_kind = {_Kind(*kind): own for kind, own in alike.items()}
         self._shared: dict[_SortedConfigurations, set[str]] = {}
 
     def shared_with(self, other: "_SortedConfigurations") -> set[str]:
@@ -121,11 +156,11 @@ class _Planner:
         self._held: dict[tuple[Configuration, ...], tuple[Configuration, ...]] = {}
 
     def groups(
-        self, op: str, dtypes: tuple[str, ...], case_sets: Iterable[tuple[str, CaseSet]]
+        self, op: str, dtypes: tuple[str, ...], case_sets: Iterable[tuple[str, CaseSet, int]]
     ) -> Iterator[Group]:
-        alike: dict[tuple[str, _Kind], list[Configuration]] = defaultdict(list)
+        alike: dict[tuple[str, _Kind, bool, int], list[Configuration]] = defaultdict(list)
         earlier: list[_SortedConfigurations] = []
-        for family, case_set in case_sets:
+        for family, case_set, edition in case_sets:
             own = self._sort(case_set)
             # A case that two case sets list runs once, with the first.
             repeated = set[str]().union(*map(own.shared_with, earlier))
@@ -140,12 +175,13 @@ class _Planner:
                     ],
                 )
             for kind, configurations in own.by_kind.items():
-                alike[family, kind] += configurations
-        for (family, kind), configurations in alike.items():
-            stem = _name(family, op, dtypes, kind)
+                alike[family, kind, case_set.large, edition] += configurations
+        for (family, kind, large, edition), configurations in alike.items():
+            stem = _name(family, op, dtypes, kind) + "-large" * large
             for part in self._split(tuple(configurations)):
                 self._names[stem] += 1
-                yield Group(f"{stem}-{self._names[stem]}", family, op, dtypes, part, *kind[1:])
+                name = f"{stem}-{self._names[stem]}"
+                yield Group(name, family, op, dtypes, part, kind.features, kind.high_rank, large, edition)
 
     def _sort(self, case_set: CaseSet) -> _SortedConfigurations:
         configurations = case_set.configurations()
@@ -168,7 +204,11 @@ class _Planner:
         return parts
 
 
-def _name(family: str, op: str, dtypes: Sequence[str], kind: _Kind) -> str:
-    words = [family, op, spell_dtypes(op, dtypes).replace(",", "_")]
+def _name(family: str, op: str, dtypes: tuple[str, ...], kind: _Kind) -> str:
+    words = [
+        family,
+        op,
+        *(re.sub("[,=]", "_", each) for each in (OPERATORS[op].spell_dtypes(dtypes), *kind.shared)),
+    ]
     words += [kind.data] * (kind.data != "ordinary") + list(kind.features)
-    return "-".join(words + ["rank5up"] * kind.high_rank + ["large"] * kind.large)
+    return "-".join(words + ["rank5up"] * kind.high_rank)

@@ -1,24 +1,47 @@
-"""Writes case ids: `op/dtypes/shapes`, then any parameters, kind of data and variant."""
+"""The pieces of a case id: `op/dtypes/shapes`, then any parameters, values, kind of data and variant."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from fractions import Fraction
+import re
+from collections.abc import Collection, Iterator, Sequence
 from functools import lru_cache
-from typing import Any
 
-from opsweep_cases.case import PLAIN, Shape, Variant
-from opsweep_cases.slices import EXTREMES, MASKS, rows_of
-
-MAX_SCALE_TERM = 2**15
-_EXTREME_NAMES = {value: name for name, value in EXTREMES.items()}
+from opsweep_cases.case import PLAIN, CaseError, Literals, Shape, Variant
+from opsweep_cases.spelling import meant, nearest
 
 
-def id_prefix(op: str, dtypes: Sequence[str]) -> str:
-    return f"{op}/{spell_dtypes(op, dtypes)}/"
+class Misspelt(CaseError):
+    def __init__(self, what: str, word: str, better: str) -> None:
+        super().__init__(f"unknown {what} {word!r}")
+        self.word = word
+        self.better = better
 
 
-def spell_dtypes(op: str, dtypes: Sequence[str]) -> str:
-    named = dtypes[1:] if op == "where" else dtypes
-    return named[0] if len(set(named)) == 1 else ",".join(named)
+def read_word(what: str, word: str, choices: Collection[str]) -> str:
+    if name := meant(word, choices):
+        return name
+    raise Misspelt(what, word, nearest(word, choices))
+
+
+def read_integer(text: str, what: str) -> int:
+    if not re.fullmatch(r"-?[0-9]+", text):
+        raise CaseError(f"{what} must be a whole number, not {text!r}")
+    return int(text)
+
+
+def read_shapes(text: str) -> tuple[Shape, ...]:
+    return tuple(map(_read_shape, text.split(",")))
+
+
+@lru_cache(maxsize=4096)
+def _read_shape(text: str) -> Shape:
+    if text == "scalar":
+        return ()
+    if not re.fullmatch(r"[0-9]+(x[0-9]+)*", text):
+        raise Misspelt("shape", text, "x".join(re.findall(r"[0-9]+", text)) or "scalar")
+    return tuple(map(int, text.split("x")))
+
+
+def spell_shapes(shapes: Sequence[Shape]) -> str:
+    return ",".join(map(_spell_shape, shapes))
 
 
 @lru_cache(maxsize=4096)
@@ -26,52 +49,18 @@ def _spell_shape(shape: Shape) -> str:
     return "x".join(map(str, shape)) or "scalar"
 
 
-def spell_shapes(shapes: Sequence[Shape]) -> str:
-    return ",".join(map(_spell_shape, shapes))
-
-
-def spell_details(params: Mapping[str, Any], data: str, variant: Variant) -> str:
-    """All of an id that follows its shapes."""
-    parts = [""]
-    if params:
-        parts += _spell_params(params)
+def spell_details(params: Sequence[str], literals: Literals, data: str, variant: Variant) -> str:
+    """All of an id that follows its shapes. The operator has spelt its params."""
+    parts = ["", *params, *(f"values{number}={','.join(texts)}" for number, texts in literals)]
     if data != "ordinary":
         parts.append(f"data={data}")
     if variant is not PLAIN:
-        parts += _spell_variant(variant)
+        parts += spell_variant(variant)
     return "/".join(parts)
 
 
-def spell_positions(positions: Iterable[tuple[int, ...]]) -> str:
-    return ",".join(map(_spell_position, positions))
-
-
-@lru_cache(maxsize=4096)
-def _spell_position(position: tuple[int, ...]) -> str:
-    bounds = ":".join(_EXTREME_NAMES.get(number) or str(number) for number in position[:3])
-    return "+".join([bounds, *(word for word, bit in zip(MASKS, position[3:], strict=True) if bit)])
-
-
-def _spell_params(params: Mapping[str, Any]) -> list[str]:
-    if "steps" in params:
-        return [_spell_params(step)[0] if "begin" in step else step["op"] for step in params["steps"]]
-    if "begin" in params:
-        return [spell_positions(rows_of(params))]
-    return [_spell_named(*params.items())]
-
-
-@lru_cache(maxsize=256)
-def _spell_named(*items: tuple[str, Any]) -> str:
-    return "/".join(f"{key}={spell_scale(value) if key.endswith('scale') else value}" for key, value in items)
-
-
-@lru_cache(maxsize=256)
-def spell_scale(scale: float) -> str:
-    return str(Fraction(scale).limit_denominator(MAX_SCALE_TERM)).replace("/", ":")
-
-
 @lru_cache(maxsize=1024)
-def _spell_variant(variant: Variant) -> tuple[str, ...]:
+def spell_variant(variant: Variant) -> tuple[str, ...]:
     return tuple(_variant_segments(variant))
 
 
@@ -82,6 +71,8 @@ def _variant_segments(variant: Variant) -> Iterator[str]:
         yield "constants=" + ",".join(map(str, variant.constants))
     if variant.runtime_bounds:
         yield "bounds=runtime"
+    if variant.fed_params:
+        yield "params=fed"
     if variant.alias is not None:
         yield f"alias={variant.alias}"
     if variant.after:

@@ -1,11 +1,14 @@
-"""Shapes that several families build on."""
+"""Shapes that several operators and families build on."""
 
 from collections.abc import Iterator
-from functools import cache
-from itertools import compress, product
+from functools import cache, lru_cache
+from itertools import compress, product, zip_longest
 from operator import ne
 
-from opsweep_cases.case import Shape
+from opsweep_cases.case import CaseError, Shape
+from opsweep_cases.ids import spell_shapes
+
+Pair = tuple[Shape, Shape]
 
 THREES = (3,) * 7
 # With equal extents, a kernel that mixes up two axes can still be right.
@@ -56,3 +59,25 @@ def fits_within(slope: Shape, x: Shape) -> bool:
         return False
     differing = compress(slope, map(ne, slope, x[len(x) - len(slope) :]))
     return set(differing) <= {1}
+
+
+@lru_cache(maxsize=1 << 15)
+def broadcast_shape(shapes: tuple[Shape, ...]) -> Shape:
+    """Raises CaseError."""
+    output = []
+    for extents in zip_longest(*map(reversed, shapes), fillvalue=1):
+        if len(stretched := set(extents) - {1}) > 1:
+            raise CaseError(f"the shapes {spell_shapes(shapes)} do not broadcast")
+        output.append(stretched.pop() if stretched else 1)
+    return tuple(reversed(output))
+
+
+def without_axis(shape: Shape, axis: int) -> Shape:
+    return shape[:axis] + shape[axis + 1 :]
+
+
+def renumbered(axis: int, dropped: int, rank: int) -> int:
+    """Once another axis is dropped. One that counts from the end still does."""
+    if axis < 0:
+        return axis + (axis + rank < dropped)
+    return axis - (axis > dropped)

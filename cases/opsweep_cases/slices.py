@@ -1,10 +1,12 @@
 """A strided slice seen one position at a time, rather than as eight parallel tuples."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
 from operator import itemgetter
 from typing import Any, NamedTuple
 
-from opsweep_cases.case import Params
+from opsweep_cases.case import Params, require
+from opsweep_cases.ids import read_integer, read_word
 
 # The word for each mask in an id, and its key in `params`.
 MASKS = {
@@ -65,3 +67,31 @@ def axes_of(roles: Sequence[str], rank: int) -> list[int | None]:
         axes.append(axis if role in ("range", "shrink") else None)
         axis += covered if role == "ellipsis" else role != "new"
     return axes
+
+
+_EXTREME_NAMES = {value: name for name, value in EXTREMES.items()}
+
+
+def spell_positions(positions: Iterable[tuple[int, ...]]) -> str:
+    return ",".join(map(_spell_position, positions))
+
+
+@lru_cache(maxsize=4096)
+def _spell_position(position: tuple[int, ...]) -> str:
+    bounds = ":".join(_EXTREME_NAMES.get(number) or str(number) for number in position[:3])
+    return "+".join([bounds, *(word for word, bit in zip(MASKS, position[3:], strict=True) if bit)])
+
+
+def read_positions(text: str) -> Params:
+    return slice_params(list(map(_read_position, text.split(","))))
+
+
+@lru_cache(maxsize=4096)
+def _read_position(text: str) -> Position:
+    bounds, *words = text.split("+")
+    require(
+        bounds.count(":") == 2, f"a slice position reads begin:end:stride and then any masks, not {text!r}"
+    )
+    numbers = [EXTREMES.get(number) or read_integer(number, "a slice bound") for number in bounds.split(":")]
+    masks = {MASKS[read_word("mask", word, MASKS)]: 1 for word in words}
+    return Position(*numbers, **masks)

@@ -16,7 +16,7 @@ class Unsupported(Exception):
 
 
 class UnsupportedTypes(Unsupported):
-    """It lacks the operator for these dtypes, whatever the shapes. A check tests for this first."""
+    """It lacks the operator for these dtypes, the output's too, whatever the shapes. Checked first."""
 
 
 class Fallback(Exception):

@@ -1,140 +1,165 @@
-"""Joins reads and element rules into what one case, or a batch of them, should give."""
+"""References whose output elements each read one element of each input: index maps, and then a rule."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import groupby
-from operator import add
-from typing import Any, NamedTuple
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 
 import numpy as np
 
+from opsweep_references.accuracy import Interval
 from opsweep_references.broadcast_unroll import broadcast_reads
-from opsweep_references.conventions import CLAMPED_BACKWARD_START, InForce
-from opsweep_references.operators.arm import pyramid_reads
-from opsweep_references.operators.slice import slice_reads
-from opsweep_references.reads import CHUNK, CONSECUTIVE, Array, Reads, Shape
-from opsweep_references.rules import ElementRule
+from opsweep_references.conventions import InForce
+from opsweep_references.expected import Expected
+from opsweep_references.gathers import Gather, gathers
+from opsweep_references.reads import Array, Maps, Reads, Shape
+from opsweep_references.reference import SWAPPED, Mistake, Params, Plan, Reference, Shapes
 
-Params = Mapping[str, Any]
-_NO_PARAMS: Params = {}
-_OUTPUT_DTYPES = {"equal": "bool", "greater": "bool", "less": "bool", "laplacian_reconstruct": "uint8"}
-
-
-class Expectation(NamedTuple):
-    reads: Reads
-    dtype: str
-    rule_op: str
-    rule_params: Params
+NO_PARAMS: Params = {}
+_MAX_ELEMENTS_KEPT = 1 << 21
 
 
-class Gather(NamedTuple):
-    """Where in each input's column some consecutive elements of a batch's outputs read."""
+class Rule:
+    """What an operator makes of operands that are lined up, element by element. This one copies."""
 
-    rule_params: Params
-    indices: list[Array | slice]
+    def result(self, operands: Sequence[Array]) -> Array:
+        return operands[0]
 
+    def intervals(self, operands: Sequence[Array]) -> Iterable[Interval]:
+        """Any other result that is accepted."""
+        return ()
 
-class Piece(NamedTuple):
-    """Consecutive elements of a batch's outputs, with the operands that each one should read."""
-
-    start: int
-    rule: ElementRule
-    operands: list[Array]
-
-
-def expect(
-    op: str, shapes: tuple[Shape, ...], dtypes: Sequence[str], params: Params, conventions: InForce
-) -> Expectation:
-    [reads], [rule_params] = expect_each(op, [shapes], [params], conventions)
-    if len(shapes) == 1:
-        return Expectation(reads, dtypes[0], "move", rule_params)
-    return Expectation(reads, _OUTPUT_DTYPES.get(op) or params.get("out_dtype", dtypes[-1]), op, rule_params)
+    def sure_ulps(self, operands: Sequence[Array]) -> int:
+        return 0
 
 
-def expect_each(
-    op: str, shapes: Sequence[tuple[Shape, ...]], params: Sequence[Params], conventions: InForce
-) -> tuple[list[Reads], Sequence[Params]]:
-    """The reads and the rule's params of each of some cases, which have equally many inputs."""
-    if len(shapes[0]) > 1:
-        return list(map(pyramid_reads if op == "laplacian_reconstruct" else broadcast_reads, shapes)), params
-    clamps = CLAMPED_BACKWARD_START in conventions
-    reads = [
-        slice_reads(shape, own["steps"] if op == "chain" else (own,), clamp_backward_start=clamps)
-        for (shape,), own in zip(shapes, params, strict=True)
-    ]
-    return reads, [_NO_PARAMS] * len(reads)
+COPY = Rule()
 
 
-def gathers(reads: Sequence[Reads], params: Sequence[Params], starts: Sequence[Array]) -> Iterator[Gather]:
-    """Many small cases to a gather, and many gathers to a big case. `params` are those of each case's rule.
+class OfElements(Expected):
+    def __init__(self, rule: Rule, operands: Sequence[Array]) -> None:
+        self.rule, self._operands = rule, list(operands)
+        self.size, self.is_copy = len(operands[0]), rule is COPY
 
-    `starts[k][n]` is where input k of case n begins in the column that holds input k of every case.
-    """
-    sizes = np.array([own.size for own in reads], np.int64)
-    for owners in _bundles(sizes, params):
-        if len(owners) == 1:
-            origins = [column[owners[0]] for column in starts]
-            for maps, offsets in reads[owners[0]].chunks:
-                yield Gather(params[owners[0]], list(map(_shifted, maps, map(add, origins, offsets))))
-            continue
-        maps_by_case, offsets_by_case = zip(
-            *[chunk for n in owners.tolist() for chunk in reads[n].chunks], strict=True
-        )
-        indices: list[Array | slice] = []
-        for column, maps, offsets in zip(
-            starts, zip(*maps_by_case, strict=True), zip(*offsets_by_case, strict=True), strict=True
-        ):
-            index = (column[owners] + offsets if any(offsets) else column[owners]).repeat(sizes[owners])
-            index += np.concatenate(maps)
-            indices.append(index)
-        yield Gather(params[owners[0]], indices)
+    @property
+    def operands(self) -> list[Array]:
+        return self._operands
+
+    def only(self, positions: Array) -> Expected:
+        return OfElements(self.rule, [values[positions] for values in self._operands])
+
+    def _nominal(self) -> Array:
+        return self.rule.result(self._operands)
+
+    def _intervals(self) -> Iterable[Interval]:
+        return self.rule.intervals(self._operands)
+
+    def _sure_ulps(self) -> int:
+        return self.rule.sure_ulps(self._operands)
 
 
-def _shifted(index_map: Array, origin: int) -> Array | slice:
-    if index_map.base is CONSECUTIVE:
-        return slice(origin, origin + len(index_map))
-    shifted: Array = np.add(index_map, origin, dtype=np.intp)
-    return shifted
+class ElementWise(Reference):
+    """Define `rule`. The inputs broadcast, by BroadcastUnroll, unless `reads` says otherwise."""
+
+    moving_conventions: Sequence[str] = ()  # those that `reads` goes by; it is told of no others
+
+    def rule(self, params: Params, conventions: InForce) -> Rule:
+        raise NotImplementedError
+
+    def reads(self, shapes: Shapes, params: Params, conventions: InForce) -> Reads:
+        return broadcast_reads(shapes)
+
+    def rule_params(self, params: Params) -> Params:
+        """Those that `rule` needs. Neighbouring cases that agree in them are worked out together."""
+        return params
+
+    def output_shape(self, shapes: Shapes, params: Params, conventions: InForce) -> Shape:
+        return self.reads(shapes, params, self._moving(conventions)).shape
+
+    def expect(
+        self, inputs: Sequence[Array], params: Params, conventions: InForce, at: Array | None = None
+    ) -> Expected:
+        maps = self.maps(inputs, params, conventions, at)
+        operands = [values.ravel()[index_map] for values, index_map in zip(inputs, maps, strict=True)]
+        return OfElements(self.rule(self.rule_params(params), conventions), operands)
+
+    def sources(
+        self, inputs: Sequence[Array], params: Params, conventions: InForce, at: Array
+    ) -> list[Sequence[Array]]:
+        return [list(index_map[:, None]) for index_map in self.maps(inputs, params, conventions, at)]
+
+    def maps(self, inputs: Sequence[Array], params: Params, conventions: InForce, at: Array | None) -> Maps:
+        reads = self.reads(tuple(values.shape for values in inputs), params, self._moving(conventions))
+        if not reads.size:
+            return (np.zeros(0, np.intp),) * len(inputs)
+        if at is None:
+            return reads.between(0, reads.size)
+        return tuple(index_map[at - at[0]] for index_map in reads.between(int(at[0]), int(at[-1]) + 1))
+
+    def plan(self, shapes: Sequence[Shapes], params: Sequence[Params], conventions: InForce) -> Plan:
+        moving = [self._moving(conventions)] * len(shapes)
+        return _Plan(list(map(self.reads, shapes, params, moving)), list(map(self.rule_params, params)))
+
+    def plan_key(self, conventions: InForce) -> Hashable:
+        return self, tuple(self._moving(conventions))
+
+    def swapped(self, params: Params, conventions: InForce) -> Mistake:
+        """Of the last two inputs."""
+
+        def fits(inputs: Sequence[Array], actual: Array) -> bool:
+            *others, left, right = inputs
+            return left.dtype == right.dtype and self.accepts(
+                [*others, right, left], params, conventions, actual
+            )
+
+        return Mistake(SWAPPED, fits)
+
+    def _moving(self, conventions: InForce) -> InForce:
+        return {name: conventions[name] for name in self.moving_conventions if name in conventions}
 
 
-def _read(column: Array, index: Array | slice) -> Array:
-    return column[index] if isinstance(index, slice) else column.take(index)
+class Moved(ElementWise):
+    """Define `reads`: the output is a copy of what they name."""
+
+    def rule(self, params: Params, conventions: InForce) -> Rule:
+        return COPY
+
+    def rule_params(self, params: Params) -> Params:
+        return NO_PARAMS
 
 
-def pieces(
-    rule_op: str, planned: Iterable[Gather], columns: Sequence[Array], conventions: InForce
-) -> Iterator[Piece]:
-    position = 0
-    for params, indices in planned:
-        operands = list(map(_read, columns, indices))
-        yield Piece(position, ElementRule(rule_op, params, conventions), operands)
-        position += len(operands[0])
+class _Plan:
+    def __init__(self, reads: Sequence[Reads], rule_params: Sequence[Params]) -> None:
+        self._reads, self._rule_params = reads, rule_params
+        self.shapes = [own.shape for own in reads]
+        self._uses = 0
+        self._kept: list[Gather] | None = None
 
+    def pieces(
+        self,
+        reference: ElementWise,
+        numbers: Sequence[int],
+        columns: Sequence[Array],
+        starts: Sequence[Array],
+        conventions: InForce,
+    ) -> Iterator[Expected]:
+        if len(numbers) == len(self._reads):
+            planned = self._all_gathers(starts)
+        else:
+            reads, params = [self._reads[n] for n in numbers], [self._rule_params[n] for n in numbers]
+            planned = gathers(reads, params, [column[list(numbers)] for column in starts])
+        for gather in planned:
+            yield OfElements(reference.rule(gather.rule_params, conventions), gather.operands(columns))
 
-def _bundles(sizes: Array, params: Sequence[Params]) -> Iterator[Array]:
-    """The numbers of cases that share a rule and fit into one chunk, or of one bigger case. None is empty."""
-    filled = np.flatnonzero(sizes)
-    totals = np.concatenate(([0], sizes[filled].cumsum()))
-    start = 0
-    for _, alike in groupby(map(params.__getitem__, filled.tolist())):
-        end = start + len(list(alike))
-        while start < end:
-            fitting = int(totals.searchsorted(totals[start] + CHUNK, side="right")) - 1
-            stop = min(max(fitting, start + 1), end)
-            yield filled[start:stop]
-            start = stop
+    def _all_gathers(self, starts: Sequence[Array]) -> Iterable[Gather]:
+        """They are kept once a second batch has asked."""
+        self._uses += 1
+        if self._kept is not None:
+            return self._kept
+        planned = gathers(self._reads, self._rule_params, starts)
+        is_shared = self._uses > 1 and sum(own.size for own in self._reads) <= _MAX_ELEMENTS_KEPT
+        return self._keeping(planned) if is_shared else planned
 
-
-def evaluate(
-    op: str, inputs: Sequence[Array], params: Params = _NO_PARAMS, conventions: InForce | None = None
-) -> Array:
-    """The nominal output of one case."""
-    conventions = conventions or {}
-    shapes = tuple(values.shape for values in inputs)
-    expectation = expect(op, shapes, [values.dtype.name for values in inputs], params, conventions)
-    same_as_input = [values.dtype for values in inputs if values.dtype.name == expectation.dtype]
-    output = np.empty(expectation.reads.size, same_as_input[0] if same_as_input else expectation.dtype)
-    columns = [values.ravel() for values in inputs]
-    planned = gathers([expectation.reads], [expectation.rule_params], [np.zeros(1, np.intp)] * len(inputs))
-    for start, rule, operands in pieces(expectation.rule_op, planned, columns, conventions):
-        output[start : start + len(operands[0])] = rule.result(operands)
-    return output.reshape(expectation.reads.shape)
+    def _keeping(self, planned: Iterable[Gather]) -> Iterator[Gather]:
+        kept = []
+        for gather in planned:
+            kept.append(gather.narrowed())
+            yield gather
+        self._kept = kept

@@ -22,6 +22,9 @@ CONVENTIONS = (
     ERROR_BOUND,
 )
 
+# Never declared. In force where FLUSHING is declared for the output's dtype, which may not be the inputs'.
+RESULT_FLUSHING = "subnormal-results-flush"
+
 # The conventions that apply to one operator and dtype. Only ERROR_BOUND uses its value, in ULP.
 InForce = Mapping[str, int]
 

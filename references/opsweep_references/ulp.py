@@ -52,6 +52,11 @@ def smallest_normal(dtype: DType) -> float:
     return float(from_ordinal(np.array([2 ** _MANTISSA_BITS[dtype.name]]), dtype)[0])
 
 
+def unit_roundoff(dtype: DType) -> float:
+    """The largest relative error of one rounding."""
+    return 2.0 ** -(_MANTISSA_BITS[dtype.name] + 1)
+
+
 @cache
 def _two_largest(dtype: DType) -> Array:
     return from_ordinal(_infinity(dtype) - np.array([2, 1]), dtype)

@@ -17,7 +17,7 @@ from opsweep.backends.acl.launcher import command
 from opsweep_cases.data.inputs import Inputs
 from opsweep_cases.parse import parse_case
 from opsweep_cases.slices import WHOLE, axes_of, positions_of
-from opsweep_references.by_element import evaluate
+from opsweep_references.operators import evaluate
 
 POISON = 0xA5
 # Arm's own tests allow pow a relative error of 1e-3.

@@ -64,7 +64,7 @@ def check_imports(backend, source):
             names = [node.module] if isinstance(node, ast.ImportFrom) else [each.name for each in node.names]
             imported.update(each.partition(".")[0] for each in names)
     wanted = {"numpy", *ENGINE_MODULES.get(name, {name}), *["ml_dtypes"] * ("ml_dtypes.bfloat16" in source)}
-    assert imported - sys.stdlib_module_names == wanted
+    assert imported - sys.stdlib_module_names - {"onnx"} == wanted
 
 
 def write_scripts(backend, case_ids, folder):

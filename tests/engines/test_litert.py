@@ -75,7 +75,7 @@ def test_a_shape_of_garbage_is_a_known_failure_and_spoils_no_neighbour(sweep):
 
 
 def test_memory_is_bounded_only_while_a_model_runs():
-    from opsweep.backends.engines.litert_memory import memory_bounded
+    from opsweep.backends.engines.runners.litert import memory_bounded
 
     with memory_bounded(16 << 20), pytest.raises(MemoryError):
         bytes(1 << 30)

@@ -97,7 +97,7 @@ from opsweep.backends.engines import ncnn as adapter
 class OnVulkan(adapter.Ncnn):
     def __init__(self):
         assert ncnn.get_gpu_count(), "no Vulkan device"
-        adapter.setattr = lambda options, name, value: setattr(options, name, name == "use_vulkan_compute")
+        adapter.runner.setattr = lambda options, name, value: setattr(options, "use_vulkan_compute", True)
 """
 
 

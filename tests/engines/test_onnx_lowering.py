@@ -7,7 +7,7 @@ from opsweep.backend import Unsupported
 from opsweep_cases.data.inputs import Inputs
 from opsweep_cases.groups import Selection, plan_groups
 from opsweep_cases.parse import parse_case
-from opsweep_references.by_element import expect, gathers, pieces
+from opsweep_references.operators import REFERENCES, evaluate
 
 onnx = pytest.importorskip("onnx")
 reference = pytest.importorskip("onnx.reference")
@@ -22,7 +22,7 @@ def jobs_of(cases):
     return [(case, inputs.of(number)) for number, case in enumerate(cases)]
 
 
-def lowered(case_id, opset=lowering.DEFAULT_OPSET):
+def lowered(case_id, opset=18):
     return lowering.OnnxModel(jobs_of([parse_case(case_id)]), opset)
 
 
@@ -36,18 +36,12 @@ def is_expressible(case, opset):
 
 def is_accepted(case, inputs, output):
     # No conventions: ONNX's evaluator slices as NumPy does, whatever its specification says.
-    expectation = expect(case.op, case.shapes, case.dtypes, case.params, {})
-    if (output.shape, output.dtype.name) != (expectation.reads.shape, expectation.dtype):
-        return False
-    columns, actual = [values.ravel() for values in inputs], output.ravel()
-    planned = gathers([expectation.reads], [expectation.rule_params], [np.zeros(1, int)] * len(inputs))
-    return not any(
-        rule.wrong(operands, actual[start : start + len(operands[0])]).size
-        for start, rule, operands in pieces(expectation.rule_op, planned, columns, {})
-    )
+    due = evaluate(case.op, inputs, case.params)
+    is_alike = (output.shape, output.dtype) == (due.shape, due.dtype)
+    return is_alike and REFERENCES[case.op].accepts(inputs, case.params, {}, output.ravel())
 
 
-@pytest.mark.parametrize("opset", [lowering.DEFAULT_OPSET, 12])
+@pytest.mark.parametrize("opset", [18, 12])
 def test_quick_depth_is_valid_onnx_with_the_right_answers(opset):
     wrong, ops, features = [], set(), set()
     groups = [group for group in plan_groups(Selection("quick")) if not group.large]
@@ -61,7 +55,7 @@ def test_quick_depth_is_valid_onnx_with_the_right_answers(opset):
         evaluator = reference.ReferenceEvaluator(model.proto)
         with np.errstate(all="ignore"):
             if model.earlier_feeds:
-                evaluator.run(model.outputs, model.earlier_feeds)
+                evaluator.run(model.outputs, model.feeds | model.earlier_feeds)
             outputs = evaluator.run(model.outputs, model.feeds)
         wrong += [
             case.id

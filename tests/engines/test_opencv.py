@@ -127,5 +127,9 @@ def test_an_error_does_not_keep_its_net_alive():
     [error] = OpenCV().run_batch([case], [[np.ones(9, bool)] * 2])
     assert isinstance(error, cv2.error)
     frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
-    assert "_forward" in [frame.f_code.co_name for frame in frames]
-    assert not any(isinstance(each, cv2.dnn.Net) for frame in frames for each in frame.f_locals.values())
+    assert "__call__" in [frame.f_code.co_name for frame in frames]
+    assert not any(
+        isinstance(getattr(each, "net", each), cv2.dnn.Net)
+        for frame in frames
+        for each in frame.f_locals.values()
+    )

@@ -111,12 +111,12 @@ def ones_for(cases):
 def test_openvino_is_left_alone_after_a_device_fault(monkeypatch, message, is_sticky):
     from opsweep.backends.engines import openvino
 
-    def fail(request, feeds):
+    def fail(runner, feeds):
         raise RuntimeError(message)
 
     backend, cases = openvino.OpenVINO(), [parse_case(ADD)]
     with monkeypatch.context() as patch:
-        patch.setattr(openvino, "_infer", fail)
+        patch.setattr(openvino.runner.Runner, "__call__", fail)
         [first] = backend.run_batch(cases, ones_for(cases))
     [second] = backend.run_batch(cases, ones_for(cases))
     assert str(first) == message

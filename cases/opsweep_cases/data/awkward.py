@@ -7,7 +7,7 @@ import numpy as np
 
 from opsweep_cases.data import ordinary
 from opsweep_cases.data.draw import Draw
-from opsweep_cases.dtypes import FLOATS, Array, numpy_dtype, unsigned_dtype
+from opsweep_cases.dtypes import FLOATS, MANTISSA_BITS, Array, numpy_dtype, unsigned_dtype
 
 # Every run of this many elements holds each notable value once, and other values in the slots
 # left over. So a column of this length against a row of it pairs every value with every other.
@@ -17,7 +17,7 @@ TABLE_SLOTS = 32
 @cache
 def _special_values(name: str) -> Array:
     dtype, pattern = numpy_dtype(name), unsigned_dtype(name)
-    smallest_normal = 2 ** ordinary.MANTISSA_BITS[name]
+    smallest_normal = 2 ** MANTISSA_BITS[name]
     infinity = int(np.array([np.inf], dtype).view(pattern)[0])
     extremes = np.array([0, 1, smallest_normal - 1, smallest_normal, infinity - 1, infinity], pattern)
     # Engines have shortcuts for these exponents and factors, and negative bases need whole exponents.
@@ -25,22 +25,22 @@ def _special_values(name: str) -> Array:
     return np.concatenate((magnitudes, -magnitudes, np.array([np.nan], dtype)))
 
 
-def _thresholds(name: str) -> list[int]:
+def thresholds(name: str) -> list[int]:
     """Where narrower integers, float32 and float64 stop being exact."""
     limit = np.iinfo(name).max
-    return [2**bits for bits in (4, 7, 8, 11, 15, 16, 24, 31, 32, 53) if 2**bits < limit][-4:]
+    return [2**bits for bits in (4, 7, 8, 11, 15, 16, 24, 31, 32, 53, 63) if 2**bits < limit][-4:]
 
 
 @cache
 def _edge_values(name: str) -> Array:
     info = np.iinfo(name)
     values = {0, 1, 2, -1, -2, info.min, info.min + 1, info.max - 1, info.max}
-    for threshold in _thresholds(name):
+    for threshold in thresholds(name):
         values |= {threshold - 1, threshold, threshold + 1, -threshold - 1}
     return np.array(sorted(value for value in values if value >= info.min), name)
 
 
-def _from_table(draw: Draw, table: Array, others: Array) -> Array:
+def from_table(draw: Draw, table: Array, others: Array) -> Array:
     slot, _ = draw.shuffled(int(log2(TABLE_SLOTS)))
     # A lone element follows the case's size, so that consecutive lengths give it every value.
     total = sum(draw.sizes(operand) for operand in range(len(draw.source.dtypes)))
@@ -54,33 +54,18 @@ def _any_bits(draw: Draw) -> Array:
     return words.astype(draw.dtype)
 
 
-def _divisible(draw: Draw, values: Array) -> Array:
-    """Leaves out the undefined divisions: each case gives up either the minimum or -1."""
-    if draw.source.op != "div":
-        return values
-    keeps_minimum = (draw.case_noise(2) & 1).astype(bool)
-    minimum = np.iinfo(draw.dtype).min
-    if draw.operand == 1:
-        values[values == 0] = 3
-    if minimum and draw.operand == 1:
-        values[keeps_minimum & (values == -1)] = -3
-    elif minimum:
-        values[~keeps_minimum & (values == minimum)] = minimum + 2
-    return values
-
-
 def special(draw: Draw) -> Array:
     """NaN, infinities, zeros, subnormals, the extremes and small whole numbers."""
     if draw.dtype == "bool":
         return ordinary.plain(draw)
-    return _from_table(draw, _special_values(draw.dtype), ordinary.floats(draw))
+    return from_table(draw, _special_values(draw.dtype), ordinary.floats(draw))
 
 
 def edges(draw: Draw) -> Array:
     """Integers at their type's limits and around 2^24, 2^31, 2^32 and 2^53."""
     if draw.dtype == "bool":
         return ordinary.plain(draw)
-    return _divisible(draw, _from_table(draw, _edge_values(draw.dtype), _any_bits(draw)))
+    return from_table(draw, _edge_values(draw.dtype), _any_bits(draw))
 
 
 def near(draw: Draw) -> Array:
@@ -89,7 +74,7 @@ def near(draw: Draw) -> Array:
     if draw.dtype in FLOATS:
         centre = ordinary.floats(draw.at(0, np.zeros_like(draw.index)))
     else:
-        centres = np.array([*_thresholds(draw.dtype)[-3:], np.iinfo(draw.dtype).max - 2], draw.dtype)
+        centres = np.array([*thresholds(draw.dtype)[-3:], np.iinfo(draw.dtype).max - 2], draw.dtype)
         centre = centres[draw.case_noise(3) % len(centres)]
     step, _ = draw.shuffled(2)
     values: Array = (centre.view(pattern) + step.astype(pattern) - pattern.type(1)).view(centre.dtype)
@@ -97,16 +82,9 @@ def near(draw: Draw) -> Array:
 
 
 def ties(draw: Draw) -> Array:
-    """Products that fall exactly halfway between two representable results."""
-    if draw.dtype == "bool" or (draw.dtype in FLOATS and draw.operand == 0):
+    """Floats whose products fall exactly halfway between two representable results."""
+    if draw.dtype == "bool" or draw.operand == 0:
         return ordinary.plain(draw)
-    if draw.dtype in FLOATS:
-        factors = np.array([0.75, 1.5, 3, 6, -0.75, -1.5, -3, -6], numpy_dtype(draw.dtype))
-        chosen: Array = factors[draw.shuffled(3)[0]]
-        return chosen
-    values = ordinary.for_operator(draw)
-    # Odd multiples of 2^p and 2^q, scaled by 2^-(p+q+1), end in one half. 1/255 has no exact ties.
-    zeros = draw.by_case(lambda params: max(0, round(-log2(params["scale"])) - 1 + draw.operand) // 2)
-    shift = zeros.astype(values.dtype)
-    odd_multiples: Array = ((values >> shift) | 1) << shift
-    return odd_multiples
+    factors = np.array([0.75, 1.5, 3, 6, -0.75, -1.5, -3, -6], numpy_dtype(draw.dtype))
+    chosen: Array = factors[draw.shuffled(3)[0]]
+    return chosen

@@ -4,7 +4,7 @@ Only 32-bit integer arithmetic is used, so that no generator's version can chang
 case gets the same values alone as in any batch.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import repeat
 from typing import Any
@@ -12,7 +12,7 @@ from zlib import crc32
 
 import numpy as np
 
-from opsweep_cases.case_list import CaseList
+from opsweep_cases.configuration import Configuration
 from opsweep_cases.dtypes import Array
 
 # Small enough for every temporary to stay in the processor's cache.
@@ -52,13 +52,19 @@ def _salted(keys: Array, salt: int) -> Array:
 class Source:
     """What the elements of a batch share: one key and some sizes for each case."""
 
-    def __init__(self, cases: CaseList, seed: int, sizes: Sequence[Array]) -> None:
-        self.cases = cases
-        self.op = cases.op
-        self.dtypes = cases.dtypes
-        start = crc32(f"{seed}/{cases.prefix}".encode())
-        checksums = map(crc32, map(str.encode, cases.texts), repeat(start))
-        self.keys = mix(np.fromiter(checksums, np.uint32, len(cases)))
+    def __init__(
+        self,
+        start: str,
+        dtypes: Sequence[str],
+        configurations: Sequence[Configuration],
+        sizes: Sequence[Array],
+    ) -> None:
+        """`start` is the seed, and what stands before the configuration in each id."""
+        self.configurations = configurations
+        self.dtypes = dtypes
+        texts = [configuration.text.encode() for configuration in configurations]
+        checksums = map(crc32, texts, repeat(crc32(start.encode())))
+        self.keys = mix(np.fromiter(checksums, np.uint32, len(texts)))
         self.sizes = sizes
         self.operand_keys = [_salted(self.keys, operand + 1) for operand in range(len(sizes))]
 
@@ -129,14 +135,17 @@ class Draw:
 
     def by_case(self, value_of: Callable[[Mapping[str, Any]], int]) -> Array:
         """A small number worked out from the params of each element's case."""
-        values = np.array(
-            [
-                value_of(configuration.params)
-                for configuration in self.source.cases.configurations[self.owners]
-            ],
-            np.int8,
-        )
-        return values.repeat(self.counts)
+        configurations = self.source.configurations[self.owners]
+        return np.array([value_of(each.params) for each in configurations], np.int8).repeat(self.counts)
+
+    def tensors(self) -> Iterator[tuple[Configuration, slice]]:
+        """Each case that has some of the elements, and where they are."""
+        stops = self.counts.cumsum().tolist()
+        for configuration, start, stop in zip(
+            self.source.configurations[self.owners], [0, *stops], stops, strict=False
+        ):
+            if stop > start:
+                yield configuration, slice(start, stop)
 
     def case_noise(self, salt: int) -> Array:
         """32 random bits that all of a case's inputs share."""

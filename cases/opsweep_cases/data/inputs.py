@@ -1,23 +1,15 @@
 """The inputs of a batch of cases."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from math import prod
 
 import numpy as np
 
 from opsweep_cases.case import Case
 from opsweep_cases.case_list import CaseList
-from opsweep_cases.data import awkward, ordinary
 from opsweep_cases.data.draw import CHUNK, Draw, Source
 from opsweep_cases.dtypes import Array, numpy_dtype
-
-_KINDS: dict[str, Callable[[Draw], Array]] = {
-    "ordinary": ordinary.for_operator,
-    "special": awkward.special,
-    "edges": awkward.edges,
-    "near": awkward.near,
-    "ties": awkward.ties,
-}
+from opsweep_cases.literals import read_elements
 
 
 def input_sizes(cases: CaseList) -> list[Array]:
@@ -48,7 +40,8 @@ class Inputs:
     def __init__(self, cases: Sequence[Case], seed: int, sizes: Sequence[Array] = ()) -> None:
         """`sizes` are those of `input_sizes`, if they are at hand."""
         self.cases = cases = CaseList.of(cases)
-        self._source = source = Source(cases, seed, sizes or input_sizes(cases))
+        sizes = sizes or input_sizes(cases)
+        self._source = source = Source(f"{seed}/{cases.prefix}", cases.dtypes, cases.configurations, sizes)
         self.starts = [np.concatenate(([0], np.cumsum(sizes))) for sizes in source.sizes]
         self._columns: list[Array] = []
         # Each step draws one chunk. `columns` takes the steps that nobody else has.
@@ -62,7 +55,7 @@ class Inputs:
         return self._columns
 
     def _fill(self) -> Iterator[None]:
-        recipe = _KINDS[self.cases.configurations[0].data]
+        recipe = self.cases.operator.recipes(self.cases.dtypes)[self.cases.configurations[0].data]
         columns = []
         for operand, starts in enumerate(self.starts):
             columns.append(np.empty(starts[-1], numpy_dtype(self.cases.dtypes[operand])))
@@ -70,6 +63,12 @@ class Inputs:
             for draw in _draws(self._source, operand, starts):
                 columns[-1][done : (done := done + len(draw.index))] = recipe(draw)
                 yield
+        for number, configuration in enumerate(self.cases.configurations):
+            for operand, texts in configuration.literals:
+                start = self.starts[operand][number]
+                columns[operand][start : start + len(texts)] = read_elements(
+                    texts, self.cases.dtypes[operand]
+                )
         self._columns = columns
 
     def flat(self, number: int, operand: int) -> Array:

@@ -1,6 +1,7 @@
 """The families of cases. Each is a function of the depth, beside a docstring that says what it is for."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 
 from opsweep_cases.case_set import CaseSet
 from opsweep_cases.families import (
@@ -20,10 +21,15 @@ from opsweep_cases.families import (
     variants,
     vector_tails,
 )
+from opsweep_cases.operators import OPERATORS
 
-# A known-failures file names cases by their places in these lists. So a release that changes a list must
-# raise this number, and still be able to list each earlier edition.
-EDITION = 1
+
+def _own_case_sets(kind: str, depth: str) -> Iterator[CaseSet]:
+    """Those that the definitions of one kind list themselves."""
+    return (
+        each for operator in OPERATORS.values() if operator.kind == kind for each in operator.case_sets(depth)
+    )
+
 
 FAMILIES: dict[str, Callable[[str], Iterator[CaseSet]]] = {
     "broadcast": broadcast.case_sets,
@@ -35,6 +41,7 @@ FAMILIES: dict[str, Callable[[str], Iterator[CaseSet]]] = {
     "pixelwise_mul": pixelwise_mul.case_sets,
     "arithmetic_add": arithmetic_add.case_sets,
     "laplacian": laplacian.case_sets,
+    **{each.kind: partial(_own_case_sets, each.kind) for each in OPERATORS.values() if each.kind},
     "vector_tails": vector_tails.case_sets,
     "values": values.case_sets,
     "empty": empty.case_sets,

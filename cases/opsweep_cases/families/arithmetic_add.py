@@ -11,7 +11,8 @@ from opsweep_cases.case import Params, Shape
 from opsweep_cases.case_set import CaseSet, by_depth
 from opsweep_cases.configuration import Configuration
 from opsweep_cases.dtypes import FLOATS
-from opsweep_cases.operators import OVERFLOWS, SIGNATURES, arithmetic_add_outputs
+from opsweep_cases.operators import OPERATORS, SIGNATURES
+from opsweep_cases.operators.arm import OVERFLOWS, arithmetic_add_outputs
 
 _WIDTHS = (2, 3, 14, 15, 16, 17, 18, 27, 31, 32, 33)
 
@@ -24,7 +25,9 @@ def _pairs(width: int) -> list[tuple[Shape, Shape]]:
 @cache
 def _borders(out_dtype: str, data: str) -> Sequence[Configuration]:
     return [
-        Configuration(*pair, params=Params(overflow=overflow, out_dtype=out_dtype), data=data)
+        OPERATORS["arithmetic_add"].configuration(
+            *pair, params=Params(overflow=overflow, out_dtype=out_dtype), data=data
+        )
         for overflow, width in product(OVERFLOWS, _WIDTHS)
         for pair in _pairs(width)
     ]

@@ -6,12 +6,15 @@ Catches a narrow index, a launch grid that is clipped, and work split wrongly am
 from collections.abc import Iterator, Sequence
 from functools import cache, partial
 
-from opsweep_cases.case import Shape
+from opsweep_cases.case import Shape, Signature
 from opsweep_cases.case_set import CaseSet, by_depth
-from opsweep_cases.configuration import Configuration, SliceConfiguration
-from opsweep_cases.families.operands import BROADCASTING_OPS, Pair, configurations_for, signatures, style_of
-from opsweep_cases.operators import Signature
-from opsweep_cases.shapes import main_patterns
+from opsweep_cases.configuration import Configuration
+from opsweep_cases.dtypes import DTYPES
+from opsweep_cases.families.operands import BROADCASTING_OPS, Style, configurations_for, style_of
+from opsweep_cases.families.tries import tries_on
+from opsweep_cases.operators import OPERATORS, main_dtype
+from opsweep_cases.operators.slice import SliceConfiguration
+from opsweep_cases.shapes import Pair, main_patterns
 from opsweep_cases.slices import WHOLE, Position
 
 _USUAL_DTYPES = ("int8", "int16", "float32", "int64")
@@ -44,7 +47,7 @@ _PAIRS: dict[str, list[Pair]] = {
 
 
 @cache
-def _configurations(style: str, size: str) -> Sequence[Configuration]:
+def _configurations(style: Style, size: str) -> Sequence[Configuration]:
     return configurations_for(style, _PAIRS[size])
 
 
@@ -60,16 +63,20 @@ def _slices(shape: Shape) -> Sequence[Configuration]:
 
 def _one_of_each_size(op: str) -> list[Signature]:
     """For each element size that the operator has, one signature: the most usual one if it has that."""
-    alike = [dtypes for _, dtypes in signatures([op]) if len(set(dtypes[-2:])) == 1 and dtypes[-1] != "bool"]
-    usual_last = sorted(alike, key=lambda dtypes: (dtypes[-1] in _USUAL_DTYPES, dtypes[-1] != "bfloat16"))
-    return list({"".join(filter(str.isdigit, dtypes[-1])): dtypes for dtypes in usual_last}.values())
+    operator = OPERATORS[op]
+    alike = {main_dtype(op, own): own for own in operator.signatures if len(operator.value_dtypes(own)) == 1}
+    usual_last = sorted(
+        alike.keys() - {"bool"},
+        key=lambda name: (name in _USUAL_DTYPES, name != "bfloat16", DTYPES.index(name)),
+    )
+    return list({"".join(filter(str.isdigit, name)): alike[name] for name in usual_last}.values())
 
 
 def case_sets(depth: str) -> Iterator[CaseSet]:
     for op in BROADCASTING_OPS:
         for dtypes in _one_of_each_size(op):
             candidates = partial(_configurations, style_of(op, dtypes))
-            is_witness = (op, dtypes[-1]) in _QUICK
+            is_witness = (op, main_dtype(op, dtypes)) in _QUICK
             yield CaseSet(
                 op, dtypes, partial(candidates, "past 2^16"), by_depth(depth, quick=8 if is_witness else 0)
             )
@@ -83,18 +90,23 @@ def case_sets(depth: str) -> Iterator[CaseSet]:
         yield CaseSet(
             "strided_slice", dtypes, partial(_slices, (1023, 1033)), by_depth(depth, quick=0, standard=2)
         )
+    yield from tries_on([(131, 503), (65539, 2), (2, 65539), (67, 3, 331)], depth, quick=2, others=2)
+    yield from tries_on([(1021, 1031), (1048583,)], depth, quick=0, standard=4, others=0)
 
 
 def large_case_sets(depth: str) -> Iterator[CaseSet]:
     """Hundreds of megabytes: Arm's four large pairs, launch-grid limits, and indices past 2^31."""
     large = partial(CaseSet, large=True)
-    for op, dtypes in signatures(["add", "pixelwise_mul", "arithmetic_add"]):
-        if dtypes[0] == "float32":
-            candidates = partial(_configurations, style_of(op, dtypes), "arm")
-            yield large(op, dtypes, candidates, by_depth(depth, quick=int(op == "add")))
-    yield large("add", ("float32",) * 2, partial(_configurations, "binary", "grid"), by_depth(depth, quick=1))
+    for op, quick in (("add", 1), ("pixelwise_mul", 0), ("arithmetic_add", 0)):
+        dtypes = OPERATORS[op].main_signature
+        yield large(
+            op, dtypes, partial(_configurations, style_of(op, dtypes), "arm"), by_depth(depth, quick=quick)
+        )
     yield large(
-        "add", ("int8",) * 2, partial(_configurations, "binary", "past 2^31"), by_depth(depth, quick=1)
+        "add", ("float32",) * 2, partial(_configurations, Style("add"), "grid"), by_depth(depth, quick=1)
+    )
+    yield large(
+        "add", ("int8",) * 2, partial(_configurations, Style("add"), "past 2^31"), by_depth(depth, quick=1)
     )
     yield large(
         "strided_slice", ("int8",), partial(_slices, (2**16 + 3, 2**15 + 1)), by_depth(depth, quick=0)

@@ -8,6 +8,7 @@ from opsweep_cases.case_set import ALL, CaseSet, LazyConfigurations, by_depth
 from opsweep_cases.configuration import Configuration
 from opsweep_cases.families.operands import (
     BROADCASTING_OPS,
+    Style,
     configurations_for,
     is_main,
     signatures,
@@ -17,12 +18,12 @@ from opsweep_cases.shapes import ARM_SMALL_PAIRS, DISTINCT, THREES, pairs_of_ran
 
 
 @cache
-def _patterns(style: str, *ranks: int) -> Sequence[Configuration]:
+def _patterns(style: Style, *ranks: int) -> Sequence[Configuration]:
     return configurations_for(style, [pair for rank in ranks for pair in pairs_of_rank(rank)])
 
 
 @cache
-def _arm_pairs(style: str) -> Sequence[Configuration]:
+def _arm_pairs(style: Style) -> Sequence[Configuration]:
     return configurations_for(style, ARM_SMALL_PAIRS)
 
 
@@ -35,7 +36,7 @@ def _triples() -> Sequence[Configuration]:
 
 
 @cache
-def _alternating(style: str) -> Sequence[Configuration]:
+def _alternating(style: Style) -> Sequence[Configuration]:
     """No two neighbouring axes merge, so a kernel needs the whole rank."""
     pairs = []
     for rank, extents in product((5, 6, 7), ((2,) * 7, (2, 3, 2, 4, 2, 3, 5))):
@@ -57,6 +58,8 @@ def case_sets(depth: str) -> Iterator[CaseSet]:
             yield CaseSet(op, dtypes, partial(_patterns, style, *ranks), count)
         yield CaseSet(op, dtypes, partial(_arm_pairs, style), by_depth(depth, quick=1 if main else 0))
         yield CaseSet(op, dtypes, partial(_alternating, style), by_depth(depth, quick=3 if main else 0))
-        if op == "where":
-            count = by_depth(depth, quick=40 if main else 3, standard=ALL if main else 300)
-            yield CaseSet(op, dtypes, _triples, count)
+    for op, dtypes in signatures(["where"]):
+        main = is_main(op, dtypes)
+        yield CaseSet(
+            op, dtypes, _triples, by_depth(depth, quick=40 if main else 3, standard=ALL if main else 300)
+        )

@@ -8,7 +8,8 @@ from opsweep_cases.case import PLAIN, Params, Shape, Variant
 from opsweep_cases.case_set import ALL, CaseSet, LazyConfigurations, by_depth
 from opsweep_cases.configuration import Configuration
 from opsweep_cases.dtypes import FLOATS
-from opsweep_cases.operators import FLOAT_CHAIN_OPS, INTEGER_CHAIN_OPS, SIGNATURES
+from opsweep_cases.operators import OPERATORS, SIGNATURES
+from opsweep_cases.operators.chain import FLOAT_CHAIN_OPS, INTEGER_CHAIN_OPS
 from opsweep_cases.slices import WHOLE, Position, slice_params
 
 _X = (2, 3, 4, 5)
@@ -37,7 +38,7 @@ _CUTS = (
 def _arithmetic(ops: tuple[str, ...], triples: str, variant: Variant) -> Sequence[Configuration]:
     def make(recipe: tuple[str, str, tuple[Shape, ...]]) -> Configuration:
         steps = (Params(op=recipe[0]), Params(op=recipe[1]))
-        return Configuration(*recipe[2], params=Params(steps=steps), variant=variant)
+        return OPERATORS["chain"].configuration(*recipe[2], params=Params(steps=steps), variant=variant)
 
     return LazyConfigurations(list(product(ops, ops, _TRIPLES[triples])), make)
 
@@ -47,7 +48,7 @@ def _slices() -> Sequence[Configuration]:
     def make(recipe: tuple[Position, Position, int, int]) -> Configuration:
         cuts = ([*[WHOLE] * recipe[2], recipe[0]], [*[WHOLE] * recipe[3], recipe[1]])
         steps = tuple(Params(op="strided_slice", **slice_params(positions)) for positions in cuts)
-        return Configuration((9, 11), params=Params(steps=steps))
+        return OPERATORS["chain"].configuration((9, 11), params=Params(steps=steps))
 
     return LazyConfigurations(list(product(_CUTS, _CUTS, (0, 1), (0, 1))), make)
 

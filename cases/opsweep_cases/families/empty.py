@@ -5,21 +5,24 @@ from functools import cache, partial
 from itertools import product
 
 from opsweep_cases.case_set import ALL, CaseSet, by_depth
-from opsweep_cases.configuration import Configuration, SliceConfiguration
+from opsweep_cases.configuration import Configuration
 from opsweep_cases.families.operands import (
     BROADCASTING_OPS,
+    Style,
     configurations_for,
     is_main,
     signatures,
     style_of,
 )
+from opsweep_cases.families.tries import tries_on
 from opsweep_cases.operators import SIGNATURES
+from opsweep_cases.operators.slice import SliceConfiguration
 from opsweep_cases.shapes import shapes_within
 from opsweep_cases.slices import WHOLE, Position
 
 
 @cache
-def _pairs(style: str) -> Sequence[Configuration]:
+def _pairs(style: Style) -> Sequence[Configuration]:
     pairs = (
         (left, right)
         for extents in ((0, 3), (3, 0), (0, 0), (2, 0, 3))
@@ -49,3 +52,4 @@ def case_sets(depth: str) -> Iterator[CaseSet]:
         yield CaseSet(
             "strided_slice", dtypes, _slices, by_depth(depth, quick=4 * main, standard=ALL if main else 6)
         )
+    yield from tries_on([(0,), (0, 3), (3, 0), (0, 0), (2, 0, 3)], depth, quick=8, others=4)

@@ -8,7 +8,8 @@ from opsweep_cases.case import Params
 from opsweep_cases.case_set import CaseSet, by_depth
 from opsweep_cases.configuration import Configuration
 from opsweep_cases.dtypes import FLOATS
-from opsweep_cases.operators import OVERFLOWS, PIXELWISE_SCALES, ROUNDINGS, SIGNATURES
+from opsweep_cases.operators import OPERATORS, SIGNATURES
+from opsweep_cases.operators.arm import OVERFLOWS, PIXELWISE_SCALES, ROUNDINGS
 
 _PAIRS = (((3, 37), (3, 37)), ((3, 19), (3, 1)), ((1,), (35,)), ((3,), (1,)), ((9, 9), (2, 1, 9)))
 
@@ -19,7 +20,8 @@ def _policies(data: str) -> Sequence[Configuration]:
         Params(scale=scale, overflow=overflow, rounding=rounding)
         for scale, overflow, rounding in product(PIXELWISE_SCALES, OVERFLOWS, ROUNDINGS)
     ]
-    return [Configuration(*pair, params=params, data=data) for params in settings for pair in _PAIRS]
+    operator = OPERATORS["pixelwise_mul"]
+    return [operator.configuration(*pair, params=params, data=data) for params in settings for pair in _PAIRS]
 
 
 def case_sets(depth: str) -> Iterator[CaseSet]:

@@ -10,7 +10,8 @@ from functools import cache
 from opsweep_cases.case import Params, Shape
 from opsweep_cases.case_set import CaseSet, by_depth
 from opsweep_cases.configuration import Configuration
-from opsweep_cases.operators import NAMED_PARAMS, SIGNATURES, scale_of
+from opsweep_cases.operators import OPERATORS, SIGNATURES
+from opsweep_cases.parameters import ratio_of
 from opsweep_cases.shapes import shapes_within
 
 _LENGTHS = (*range(1, 68), 127, 128, 129)
@@ -29,7 +30,7 @@ _INPUTS = (
 
 _QUANTIZATIONS = (
     # The one in Arm's own tests.
-    (scale_of(5, 255), 20, scale_of(2, 255), 10, scale_of(1, 255), 5),
+    (ratio_of(5, 255), 20, ratio_of(2, 255), 10, ratio_of(1, 255), 5),
     # Powers of two land on ties; offsets near the middle leave few results clamped.
     (0.5, 128, 1 / 64, 128, 1.0, 127),
     (1.0, 100, 0.5, 128, 32.0, 10),
@@ -67,8 +68,10 @@ def _slopes() -> Sequence[Configuration]:
 @cache
 def _quantized() -> Sequence[Configuration]:
     pairs = dict.fromkeys(_one_wide_pairs() + slope_pairs())
-    settings = [Params(zip(NAMED_PARAMS["quantized_prelu"], row, strict=True)) for row in _QUANTIZATIONS]
-    return [Configuration(*pair, params=params) for params in settings for pair in pairs]
+    operator = OPERATORS["quantized_prelu"]
+    names = [parameter.name for parameter in operator.parameters]
+    settings = [Params(zip(names, row, strict=True)) for row in _QUANTIZATIONS]
+    return [operator.configuration(*pair, params=params) for params in settings for pair in pairs]
 
 
 def case_sets(depth: str) -> Iterator[CaseSet]:

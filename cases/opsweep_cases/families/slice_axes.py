@@ -9,8 +9,9 @@ from itertools import product
 
 from opsweep_cases.case import PLAIN, Shape, Variant
 from opsweep_cases.case_set import ALL, CaseSet, LazyConfigurations, by_depth
-from opsweep_cases.configuration import Configuration, SliceConfiguration
+from opsweep_cases.configuration import Configuration
 from opsweep_cases.operators import SIGNATURES
+from opsweep_cases.operators.slice import SliceConfiguration
 from opsweep_cases.slices import WHOLE, Position
 
 _SHAPES = ((6,), (5, 6), (4, 5, 6), (2, 4, 5, 6), (3, 2, 4, 3, 5), (2, 3, 2, 3, 2, 4), (2, 2, 3, 2, 2, 2, 3))

@@ -6,8 +6,9 @@ from itertools import product
 
 from opsweep_cases.case import Shape
 from opsweep_cases.case_set import ALL, CaseSet, LazyConfigurations, by_depth
-from opsweep_cases.configuration import Configuration, SliceConfiguration
+from opsweep_cases.configuration import Configuration
 from opsweep_cases.operators import SIGNATURES
+from opsweep_cases.operators.slice import SliceConfiguration
 from opsweep_cases.slices import EXTREMES, WHOLE, Position
 
 

@@ -5,8 +5,9 @@ from functools import cache, partial
 from itertools import count, product
 
 from opsweep_cases.case_set import ALL, CaseSet, LazyConfigurations, by_depth
-from opsweep_cases.configuration import Configuration, SliceConfiguration
+from opsweep_cases.configuration import Configuration
 from opsweep_cases.operators import SIGNATURES
+from opsweep_cases.operators.slice import SliceConfiguration
 from opsweep_cases.slices import Position, axes_of
 
 # Three elements are the fewest on which both a begin and an end mask change the result.

@@ -5,8 +5,9 @@ Its GPU plugin once ignored shrink and sized negative bounds wrongly on these.
 
 from collections.abc import Iterator
 
+from opsweep_cases.case_list import configuration_of
 from opsweep_cases.case_set import CaseSet
-from opsweep_cases.parse import parse_parts
+from opsweep_cases.parse import parse_case
 
 # Each id, less its operator, with the output shape that OpenVINO gives.
 REGRESSIONS = (
@@ -40,5 +41,5 @@ REGRESSIONS = (
 
 def case_sets(depth: str) -> Iterator[CaseSet]:
     for text, _ in REGRESSIONS:
-        op, dtypes, configurations = parse_parts(f"strided_slice/{text}")
-        yield CaseSet(op, dtypes, configurations.copy)
+        case = parse_case(f"strided_slice/{text}")
+        yield CaseSet(case.op, case.dtypes, [configuration_of(case)].copy)

@@ -8,19 +8,21 @@ from collections.abc import Iterator, Sequence
 from functools import cache, partial
 
 from opsweep_cases.case_set import ALL, CaseSet, by_depth
-from opsweep_cases.configuration import Configuration, SliceConfiguration
+from opsweep_cases.configuration import Configuration
 from opsweep_cases.data.awkward import TABLE_SLOTS
 from opsweep_cases.families.operands import (
     CORE_OPS,
-    Pair,
+    Style,
     awkward_kinds,
     configurations_for,
     is_main,
     signatures,
     style_of,
 )
+from opsweep_cases.families.tries import tries_on
 from opsweep_cases.families.vector_tails import tail_pairs
-from opsweep_cases.shapes import main_patterns
+from opsweep_cases.operators.slice import SliceConfiguration
+from opsweep_cases.shapes import Pair, main_patterns
 from opsweep_cases.slices import Position
 
 _SLOTS = TABLE_SLOTS
@@ -48,7 +50,7 @@ def lone_pairs() -> list[Pair]:
 
 
 @cache
-def _configurations(style: str, data: str, part: str) -> Sequence[Configuration]:
+def _configurations(style: Style, data: str, part: str) -> Sequence[Configuration]:
     parts = {
         "dense": _DENSE,
         "crossed": _CROSSED,
@@ -82,3 +84,6 @@ def case_sets(depth: str) -> Iterator[CaseSet]:
     for op, dtypes in signatures(["strided_slice"]):
         for data in awkward_kinds(op, dtypes):
             yield CaseSet(op, dtypes, partial(_moved, data), by_depth(depth, quick=1))
+    shapes = [(4 * _SLOTS + 3,), (8 * _SLOTS + 3, 2), (3, 2 * _SLOTS + 3)]
+    for data in ("special", "edges"):
+        yield from tries_on(shapes, depth, quick=4, others=ALL, data=data)

@@ -1,16 +1,18 @@
 """The same operators, fed in the ways that only some backends can tell apart."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from functools import cache, partial
 from itertools import product
 
-from opsweep_cases.case import LAYOUTS, Variant
+from opsweep_cases.case import LAYOUTS, CaseError, Variant
 from opsweep_cases.case_set import ALL, CaseSet, LazyConfigurations, by_depth
 from opsweep_cases.configuration import Configuration
+from opsweep_cases.definition import Operator, Shapes, Values
 from opsweep_cases.families import prelu, slice_bounds, slice_masks
 from opsweep_cases.families.operands import (
     CORE_OPS,
-    Pair,
+    Style,
     awkward_kinds,
     is_main,
     signatures,
@@ -18,12 +20,14 @@ from opsweep_cases.families.operands import (
     varied_configurations,
 )
 from opsweep_cases.families.slice_axes import axis_cuts, cut_configuration
+from opsweep_cases.families.tries import tries_on
 from opsweep_cases.families.values import lone_pairs
-from opsweep_cases.operators import COMPARISONS, SIGNATURES
-from opsweep_cases.shapes import fits_within, main_patterns, pairs_of_rank
+from opsweep_cases.operators import OPERATORS, SIGNATURES
+from opsweep_cases.shapes import Pair, fits_within, main_patterns, pairs_of_rank
 from opsweep_cases.slices import WHOLE, Position
 
 _CONSTANTS = [Variant(constants=numbers) for numbers in ((0,), (1,), (0, 1))]
+_TRIED = ((5,), (3, 17), (4, 4), (2, 3, 4))
 _WIDE: list[Pair] = [*main_patterns(3, 17), *main_patterns(4, 32)]
 
 
@@ -33,7 +37,7 @@ def _low_ranks() -> list[Pair]:
 
 def _case_sets(
     depth: str,
-    candidates: Callable[[str], Sequence[Configuration]],
+    candidates: Callable[[Style], Sequence[Configuration]],
     ops: Sequence[str] = CORE_OPS,
     standard: int = 150,
 ) -> Iterator[CaseSet]:
@@ -57,13 +61,13 @@ def _slice_case_sets(
 
 
 @cache
-def _baked(style: str) -> Sequence[Configuration]:
+def _baked(style: Style) -> Sequence[Configuration]:
     channels = [pair for x, slope in prelu.slope_pairs() for pair in ((x, slope), (slope, x)) if len(x) == 4]
     return varied_configurations(style, product(dict.fromkeys(_low_ranks() + _WIDE + channels), _CONSTANTS))
 
 
 @cache
-def _baked_values(style: str, data: str) -> Sequence[Configuration]:
+def _baked_values(style: Style, data: str) -> Sequence[Configuration]:
     """A constant's value can pick the kernel, as when pow by 0.5 becomes a square root."""
     lone = [(pair, _CONSTANTS[1] if pair[1] == () else _CONSTANTS[0]) for pair in lone_pairs()]
     return varied_configurations(
@@ -73,7 +77,7 @@ def _baked_values(style: str, data: str) -> Sequence[Configuration]:
 
 @cache
 def _baked_slopes() -> Sequence[Configuration]:
-    return varied_configurations("prelu", product(prelu.slope_pairs(), _CONSTANTS[1:2]))
+    return varied_configurations(Style("prelu"), product(prelu.slope_pairs(), _CONSTANTS[1:2]))
 
 
 @cache
@@ -88,12 +92,20 @@ def _baked_slices(variant: Variant) -> Sequence[Configuration]:
     return LazyConfigurations(recipes, lambda recipe: recipe[0][recipe[1]].varied(variant))
 
 
+def _constant_variants(operator: Operator, shapes: Shapes, params: Values) -> Iterator[Variant]:
+    numbers = tuple(range(len(shapes)))
+    for baked in dict.fromkeys([*zip(numbers), numbers[1:] or numbers, numbers]):
+        yield Variant(constants=baked)
+    if operator.can_feed(params):
+        yield Variant(fed_params=True)
+
+
 def constants(depth: str) -> Iterator[CaseSet]:
     """Operands and bounds baked into the model, or not: catches wrong folding and weight-only kernels."""
     yield from _case_sets(depth, _baked, standard=400)
     # A folder has integer arithmetic of its own, which the quick depth would otherwise never meet.
     for op in ("add", "sub", "mul", "div"):
-        yield CaseSet(op, ("int32",) * 2, partial(_baked, "binary"), 6)
+        yield CaseSet(op, ("int32",) * 2, partial(_baked, Style("add")), 6)
     for op, dtypes in signatures(CORE_OPS):
         main = is_main(op, dtypes)
         for data in awkward_kinds(op, dtypes)[:1]:
@@ -106,10 +118,11 @@ def constants(depth: str) -> Iterator[CaseSet]:
         )
     for variant in (Variant(runtime_bounds=True), _CONSTANTS[0]):
         yield from _slice_case_sets(depth, partial(_baked_slices, variant), standard=600)
+    yield from tries_on([(), (0, 3), *_TRIED], depth, quick=12, others=8, variants=_constant_variants)
 
 
 @cache
-def _rerun(style: str) -> Sequence[Configuration]:
+def _rerun(style: Style) -> Sequence[Configuration]:
     shapes = ((3, 5), (1, 5), (3, 1), (1, 1))
     pairs: list[Pair] = [*product(shapes, shapes), ((2, 17), (2, 17)), ((4, 9), (4, 1)), ((5, 3), (1, 3))]
     return varied_configurations(
@@ -135,15 +148,31 @@ def _rerun_bounds() -> Sequence[Configuration]:
     ]
 
 
+def _rerun_variants(operator: Operator, shapes: Shapes, params: Values) -> Iterator[Variant]:
+    for changes in product((-1, 0, 3), repeat=len(shapes)):
+        earlier = tuple(
+            tuple(n + change for n in shape) for shape, change in zip(shapes, changes, strict=True)
+        )
+        with suppress(CaseError):
+            operator.output_shape(earlier, params)
+            operator.check_rerun(shapes, earlier, params)
+            # Only once, where an input is a scalar.
+            if any(changes) and all(
+                shape or not change for shape, change in zip(shapes, changes, strict=True)
+            ):
+                yield Variant(after=earlier)
+
+
 def reruns(depth: str) -> Iterator[CaseSet]:
     """One loaded model on other shapes first: catches a plan, stride or buffer kept from last time."""
     yield from _case_sets(depth, _rerun, standard=100)
     yield from _slice_case_sets(depth, _rerun_slices, standard=ALL)
     yield CaseSet("strided_slice", ("float32",), _rerun_bounds)
+    yield from tries_on(_TRIED, depth, quick=6, standard=100, others=4, variants=_rerun_variants)
 
 
 @cache
-def _laid_out(style: str) -> Sequence[Configuration]:
+def _laid_out(style: Style) -> Sequence[Configuration]:
     pairs: list[Pair] = [
         *_WIDE,
         ((2, 3, 9), (2, 3, 9)),
@@ -163,14 +192,19 @@ def _laid_out_slices() -> Sequence[Configuration]:
     ]
 
 
+def _layout_variants(operator: Operator, shapes: Shapes, params: Values) -> Iterator[Variant]:
+    return (Variant(layouts=(layout,) * len(shapes)) for layout in LAYOUTS[1:])
+
+
 def layouts(depth: str) -> Iterator[CaseSet]:
     """Fortran-ordered and strided inputs: catches a flat path taken because the shapes match."""
     yield from _case_sets(depth, _laid_out)
     yield from _slice_case_sets(depth, _laid_out_slices, standard=ALL)
+    yield from tries_on(_TRIED, depth, quick=6, others=6, variants=_layout_variants)
 
 
 @cache
-def _in_place(style: str) -> Sequence[Configuration]:
+def _in_place(style: Style) -> Sequence[Configuration]:
     pairs = [pair for length in (3, 8, 17, 35, 129) for pair in main_patterns(3, length)]
     recipes = [
         (pair, Variant(alias=side))
@@ -183,4 +217,4 @@ def _in_place(style: str) -> Sequence[Configuration]:
 
 def aliasing(depth: str) -> Iterator[CaseSet]:
     """The output over an input: catches an element read after it was written, as by an overlapped tail."""
-    yield from _case_sets(depth, _in_place, [op for op in CORE_OPS if op not in COMPARISONS])
+    yield from _case_sets(depth, _in_place, [op for op in CORE_OPS if "alias" in OPERATORS[op].variants])

@@ -4,17 +4,19 @@ from collections.abc import Iterator, Sequence
 from functools import cache, partial
 
 from opsweep_cases.case_set import CaseSet, by_depth
-from opsweep_cases.configuration import Configuration, SliceConfiguration
+from opsweep_cases.configuration import Configuration
 from opsweep_cases.families.operands import (
     BROADCASTING_OPS,
-    Pair,
+    Style,
     configurations_for,
     is_main,
     signatures,
     style_of,
 )
+from opsweep_cases.families.tries import tries_on
 from opsweep_cases.operators import SIGNATURES
-from opsweep_cases.shapes import VECTOR_LENGTHS, main_patterns
+from opsweep_cases.operators.slice import SliceConfiguration
+from opsweep_cases.shapes import VECTOR_LENGTHS, Pair, main_patterns
 from opsweep_cases.slices import WHOLE, Position
 
 
@@ -26,7 +28,7 @@ def tail_pairs() -> Iterator[Pair]:
 
 
 @cache
-def _tails(style: str) -> Sequence[Configuration]:
+def _tails(style: Style) -> Sequence[Configuration]:
     return configurations_for(style, tail_pairs())
 
 
@@ -51,3 +53,5 @@ def case_sets(depth: str) -> Iterator[CaseSet]:
         yield CaseSet(op, dtypes, partial(_tails, style_of(op, dtypes)), count)
     for dtypes in SIGNATURES["strided_slice"]:
         yield CaseSet("strided_slice", dtypes, _sliced_rows, by_depth(depth, quick=3))
+    shapes = [shape for n in VECTOR_LENGTHS for shape in ((n,), (3, n), (n, 3))]
+    yield from tries_on(shapes, depth, quick=12, others=40)

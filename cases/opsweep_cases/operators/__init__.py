@@ -1,67 +1,66 @@
-"""The operators, with the input dtypes and parameters that each takes."""
+"""The operators: a file for each kind, and a line here."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Sequence
+from typing import TypeVar
 
-import numpy as np
+from opsweep_cases.case import Case, Shape, Signature
+from opsweep_cases.case_set import FIRST_EDITION
+from opsweep_cases.definition import Operator, Step
+from opsweep_cases.kinds import gathered
 
-from opsweep_cases.dtypes import DTYPES, FLOATS, INTEGERS, NUMBERS
-
-Signature = tuple[str, ...]
-
-MAX_PYRAMID_LEVELS = 4
-COMPARISONS = ("equal", "greater", "less")
-
-
-def _alike(dtypes: Iterable[str], *input_counts: int) -> tuple[Signature, ...]:
-    return tuple((dtype,) * count for dtype in dtypes for count in input_counts)
-
-
-_ARM_PAIRS = (("uint8", "int16"), *_alike(("uint8", "int16", "float16", "float32"), 2))
-
-BINARY_SIGNATURES: dict[str, tuple[Signature, ...]] = {
-    **dict.fromkeys(("add", "sub", "mul", "squared_diff", "div"), _alike(NUMBERS, 2)),
-    "pow": _alike(FLOATS, 2),
-    **dict.fromkeys(("min", "max", "greater", "less"), _alike(NUMBERS, 2)),
-    "equal": _alike(DTYPES, 2),
-    **dict.fromkeys(("bitwise_and", "bitwise_or", "bitwise_xor"), _alike(INTEGERS, 2)),
+OPERATORS: dict[str, Operator] = gathered(
+    __name__,
+    "binary",
+    "where",
+    "prelu",
+    "slice",
+    "arm",
+    "chain",
+)
+OPS = tuple(OPERATORS)
+FIRST_OPS = tuple(op for op in OPS if OPERATORS[op].edition == FIRST_EDITION)
+SIGNATURES = {op: operator.signatures for op, operator in OPERATORS.items()}
+# Each with its wording.
+DATA_KINDS = {
+    "ordinary": "ordinary data",
+    "special": "special values",
+    "edges": "integer edges",
+    "near": "near-equal operands",
+    "ties": "rounding ties",
+    **{kind: text for operator in OPERATORS.values() for kind, text in operator.data_words.items()},
 }
 
-SIGNATURES: dict[str, tuple[Signature, ...]] = {
-    **BINARY_SIGNATURES,
-    "where": tuple(("bool", dtype, dtype) for dtype in DTYPES),
-    "prelu": _alike(NUMBERS, 2),
-    "strided_slice": _alike(DTYPES, 1),
-    "pixelwise_mul": _ARM_PAIRS,
-    "arithmetic_add": (*_ARM_PAIRS, ("int16", "uint8")),
-    "quantized_prelu": _alike(("uint8",), 2),
-    "laplacian_reconstruct": _alike(("int16",), *range(2, MAX_PYRAMID_LEVELS + 2)),
-    "chain": _alike(NUMBERS, 3) + _alike(DTYPES, 1),
-}
-OPS = tuple(SIGNATURES)
-
-OVERFLOWS = ("wrap", "saturate")
-ROUNDINGS = ("to_zero", "nearest_up", "nearest_even")
-
-# In the order in which an id spells them.
-NAMED_PARAMS: dict[str, tuple[str, ...]] = {
-    "pixelwise_mul": ("scale", "overflow", "rounding"),
-    "arithmetic_add": ("overflow", "out_dtype"),
-    "quantized_prelu": ("x_scale", "x_offset", "slope_scale", "slope_offset", "out_scale", "out_offset"),
-}
-
-INTEGER_CHAIN_OPS = ("add", "sub", "mul", "min", "max")
-FLOAT_CHAIN_OPS = (*INTEGER_CHAIN_OPS, "div", "pow")
+T = TypeVar("T")
 
 
-def scale_of(numerator: int, denominator: int) -> float:
-    """Arm keeps scales in float32, and the rounding shows in its results."""
-    return float(np.float32(numerator / denominator))
+def main_dtype(op: str, dtypes: Signature) -> str:
+    return dtypes[OPERATORS[op].main_input]
 
 
-PIXELWISE_SCALES = (*(scale_of(1, 2**shift) for shift in range(16)), scale_of(1, 255))
+def dtype_of(case: Case) -> str:
+    """Its main one."""
+    return main_dtype(case.op, case.dtypes)
 
 
-def arithmetic_add_outputs(dtypes: Signature) -> tuple[str, ...]:
-    if dtypes == ("uint8", "uint8"):
-        return ("uint8", "int16")
-    return ("int16",) if "int16" in dtypes else dtypes[:1]
+def output_shape(case: Case) -> Shape:
+    return OPERATORS[case.op].output_shape(case.shapes, case.params)
+
+
+def output_dtype(case: Case) -> str:
+    return OPERATORS[case.op].output_dtype(case.dtypes, case.params)
+
+
+def input_names(case: Case) -> Sequence[str]:
+    return OPERATORS[case.op].input_names(case.dtypes, case.params)
+
+
+def steps_of(case: Case) -> Sequence[Step]:
+    return OPERATORS[case.op].steps(case)
+
+
+def run_steps(case: Case, inputs: Sequence[T], apply: Callable[[Case, Sequence[T]], T]) -> T:
+    """Takes a case apart for a backend that knows one operator at a time."""
+    values = list(inputs)
+    for step, sources in steps_of(case):
+        values.append(apply(step, [values[source] for source in sources]))
+    return values[-1]

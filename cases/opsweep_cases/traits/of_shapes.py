@@ -7,14 +7,13 @@ from math import prod
 from operator import ne
 
 from opsweep_cases.case import Shape
+from opsweep_cases.shapes import broadcast_shape
 from opsweep_cases.traits.general import MAX_CACHED, Traits, present
-from opsweep_cases.validate import broadcast_shape
 
 
 @lru_cache(maxsize=MAX_CACHED)
-def operand_traits(shapes: tuple[Shape, ...], is_pyramid: bool) -> Traits:
-    if is_pyramid:
-        return size_traits(shapes, shapes[-1])
+def operand_traits(shapes: tuple[Shape, ...]) -> Traits:
+    """Of two or more operands that broadcast."""
     output = broadcast_shape(shapes)
     return _broadcast_traits(shapes, output) | size_traits(shapes, output)
 

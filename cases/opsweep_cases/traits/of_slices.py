@@ -8,6 +8,36 @@ from opsweep_cases.case import Shape
 from opsweep_cases.slices import EXTREMES, Position, rows_of
 from opsweep_cases.traits.general import MAX_CACHED, Traits, present
 
+SLICE_NUMBERS = {
+    "positions": "the number of slice positions",
+    "ranges": "the number of ranges",
+    "cut_axes": "the number of axes cut",
+    "expanded_rank": "the input's rank plus its new axes",
+}
+SLICE_FLAGS = {
+    "begin_mask": ("a begin mask is set", "no begin mask is set"),
+    "end_mask": ("an end mask is set", "no end mask is set"),
+    "ellipsis": ("there is an ellipsis", "there is no ellipsis"),
+    "empty_ellipsis": ("an ellipsis covers no axis", "no ellipsis is empty"),
+    "new_axis": ("an axis is new", "no axis is new"),
+    "shrink": ("an axis is shrunk", "no axis is shrunk"),
+    "negative_shrink": ("a shrink's index is negative", "no shrink's index is negative"),
+    "overriding_masks": ("one mask overrides another", "no mask overrides another"),
+    "backward": ("a stride is negative", "no stride is negative"),
+    "skipping": ("a stride skips elements", "no stride skips elements"),
+    "negative_begin": ("a begin is negative", "no begin is negative"),
+    "negative_end": ("an end is negative", "no end is negative"),
+    "zero_end": ("an end is 0", "no end is 0"),
+    "begin_outside": ("a begin lies outside its axis", "every begin lies inside its axis"),
+    "end_outside": ("an end lies outside its axis", "every end lies inside its axis"),
+    "extreme_begin": ("a begin is a 32- or 64-bit extreme", "no begin is extreme"),
+    "extreme_end": ("an end is a 32- or 64-bit extreme", "no end is extreme"),
+    "extreme_stride": ("a stride is a 32- or 64-bit extreme", "no stride is extreme"),
+    "past_32_bits": ("a bound or stride needs 64 bits", "bounds and strides fit in 32 bits"),
+    "implicit_axes": ("trailing axes are left implicit", "no axis is left implicit"),
+    "gap": ("a kept axis comes before a cut one", "no kept axis comes before a cut one"),
+}
+
 
 def slice_traits(shape: Shape, params: Mapping[str, Any]) -> tuple[Traits, Shape]:
     """With the shape that the slice gives."""

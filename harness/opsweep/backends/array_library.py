@@ -1,19 +1,17 @@
 """Every operator through NumPy's own broadcasting and slicing, or those of a library just like it."""
 
 import platform
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from typing import Any
 
 import numpy as np
 
 from opsweep.backend import Backend, Convention
-from opsweep.backends.geometry import python_index, slices_of
+from opsweep.backends.geometry import python_index
 from opsweep_cases.case import Case
 from opsweep_cases.dtypes import Array
-from opsweep_cases.operators import COMPARISONS
-
-Params = Mapping[str, Any]
+from opsweep_cases.operators import OPERATORS, run_steps
 
 _UFUNCS = {
     "add": "add",
@@ -22,7 +20,7 @@ _UFUNCS = {
     "pow": "power",
     "min": "minimum",
     "max": "maximum",
-    **{name: name for name in (*COMPARISONS, "bitwise_and", "bitwise_or", "bitwise_xor")},
+    **{name: name for name in ("equal", "greater", "less", "bitwise_and", "bitwise_or", "bitwise_xor")},
 }
 
 
@@ -32,31 +30,35 @@ def _limits(dtype: Any) -> tuple[int, int]:
 
 
 class Operators:
-    """`xp` is the numpy or cupy module. Operators that are not one ufunc have a method of their name."""
+    """`xp` is the numpy or cupy module."""
 
     def __init__(self, xp: Any) -> None:
         self.xp = xp
         self._ufuncs = {op: getattr(xp, name) for op, name in _UFUNCS.items()}
+        # Each takes the inputs, and then the params by name.
+        self._others: dict[str, Callable[..., Any]] = {
+            "div": self.div,
+            "squared_diff": lambda a, b: xp.square(xp.subtract(a, b)),
+            "where": xp.where,
+            "prelu": self.prelu,
+            "strided_slice": lambda x, **params: x[python_index(params)],
+            "pixelwise_mul": self.pixelwise_mul,
+            "arithmetic_add": self.arithmetic_add,
+            "quantized_prelu": self.quantized_prelu,
+            "laplacian_reconstruct": self.laplacian_reconstruct,
+        }
 
     def compute(self, case: Case, inputs: Sequence[Any]) -> Any:
         ufunc, alias = self._ufuncs.get(case.op), case.variant.alias
         if ufunc:
             return ufunc(*inputs) if alias is None else ufunc(*inputs, out=inputs[alias])
-        if len(inputs) == 1:
-            output = inputs[0]
-            for params in slices_of(case):
-                output = output[python_index(params)]
-            return output
+        if OPERATORS[case.op].is_composite:
+            return run_steps(case, inputs, self.compute)
+        result = self._others[case.op](*inputs, **case.params)
         if alias is None:
-            return self._apply(case.op, inputs, case.params)
-        target = inputs[alias]
-        target[...] = self._apply(case.op, inputs, case.params)
-        return target
-
-    def _apply(self, op: str, inputs: Sequence[Any], params: Params) -> Any:
-        if op in self._ufuncs:
-            return self._ufuncs[op](*inputs)
-        return getattr(self, op)(*inputs, **params)
+            return result
+        inputs[alias][...] = result
+        return inputs[alias]
 
     def _narrow(self, values: Any, dtype: Any, overflow: str) -> Any:
         if overflow == "saturate":
@@ -71,17 +73,8 @@ class Operators:
         quotient = self.xp.floor_divide(a, b)
         return quotient + ((quotient * b != a) & ((a < 0) != (b < 0)))
 
-    def squared_diff(self, a: Any, b: Any) -> Any:
-        return self.xp.square(self.xp.subtract(a, b))
-
-    def where(self, condition: Any, a: Any, b: Any) -> Any:
-        return self.xp.where(condition, a, b)
-
     def prelu(self, x: Any, slope: Any) -> Any:
         return self.xp.where(x > 0, x, x * slope)
-
-    def chain(self, a: Any, b: Any, c: Any, *, steps: Sequence[Params]) -> Any:
-        return self._apply(steps[1]["op"], (self._apply(steps[0]["op"], (a, b), {}), c), {})
 
     def pixelwise_mul(self, a: Any, b: Any, *, scale: float, overflow: str, rounding: str) -> Any:
         xp = self.xp

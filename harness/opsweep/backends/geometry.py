@@ -1,13 +1,11 @@
-"""Shapes and indices as backends work them out, apart from the references that judge them."""
+"""Slices and strides as backends work them out, apart from the references that judge them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from functools import lru_cache
-from itertools import zip_longest
 from types import EllipsisType
 from typing import Any, NamedTuple
 
-from opsweep_cases.case import Case, Shape
-from opsweep_cases.operators import COMPARISONS
+from opsweep_cases.case import Shape
 from opsweep_cases.slices import rows_of
 
 IndexItem = slice | int | EllipsisType | None
@@ -46,11 +44,6 @@ def spell_slice(params: Mapping[str, Any]) -> str:
     return f"[{', '.join(map(spell, python_index(params))) or '()'}]"
 
 
-def slices_of(case: Case) -> Sequence[Mapping[str, Any]]:
-    """The params of each slice that a case takes in turn; none for other operators."""
-    return () if len(case.shapes) > 1 else case.params.get("steps", (case.params,))
-
-
 @lru_cache(maxsize=1 << 12)
 def contiguous(shape: Shape) -> View:
     strides = [1] * len(shape)
@@ -82,29 +75,3 @@ def sliced(view: View, params: Mapping[str, Any]) -> View:
     kept += axes
     shape, strides = zip(*kept) if kept else ((), ())  # noqa: B905
     return View(shape, strides, start)
-
-
-@lru_cache(maxsize=1 << 15)
-def broadcast_shape(shapes: tuple[Shape, ...]) -> Shape:
-    columns = zip_longest((), *map(reversed, shapes), fillvalue=1)
-    return tuple([max(extents) if all(extents) else 0 for extents in columns])[::-1]
-
-
-def output_shape(case: Case) -> Shape:
-    if case.op == "laplacian_reconstruct":
-        return case.shapes[-1]
-    if len(case.shapes) > 1:
-        return broadcast_shape(case.shapes)
-    view = contiguous(case.shapes[0])
-    for params in slices_of(case):
-        view = sliced(view, params)
-    return view.shape
-
-
-def output_dtype(case: Case) -> str:
-    if case.op in COMPARISONS:
-        return "bool"
-    dtype: str = (
-        "uint8" if case.op == "laplacian_reconstruct" else case.params.get("out_dtype", case.dtypes[-1])
-    )
-    return dtype

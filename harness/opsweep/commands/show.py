@@ -2,13 +2,14 @@
 
 import numpy as np
 
-from opsweep.backends.geometry import slices_of, spell_slice
+from opsweep.backends.geometry import spell_slice
 from opsweep.commands import Parser, UsageError
 from opsweep_cases.case import CaseError
 from opsweep_cases.data.inputs import Inputs
 from opsweep_cases.dtypes import Array
+from opsweep_cases.operators.chain import slices_of
 from opsweep_cases.parse import parse_case
-from opsweep_references.by_element import evaluate
+from opsweep_references.operators import evaluate
 
 
 def main(arguments: list[str]) -> int:

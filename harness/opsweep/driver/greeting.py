@@ -6,12 +6,19 @@ from typing import Any
 
 from opsweep.backend import BadOption, Convention, Unavailable
 from opsweep.wire import protocol
-from opsweep_cases.case import FEATURES
+from opsweep_cases.case import FEATURES, Case
 from opsweep_cases.dtypes import DTYPES
-from opsweep_cases.ids import spell_dtypes
-from opsweep_cases.operators import OPS
+from opsweep_cases.operators import OPERATORS, OPS, dtype_of, output_dtype
 from opsweep_cases.spelling import choose, unknown
-from opsweep_references.conventions import CONVENTIONS, ERROR_BOUND, WIDEST_BOUNDS, InForce, bounded_dtypes
+from opsweep_references.conventions import (
+    CONVENTIONS,
+    ERROR_BOUND,
+    FLUSHING,
+    RESULT_FLUSHING,
+    WIDEST_BOUNDS,
+    InForce,
+    bounded_dtypes,
+)
 
 
 @dataclass(frozen=True)
@@ -28,22 +35,26 @@ class Greeting:
     shared_targets: tuple[str, ...] = ()
     supported_operators: dict[str, tuple[str, ...]] | None = None  # the dtypes of each; none means all
 
-    def supports(self, op: str, dtypes: Sequence[str]) -> bool:
+    def supports(self, case: Case) -> bool:
+        """It is the same for a whole batch."""
         if self.supported_operators is None:
             return True
-        own = self.supported_operators.get(op)
-        return own is not None and set(spell_dtypes(op, dtypes).split(",")) <= set(own or DTYPES)
+        own = self.supported_operators.get(case.op)
+        return own is not None and OPERATORS[case.op].value_dtypes(case.dtypes, case.params) <= set(
+            own or DTYPES
+        )
 
     @property
     def supports_everything(self) -> bool:
         return self.supported_operators in (None, dict.fromkeys(OPS, ()))
 
-    def in_force(self, op: str, dtype: str) -> InForce:
-        return {
-            convention.name: convention.ulps
-            for convention in self.conventions
-            if op in (convention.ops or OPS) and dtype in _dtypes_of(convention)
-        }
+    def in_force(self, case: Case) -> InForce:
+        """It is the same for a whole batch."""
+        own = [convention for convention in self.conventions if case.op in (convention.ops or OPS)]
+        in_force = {each.name: each.ulps for each in own if dtype_of(case) in _dtypes_of(each)}
+        if any(each.name == FLUSHING and output_dtype(case) in _dtypes_of(each) for each in own):
+            in_force[RESULT_FLUSHING] = 0
+        return in_force
 
     def difference_from(self, other: "Greeting") -> str:
         """What keeps the verdicts of two workers from standing under one label, if anything does."""

@@ -11,7 +11,7 @@ class Offers:
 
     def __init__(self, worker: SupervisedWorker) -> None:
         self._worker = worker
-        self._lacking: dict[tuple[str, tuple[str, ...]], Outcome] = {}
+        self._lacking: dict[tuple[object, ...], Outcome] = {}
         self._accepted: set[tuple[object, ...]] = set()
 
     def is_likely_accepted(self, group: Group) -> bool:
@@ -19,7 +19,7 @@ class Offers:
 
     def refusals(self, group: Group) -> list[Outcome] | None:
         """An outcome for each case, if the backend refuses them all."""
-        if lacking := self._lacking.get((group.op, group.dtypes)):
+        if lacking := self._lacking.get(_types(group)):
             return [lacking] * len(group.configurations)
         if self.is_likely_accepted(group):
             return None
@@ -33,9 +33,13 @@ class Offers:
             self._accepted.add(_kind(group))
             return None
         if reply.get("lacks_types"):
-            self._lacking[group.op, group.dtypes] = refusals[0]
+            self._lacking[_types(group)] = refusals[0]
         return refusals
 
 
+def _types(group: Group) -> tuple[object, ...]:
+    return group.op, group.dtypes, group.configurations[0].shared
+
+
 def _kind(group: Group) -> tuple[object, ...]:
-    return group.op, group.dtypes, group.high_rank
+    return *_types(group), group.high_rank

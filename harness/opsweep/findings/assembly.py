@@ -34,7 +34,7 @@ from opsweep.results.format import Failure, Finding, Results, SmallestCase
 from opsweep.results.wording import case_command, device_line
 from opsweep.sweep.settings import Settings
 from opsweep_cases.case import Case
-from opsweep_cases.configuration import Configuration
+from opsweep_cases.case_list import configuration_of
 from opsweep_cases.groups import Group
 
 T = TypeVar("T")
@@ -248,7 +248,7 @@ class _Investigation:
             f"Seen on {finding['backend']}: {device_line(self._backend['description'])}",
         ]
         touched_guard = verdict == "memory" and not smallest["message"].startswith("changed")
-        size = Configuration(*case.shapes).elements
+        size = configuration_of(case).elements
         if (
             finding["needs_other_cases"]
             or touched_guard

@@ -1,5 +1,6 @@
 """The judged cases of the operators that failed, as columns of traits to learn from."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import chain
 from typing import Any
@@ -10,13 +11,14 @@ from opsweep.results.format import Failure
 from opsweep.results.verdict_runs import split_runs
 from opsweep.verdicts import FAILING
 from opsweep_cases.case import Case
-from opsweep_cases.case_list import CaseList
+from opsweep_cases.case_list import CaseList, id_prefix
 from opsweep_cases.configuration import Configuration
 from opsweep_cases.dtypes import Array
 from opsweep_cases.groups import Group
-from opsweep_cases.ids import id_prefix
-from opsweep_cases.traits.general import FLAGS, NUMBERS, WORDS, Traits
-from opsweep_cases.traits.of_cases import traits_of_configuration
+from opsweep_cases.operators import main_dtype
+from opsweep_cases.traits.general import Traits
+from opsweep_cases.traits.names import FLAGS, NUMBERS, WORDS
+from opsweep_cases.traits.of_cases import traits_for
 
 ABSENT = -1
 
@@ -29,15 +31,15 @@ class Population:
         self._groups: list[Group] = []
         self.configurations: list[Configuration] = []
         traits: list[Traits] = []
-        # `where` has its operands in another order, so it shares no configuration with the others.
-        configuration_numbers: tuple[dict[str, int], ...] = ({}, {})
+        configuration_numbers: dict[object, dict[str, int]] = defaultdict(dict)
         failure_numbers = {failure["case"]: number for number, failure in enumerate(failures)}
         row_configurations: list[int] = []
         row_failures: list[int] = []
         group_sizes = []
         for group, runs in groups:
             prefix = id_prefix(group.op, group.dtypes)
-            numbers, start, first_row = configuration_numbers[group.op == "where"], 0, len(row_configurations)
+            numbers = configuration_numbers[traits_of := traits_for(group.op, group.dtypes)]
+            start, first_row = 0, len(row_configurations)
             for length, verdict in split_runs(runs):
                 configurations, start = group.configurations[start : start + length], start + length
                 if verdict == "pass":
@@ -53,7 +55,7 @@ class Population:
                 ]:
                     numbers[configuration.text] = len(traits)
                     self.configurations.append(configuration)
-                    traits.append(traits_of_configuration(group.op, configuration))
+                    traits.append(traits_of(configuration))
                 row_configurations += [numbers[configuration.text] for configuration in configurations]
             self._groups.append(group)
             group_sizes.append(len(row_configurations) - first_row)
@@ -67,7 +69,7 @@ class Population:
         self.words: dict[str, list[str]] = {}
         self._by_group = {
             "op": self._coded("op", [group.op for group in self._groups]),
-            "dtype": self._coded("dtype", [group.dtypes[-1] for group in self._groups]),
+            "dtype": self._coded("dtype", [main_dtype(group.op, group.dtypes) for group in self._groups]),
             "data": self._coded("data", [group.configurations[0].data for group in self._groups]),
         }
         self.by_configuration = self._trait_columns(traits)
@@ -80,7 +82,7 @@ class Population:
     def _trait_columns(self, traits: Sequence[Traits]) -> dict[str, Array]:
         """For the traits that some configuration has. Values are listed end to end, and then sorted out."""
         numbers = {name: number for number, name in enumerate((*FLAGS, *NUMBERS, *WORDS))}
-        names = np.frombuffer(bytes(map(numbers.__getitem__, chain.from_iterable(traits))), np.uint8)
+        names = np.fromiter(map(numbers.__getitem__, chain.from_iterable(traits)), np.uint16)
         values = np.fromiter(chain.from_iterable(map(dict.values, traits)), object, len(names))
         owners = np.arange(len(traits), dtype=np.int32).repeat(list(map(len, traits)))
         columns = {}

@@ -30,7 +30,7 @@ class Probe:
         self._slowest = 0.0
 
     def in_force(self, case: Case) -> InForce:
-        return self.backend.greeting.in_force(case.op, case.dtypes[-1])
+        return self.backend.greeting.in_force(case)
 
     def batch(self, case: Case, seed: int | None = None) -> Batch:
         return Batch([case], self.seed if seed is None else seed, self.in_force(case))
@@ -41,7 +41,7 @@ class Probe:
         self._budget.check(2 * self._slowest)
         began = time.monotonic()
         batch = self.batch(case, seed)
-        if not self.backend.greeting.supports(case.op, case.dtypes):
+        if not self.backend.greeting.supports(case):
             return Probed(batch, UNDECLARED)
         try:
             return Probed(batch, self.backend.worker.attempt(batch, [0])[0])

@@ -166,8 +166,8 @@ using Shape = std::vector<int64_t>;
 inline size_t element_bytes(std::string_view dtype) {
     if (dtype == "bool" || dtype == "int8" || dtype == "uint8") return 1;
     if (dtype == "int16" || dtype == "uint16" || dtype == "float16" || dtype == "bfloat16") return 2;
-    if (dtype == "int32" || dtype == "float32") return 4;
-    if (dtype == "int64" || dtype == "float64") return 8;
+    if (dtype == "int32" || dtype == "uint32" || dtype == "float32") return 4;
+    if (dtype == "int64" || dtype == "uint64" || dtype == "float64") return 8;
     throw std::invalid_argument("no dtype is called " + std::string(dtype));
 }
 
@@ -229,7 +229,8 @@ struct Tensor {
 struct Case {
     std::string id, op;
     std::vector<Tensor> inputs;
-    Json params, variant;  // null where the case has none
+    Json params, variant;           // null where the case has none
+    std::string output_dtype = {};  // empty for one of the first release's cases
 };
 
 // What a case gives. A Tensor converts to it.
@@ -427,6 +428,7 @@ inline Case make_case(const Json& batch, const Json& described, const Inputs& in
         made.inputs.emplace_back(batch["dtypes"].items()[n].text(), described["shapes"].items()[n].integers());
         std::memcpy(made.inputs[n].memory.data(), inputs[n].data(), inputs[n].size());
     }
+    if (described.has("output_dtype")) made.output_dtype = described["output_dtype"].text();
     return made;
 }
 

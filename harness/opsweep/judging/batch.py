@@ -10,8 +10,9 @@ from opsweep_cases.case import Case
 from opsweep_cases.case_list import CaseList
 from opsweep_cases.data.inputs import Inputs
 from opsweep_cases.dtypes import Array, numpy_dtype
-from opsweep_references.by_element import Expectation, Piece, expect, pieces
 from opsweep_references.conventions import InForce
+from opsweep_references.expected import Expected
+from opsweep_references.operators import REFERENCES
 
 _MAX_NOMINAL_BYTES = 32 << 20
 
@@ -26,23 +27,21 @@ class Batch:
         self.conventions = conventions
         self.plan = plan or BatchPlan(cases, conventions)
         self.inputs = Inputs(cases, seed, self.plan.input_sizes)
-        _, dtype, self._rule_op, params = self.expectation(0)
-        if "out_dtype" in params:
-            self.output_dtypes: list[str] = [
-                configuration.params["out_dtype"] for configuration in cases.configurations
-            ]
-            widths = np.array([numpy_dtype(name).itemsize for name in self.output_dtypes])
-        else:
-            self.output_dtypes, widths = [dtype] * len(cases), np.array(numpy_dtype(dtype).itemsize)
+        self.reference = reference = REFERENCES[cases.op]
+        deciding = cases.configurations if cases.operator.mixes_output_dtypes else cases.configurations[:1]
+        dtypes = [reference.output_dtype(cases.dtypes, configuration.params) for configuration in deciding]
+        self.output_dtypes = dtypes * (len(cases) // len(dtypes))
+        widths = np.array([numpy_dtype(name).itemsize for name in dtypes])
         output_bytes = self.plan.output_sizes * widths
         self.output_bytes: list[int] = output_bytes.tolist()
         self.total_bytes = int(output_bytes.sum())
         self._nominal: Array | None = None
         self._nominal_steps: Iterator[None] | None = None
 
-    def expectation(self, number: int) -> Expectation:
-        case = self.cases[number]
-        return expect(case.op, case.shapes, case.dtypes, case.params, self.conventions)
+    def expected(self, number: int, at: Array | None = None) -> Expected:
+        """One case's output, or some ascending positions in it."""
+        params = self.cases.configurations[number].params
+        return self.reference.expect(self.inputs.of(number), params, self.conventions, at)
 
     def preparing(self) -> Iterator[None]:
         """Works out the inputs and then the nominal outputs, in steps short enough to fit into a wait."""
@@ -56,8 +55,8 @@ class Batch:
         if self.total_bytes > _MAX_NOMINAL_BYTES:
             return
         nominal, done = np.empty(self.total_bytes, np.uint8), 0
-        for _, rule, operands in self.pieces(range(len(self.cases))):
-            result = rule.result(operands).view(np.uint8)
+        for piece in self.pieces(range(len(self.cases))):
+            result = piece.nominal.view(np.uint8)
             nominal[done : done + len(result)] = result
             done += len(result)
             yield
@@ -70,13 +69,11 @@ class Batch:
             pass
         return self._nominal
 
-    def pieces(self, numbers: Sequence[int]) -> Iterator[Piece]:
-        starts = self.inputs.starts
-        if len(numbers) == len(self.cases):
-            planned = self.plan.gathers(starts)
-        else:
-            planned = self.plan.gathers_of(numbers, starts)
-        return pieces(self._rule_op, planned, self.inputs.columns, self.conventions)
+    def pieces(self, numbers: Sequence[int]) -> Iterator[Expected]:
+        """These cases' outputs, end to end."""
+        return self.plan.pieces(
+            self.reference, numbers, self.inputs.columns, self.inputs.starts, self.conventions
+        )
 
     def request(self, numbers: Sequence[int], serial: int) -> Request:
         """`numbers` ascend."""

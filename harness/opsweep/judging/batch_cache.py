@@ -6,7 +6,8 @@ from typing import NamedTuple
 from opsweep.judging.batch import Batch
 from opsweep_cases.configuration import Configuration
 from opsweep_cases.groups import Group
-from opsweep_references.conventions import CLAMPED_BACKWARD_START, InForce
+from opsweep_references.conventions import InForce
+from opsweep_references.operators import REFERENCES
 
 
 class _Entry(NamedTuple):
@@ -37,8 +38,8 @@ def batch_for(group: Group, seed: int, conventions: InForce) -> Batch:
     if same := [entry for entry in alike if entry.key == key]:
         _recent[:] = same
         return same[0].batch
-    clamps = CLAMPED_BACKWARD_START in conventions
-    plans = [e.batch.plan for e in alike if clamps == (CLAMPED_BACKWARD_START in e.batch.conventions)]
+    plan_key = REFERENCES[group.op].plan_key(conventions)
+    plans = [entry.batch.plan for entry in alike if entry.batch.plan.key == plan_key]
     del _recent[: None if group.large else -1], alike
     _recent.append(_Entry(key, group.configurations, Batch(group.cases(), seed, conventions, *plans[:1])))
     return _recent[-1].batch

@@ -4,21 +4,24 @@ A tensor is seen as rows: its last axis runs across, and all the others down. Wh
 "at" lists the flat indices of that part.
 """
 
+from collections.abc import Sequence
 from math import ceil, prod
 from typing import Any
 
 import numpy as np
 
 from opsweep.judging.batch import Batch
-from opsweep.judging.elements import operand_names, spell_elements
+from opsweep.judging.elements import spell_elements
 from opsweep.verdicts import Outcome
 from opsweep_cases.case import Shape
 from opsweep_cases.dtypes import Array
+from opsweep_cases.operators import input_names
 from opsweep_references.reads import CHUNK
-from opsweep_references.rules import ElementRule
 from opsweep_references.ulp import is_float, ordinal
 
 MAX_ELEMENTS = 256
+# For one input. Past this, each output element keeps the first and the last of those that it reads.
+_MAX_READS = 1024
 _WINDOW_ROWS, _WINDOW_COLUMNS = 6, 8
 _HEAT_ROWS, _HEAT_COLUMNS = 32, 96
 # The judge keeps at least this many wrong positions.
@@ -30,38 +33,39 @@ def detail_of(batch: Batch, number: int, outcome: Outcome) -> dict[str, Any]:
     assert outcome.actual is not None
     assert outcome.wrong is not None
     case = batch.cases[number]
-    reads, dtype, rule_op, rule_params = batch.expectation(number)
-    is_whole = reads.size <= MAX_ELEMENTS
-    at = np.arange(reads.size) if is_whole else _window(reads.shape, int(outcome.wrong[0]))
-    maps = [index_map[at - at[0]] for index_map in reads.between(int(at[0]), int(at[-1]) + 1)]
-    inputs = [batch.inputs.flat(number, operand) for operand in range(len(maps))]
-    operands = [values[index_map] for values, index_map in zip(inputs, maps, strict=True)]
-    rule, actual = ElementRule(rule_op, rule_params, batch.conventions), outcome.actual[at]
-    expected = rule.result(operands)
+    shape, size = batch.plan.output_shapes[number], len(outcome.actual)
+    is_whole = size <= MAX_ELEMENTS
+    at = np.arange(size) if is_whole else _window(shape, int(outcome.wrong[0]))
+    inputs, expected, actual = batch.inputs.of(number), batch.expected(number, at), outcome.actual[at]
+    sources = batch.reference.sources(inputs, case.params, batch.conventions, at)
     return {
-        "shape": reads.shape,
-        "dtype": dtype,
+        "shape": shape,
+        "dtype": batch.output_dtypes[number],
         "at": None if is_whole else at.tolist(),
-        "expected": spell_elements(expected),
+        "expected": spell_elements(expected.nominal),
         "actual": spell_elements(actual),
-        "error": _errors(expected, actual),
+        "error": _errors(expected.nominal, actual),
         "error_in_ulp": is_float(actual.dtype),
-        "wrong": np.asarray(rule.wrong(operands, actual)).tolist(),
-        "inputs": list(map(_input, operand_names(case), case.shapes, inputs, maps)),
-        "heat": None if is_whole else _heat_map(reads.shape, outcome.wrong),
+        "wrong": np.asarray(expected.wrong(actual)).tolist(),
+        "inputs": list(map(_input, input_names(case), inputs, sources)),
+        "heat": None if is_whole else _heat_map(shape, outcome.wrong),
     }
 
 
-def _input(name: str, shape: Shape, values: Array, index_map: Array) -> dict[str, Any]:
-    """Of a large input, only the elements that the kept outputs read."""
-    at = None if len(values) <= MAX_ELEMENTS else np.unique(index_map)
+def _input(name: str, values: Array, sources: Sequence[Array]) -> dict[str, Any]:
+    """Of a large input, only elements that the kept outputs read. One that reads many has a list."""
+    room = max(_MAX_READS // len(sources), 2) // 2
+    kept = [own if len(own) <= 2 * room else np.concatenate((own[:room], own[-room:])) for own in sources]
+    at = None if values.size <= MAX_ELEMENTS else np.unique(np.concatenate(kept))
+    counts = list(map(len, sources))
     return {
         "name": name,
-        "shape": shape,
+        "shape": values.shape,
         "dtype": values.dtype.name,
         "at": None if at is None else at.tolist(),
-        "values": spell_elements(values if at is None else values[at]),
-        "reads": index_map.tolist(),
+        "values": spell_elements(values if at is None else values.ravel()[at]),
+        "reads": [own.item() if len(own) == 1 else own.tolist() for own in kept],
+        **({} if counts == list(map(len, kept)) else {"read_counts": counts}),
     }
 
 

@@ -4,16 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from opsweep_cases.case import Case, Shape
+from opsweep_cases.case import Shape
 from opsweep_cases.dtypes import Array
-
-
-def operand_names(case: Case) -> tuple[str, ...]:
-    if case.op == "laplacian_reconstruct":
-        return ("image", *(f"level{number}" for number in range(len(case.shapes) - 1)))
-    if case.op == "where":
-        return ("condition", "a", "b")
-    return ("x", "slope") if case.op.endswith("prelu") or len(case.shapes) == 1 else ("a", "b", "c")
 
 
 def spell_elements(values: Array) -> list[str]:

@@ -6,6 +6,7 @@ import numpy as np
 
 from opsweep_cases.dtypes import Array
 from opsweep_references import ulp
+from opsweep_references.expected import Expected
 
 # One bit each. The first that holds for every wrong element names the case's kind.
 _KINDS = (
@@ -27,14 +28,17 @@ _EXACT_IN_FLOAT32 = 2**24
 _FLOAT32_ERROR = 1e-5
 
 
-def kind_bits(operands: Sequence[Array], expected: Array, actual: Array) -> Array:
+def kind_bits(expected: Expected, actual: Array) -> Array:
     """For each wrong element, the kinds that it is consistent with."""
     bits = np.zeros(len(actual), np.uint8)
-    if numbers := [values for values in operands if values.dtype != bool]:
-        kinds_of = _float_kinds if ulp.is_float(numbers[-1].dtype) else _integer_kinds
+    if numbers := [values for values in expected.operands if values.dtype != bool]:
         with np.errstate(all="ignore"):
-            for kind, holds in kinds_of(numbers, expected, actual).items():
-                bits |= holds.view(np.uint8) << np.uint8(_KINDS.index(kind))
+            if ulp.is_float(numbers[-1].dtype if actual.dtype == bool else actual.dtype):
+                kinds = _float_kinds(numbers, expected.nominal, actual)
+            else:
+                kinds = _integer_kinds(numbers, expected.nominal, actual, is_copy=expected.is_copy)
+        for kind, holds in kinds.items():
+            bits |= holds.view(np.uint8) << np.uint8(_KINDS.index(kind))
     return bits
 
 
@@ -46,20 +50,22 @@ def kind_of(bits: int) -> str:
     return next((kind for number, kind in enumerate(_KINDS) if bits >> number & 1), GROSS)
 
 
-def _integer_kinds(operands: Sequence[Array], expected: Array, actual: Array) -> dict[str, Array]:
+def _integer_kinds(
+    operands: Sequence[Array], expected: Array, actual: Array, *, is_copy: bool
+) -> dict[str, Array]:
     sizes = [np.abs(values.astype(np.float64)) for values in (*operands, expected)]
     kinds = {"wide": np.maximum.reduce(sizes) >= _EXACT_IN_FLOAT32}
-    if actual.dtype != bool and len(operands) > 1:
+    if actual.dtype != bool and not is_copy:
         limits = np.iinfo(actual.dtype)
         # An unsigned 0 is more often an element that was never written.
-        may_underflow = limits.min < 0 or operands[0] < np.maximum.reduce(operands[1:])
+        may_underflow = limits.min < 0 or operands[0] < np.maximum.reduce(operands[1:] or [np.zeros(1)])
         kinds["saturated"] = (actual == limits.max) | (actual == limits.min) & may_underflow
         kinds["off-by-one"] = np.abs(actual.astype(np.float64) - expected) == 1
     return kinds
 
 
 def _float_kinds(operands: Sequence[Array], expected: Array, actual: Array) -> dict[str, Array]:
-    dtype = operands[-1].dtype
+    dtype = operands[-1].dtype if ulp.is_float(operands[-1].dtype) else actual.dtype
     numbers = np.array([values.astype(np.float64) for values in (*operands, expected)])
     sizes = np.abs(numbers)
     kinds = {
@@ -74,9 +80,10 @@ def _float_kinds(operands: Sequence[Array], expected: Array, actual: Array) -> d
         kinds["saturated"] = (np.abs(ordinals) == infinity - 1) & np.isinf(sizes[-1])
         kinds["rounding"] = (steps > 0) & (steps <= _NEAR_ULPS) & (actual != 0)
     if dtype == np.float64 and actual.dtype == bool:
-        kinds["narrowed"] = operands[0].astype(np.float32) == operands[1].astype(np.float32)
-        kinds["narrowed"] &= operands[0] != operands[1]
-    elif dtype == np.float64:
+        # A lone operand is compared with 0.
+        a, b, *_ = *operands, np.float64(0)
+        kinds["narrowed"] = (a.astype(np.float32) == b.astype(np.float32)) & (a != b)
+    elif actual.dtype == np.float64:
         is_close = np.abs(actual - expected) < _FLOAT32_ERROR * sizes.max(axis=0)
         kinds["narrowed"] = is_close & (actual == actual.astype(np.float32))
     return kinds

@@ -36,7 +36,6 @@ def judge(
         comparable = _sort_out(batch, numbers, results, len(data), outcomes)
         if len(numbers) == len(batch.cases) and (whole := batch.nominal()) is not None:
             comparable = _unlike_nominal(comparable, batch.output_bytes, whole.tobytes(), data.tobytes())
-    # arithmetic_add has two dtypes in one batch.
     by_dtype: dict[str, list[Comparable]] = defaultdict(list)
     for output in comparable:
         by_dtype[batch.output_dtypes[output[0]]].append(output)
@@ -135,16 +134,16 @@ def _wrong_values(
     kinds: dict[int, int] = {}
     levels = np.zeros((len(numbers), len(SEVERITIES)), np.int64)
     first_expected: dict[int, Any] = {}
-    for start, rule, operands in batch.pieces(numbers):
-        span = slice(start, start + len(operands[0]))
-        wrong = rule.wrong(operands, actual[span], None if nominal is None else nominal.view(dtype)[span])
+    stop = 0
+    for piece in batch.pieces(numbers):
+        span = slice(start := stop, stop := stop + piece.size)
+        wrong = piece.wrong(actual[span], None if nominal is None else nominal.view(dtype)[span])
         if not wrong.size:
             continue
         owner_of_each = np.searchsorted(ends, wrong + start, side="right")
         owners, firsts = np.unique(owner_of_each, return_index=True)
-        operands = [values[wrong] for values in operands]
-        expected, given = rule.result(operands), actual[wrong + start]
-        kinds_of_each = kind_bits(operands, expected, given)
+        missed, given = piece.only(wrong), actual[wrong + start]
+        expected, kinds_of_each = missed.nominal, kind_bits(missed, given)
         shared = np.bitwise_and.reduceat(kinds_of_each, firsts)
         np.add.at(levels, (owner_of_each, element_levels(kinds_of_each, expected, given)), 1)
         owned = zip(

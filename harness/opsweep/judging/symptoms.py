@@ -6,11 +6,13 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from opsweep.judging.error_kinds import GROSS
+from opsweep_cases.operators import OPERATORS
 
 _SOURCE_LINES = re.compile(r"\w+\.(?:cc|cpp|hpp|h|cu):\d+")
+_OPERATOR_NAMES = "|".join(name for op, each in OPERATORS.items() for name in (op, *each.onnx))
 _PARTICULARS = re.compile(
     r"""'[^']*'|"[^"]*"|\[[^\]]*\]|\([^()]*\)|\{[^}]*\}|\S*\d\S*|\S*/\S*"""
-    r"|\b(?:add|sub|mul|div|pow|min|max|equal|greater|less|where|prelu|bitwise\w*|squared\w*|chain)\b",
+    rf"|\b(?:{_OPERATOR_NAMES}|squared\w*)\b",
     re.IGNORECASE,
 )
 _TELLING_WORDS = 3

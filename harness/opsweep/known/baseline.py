@@ -39,10 +39,11 @@ class _Unpacked(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Baseline:
-    """A case that its depth lists, and that it does not name, did not fail."""
+    """A case that its depth and edition list, and that it does not name, did not fail."""
 
     setup: Setup
     depth: str
+    edition: int
     seed: int
     cases: Mapping[str, Mapping[str, Sequence[str | Packed]]]  # by prefix, and then by state
     _unpacked: dict[str, _Unpacked] = field(default_factory=dict, repr=False)
@@ -74,7 +75,7 @@ class Baseline:
 
     def _unpack(self, prefix: str) -> _Unpacked:
         if prefix not in self._unpacked:
-            listed = listed_configurations(self.depth, prefix)
+            listed = listed_configurations(self.depth, self.edition, prefix)
             states, is_stale = dict.fromkeys(listed, NOT_FAILING), False
             for state, members in self.cases.get(prefix, {}).items():
                 for member in members:

@@ -14,7 +14,6 @@ from opsweep.known.packing import listed_configurations, spell_set
 from opsweep.known.reading import FORMAT, blaming, decoded, parse_draft, read_baseline, read_rule
 from opsweep.known.rule import KnownFailure
 from opsweep.text import one_line
-from opsweep_cases.families import EDITION
 
 # With the comments just above it, which TOML libraries would leave with the table before.
 _TABLE_START = re.compile(
@@ -113,10 +112,10 @@ def _baseline_text(baseline: Baseline) -> str:
     name, options, version, vector_level = baseline.setup
     setup = {"backend": name, "options": options, "version": version, "vector_level": vector_level}
     keys: dict[str, Any] = {key: value for key, value in setup.items() if value}
-    keys |= {"depth": baseline.depth, "seed": baseline.seed, "edition": EDITION}
+    keys |= {"depth": baseline.depth, "seed": baseline.seed, "edition": baseline.edition}
     cases = {}
     for prefix, by_state in baseline.cases.items():
-        listed = listed_configurations(baseline.depth, prefix)
+        listed = listed_configurations(baseline.depth, baseline.edition, prefix)
         for state in sorted(by_state, key=STATES.index):
             cases[f'"{prefix}".{state}'] = spell_set(list(map(str, by_state[state])), listed)
     return "\n".join([_BASELINE_COMMENT, "[[baseline]]", *_lines(keys), "[baseline.cases]", *_lines(cases)])

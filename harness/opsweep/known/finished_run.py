@@ -16,7 +16,7 @@ from opsweep.results.format import Failure as SavedFailure
 from opsweep.results.format import Results
 from opsweep.results.loading import ResultsError
 from opsweep_cases.case import Case
-from opsweep_cases.case_set import DEPTHS
+from opsweep_cases.case_set import DEPTHS, FIRST_EDITION
 from opsweep_cases.operators import OPS
 from opsweep_cases.parse import parse_case
 
@@ -55,19 +55,22 @@ class FinishedRun:
     def baseline(self, rules: Sequence[KnownFailure], earlier: Baseline | None) -> Baseline:
         """For the cases that these rules may cover. Those that did not run keep their earlier states."""
         depth = max(self._depth, earlier.depth if earlier else self._depth, key=DEPTHS.index)
+        edition = max(self._edition, earlier.edition if earlier else FIRST_EDITION)
         prefixes = {*self._groups_by_prefix, *(earlier.cases if earlier else ())}
         ops = {op for rule in rules for op in rule.ops or OPS}
         prefixes.update(prefix for op in ops for prefix in listed_prefixes(depth, op))
         cases: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
         for prefix in sorted(prefixes):
             if any(rule.may_cover_prefix(prefix) for rule in rules):
-                for configuration, state in self._departures(depth, prefix, earlier):
+                for configuration, state in self._departures(depth, edition, prefix, earlier):
                     cases[prefix][state].append(configuration)
-        return Baseline(self.setup, depth, self.seed, dict(cases))
+        return Baseline(self.setup, depth, edition, self.seed, dict(cases))
 
-    def _departures(self, depth: str, prefix: str, earlier: Baseline | None) -> Iterator[tuple[str, str]]:
+    def _departures(
+        self, depth: str, edition: int, prefix: str, earlier: Baseline | None
+    ) -> Iterator[tuple[str, str]]:
         """The configurations of which a baseline must say something, with their states."""
-        groups = listed_groups(depth, prefix)
+        groups = listed_groups(depth, edition, prefix)
         listed = {configuration.text for group in groups for configuration in group.configurations}
         # A variant that the backend lacks never runs, which need not be spelt out for every operator.
         offered = [group for group in groups if set(group.features) <= set(self._backend["features"])]
@@ -87,6 +90,12 @@ class FinishedRun:
                 )
             groups[prefix_of(group)].append((name, stored))
         return dict(groups)
+
+    @cached_property
+    def _edition(self) -> int:
+        """The latest that ran."""
+        groups = (self._cases.group(name, digest) for name, (digest, _) in self._backend["groups"].items())
+        return max((group.edition for group in groups if group), default=FIRST_EDITION)
 
     @cached_property
     def _failing_states(self) -> dict[str, str]:

@@ -13,6 +13,7 @@ from opsweep.results.format import Failure, Standing
 from opsweep.verdicts import PASS, Outcome
 from opsweep_cases.case import Case
 from opsweep_cases.case_list import CaseList
+from opsweep_cases.groups import Group
 
 # Of a case that an intermittent rule matches. At even odds, it fails them all once in a million.
 _TRIES_ALONE = 20
@@ -45,11 +46,11 @@ def rules_for(backend: RunningBackend, rules: Iterable[KnownFailure]) -> list[Kn
 
 class GroupRules:
     def __init__(
-        self, rules: Iterable[KnownFailure], backend: RunningBackend, cases: CaseList, seed: int
+        self, rules: Iterable[KnownFailure], backend: RunningBackend, group: Group, seed: int
     ) -> None:
-        self._label, self._cases, self._seed = backend.spec.label, cases, seed
-        first = cases[0]
-        self._rules = rules_for(backend, [rule for rule in rules if rule.may_cover(first)])
+        self._label, self._cases, self._seed = backend.spec.label, group.cases(), seed
+        own = [rule for rule in rules if rule.knows(group.edition) and rule.may_cover(group.first_case)]
+        self._rules = rules_for(backend, own)
         self._baselines = {rule: rule.baselines_for(setup_of(backend), seed) for rule in self._rules}
         # By id and seed: what a case gave when it was run again with a baseline's data.
         self._retried: dict[tuple[str, int], str] = {}

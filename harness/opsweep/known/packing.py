@@ -55,13 +55,16 @@ def listed_prefixes(depth: str, op: str) -> Collection[str]:
     return _groups_by_prefix(depth, op).keys()
 
 
-def listed_groups(depth: str, prefix: str) -> list[Group]:
-    return _groups_by_prefix(depth, prefix.partition("/")[0]).get(prefix, [])
+def listed_groups(depth: str, edition: int, prefix: str) -> list[Group]:
+    groups = _groups_by_prefix(depth, prefix.partition("/")[0]).get(prefix, [])
+    return [group for group in groups if group.edition <= edition]
 
 
-def listed_configurations(depth: str, prefix: str) -> list[str]:
+def listed_configurations(depth: str, edition: int, prefix: str) -> list[str]:
     return sorted(
-        configuration.text for group in listed_groups(depth, prefix) for configuration in group.configurations
+        configuration.text
+        for group in listed_groups(depth, edition, prefix)
+        for configuration in group.configurations
     )
 
 

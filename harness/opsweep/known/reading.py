@@ -20,12 +20,11 @@ from opsweep.known.setup import Setup
 from opsweep.known.tables import Table
 from opsweep.vector_level import VECTOR_LEVELS
 from opsweep.verdicts import FAILING
-from opsweep_cases.case import DATA_KINDS
-from opsweep_cases.case_set import DEPTHS
+from opsweep_cases.case_set import DEPTHS, EDITION, FIRST_EDITION
 from opsweep_cases.conditions import Condition, parse_condition
 from opsweep_cases.dtypes import DTYPES
-from opsweep_cases.families import EDITION
-from opsweep_cases.operators import OPS
+from opsweep_cases.editions import edition_of
+from opsweep_cases.operators import DATA_KINDS, OPS
 from opsweep_cases.parse import parse_case
 from opsweep_cases.spelling import choose
 
@@ -91,6 +90,11 @@ def parse_draft(content: bytes, name: str) -> tuple[list[KnownFailure], list[Bas
     return rules, baselines
 
 
+def format_of(content: bytes) -> int:
+    """Of a file that has been parsed without an error."""
+    return _format(tomllib.loads(decoded(content)))
+
+
 def _format(document: Table) -> int:
     version = document.get("format", 1)
     if str(version) not in map(str, range(1, FORMAT + 1)):
@@ -144,6 +148,8 @@ def read_rule(
         messages=tables.texts(table, "message"),
         baselines=baselines,
     )
+    if version == 1 and edition_of(witness) > FIRST_EDITION:
+        raise ValueError(f"a rule for {witness.id} needs format = 2 at the top of the file")
     if not (rule.may_cover(witness) and rule.covers(witness)):
         raise ValueError(f"the rule does not cover its own witness, {witness.id}")
     return rule
@@ -175,7 +181,7 @@ def read_baseline(table: Table) -> Baseline:
     for key in ("backend", "depth"):
         if not tables.text(table, key):
             raise ValueError(f"{key} is required")
-    if (edition := tables.whole_number(table, "edition")) != EDITION:
+    if not FIRST_EDITION <= (edition := tables.whole_number(table, "edition")) <= EDITION:
         raise ValueError(
             f"it is for edition {edition} of the cases, and this opsweep has {EDITION}: upgrade it"
         )
@@ -191,6 +197,7 @@ def read_baseline(table: Table) -> Baseline:
     return Baseline(
         setup,
         tables.name(table, "depth", DEPTHS),
+        edition,
         tables.whole_number(table, "seed"),
         {_prefix(prefix): _members_by_state(prefix, tables.subtable(cases, prefix)) for prefix in cases},
     )

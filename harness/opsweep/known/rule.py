@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import cache
-from itertools import compress, repeat
+from itertools import compress
 
 from packaging.specifiers import SpecifierSet
 from packaging.version import InvalidVersion, Version
@@ -13,11 +13,13 @@ from opsweep.driver.specs import Spec
 from opsweep.known.baseline import Baseline, is_no_worse, verdict_of
 from opsweep.known.setup import Setup
 from opsweep_cases.case import Case
-from opsweep_cases.case_list import CaseList
+from opsweep_cases.case_list import CaseList, id_prefix
+from opsweep_cases.case_set import FIRST_EDITION
 from opsweep_cases.conditions import Condition
-from opsweep_cases.configuration import Configuration
-from opsweep_cases.ids import spell_dtypes
-from opsweep_cases.traits.of_cases import traits_of_configuration
+from opsweep_cases.editions import edition_of
+from opsweep_cases.operators import OPERATORS
+from opsweep_cases.traits.general import Traits
+from opsweep_cases.traits.of_cases import traits_for
 
 KINDS = ("fault", "limit", "open")
 
@@ -76,16 +78,25 @@ class KnownFailure:
 
     def may_cover(self, case: Case) -> bool:
         """The part of `covers` that is the same for a whole group."""
-        prefix = f"{case.op}/{spell_dtypes(case.op, case.dtypes)}"
-        return case.data in (self.data or (case.data,)) and self.may_cover_prefix(prefix)
+        return (
+            case.data in (self.data or (case.data,))
+            and self.knows(edition_of(case))
+            and self.may_cover_prefix(id_prefix(case.op, case.dtypes).removesuffix("/"))
+        )
+
+    def knows(self, edition: int) -> bool:
+        """A rule of format 1 was written before there were newer cases, and must not hide their faults."""
+        return self.format > 1 or edition == FIRST_EDITION
 
     def may_cover_prefix(self, prefix: str) -> bool:
-        op, _, dtypes = prefix.partition("/")
+        op, _, spelt = prefix.partition("/")
+        names = tuple(spelt.split(","))
+        dtypes = OPERATORS[op].value_dtypes(names) if len(names) > 1 else {*names}
         # What stands before a pattern's first wildcard.
         starts = [re.split(r"[*?[]", pattern)[0] for pattern in self.cases]
         return (
             op in (self.ops or (op,))
-            and (not self.dtypes or bool({*self.dtypes} & {*dtypes.split(",")}))
+            and (not self.dtypes or not dtypes.isdisjoint(self.dtypes))
             and (not starts or any(f"{prefix}/".startswith(start[: len(prefix) + 1]) for start in starts))
         )
 
@@ -103,13 +114,11 @@ class KnownFailure:
                 if any(fnmatchcase(cases.prefix + f.text, each) for each in self.cases)
             ]
         if self.alternatives:
-            configurations = list(
-                compress(configurations, map(self._holds, repeat(cases.op), configurations))
-            )
+            traits = map(traits_for(cases.op, cases.dtypes), configurations)
+            configurations = list(compress(configurations, map(self._holds, traits)))
         return CaseList(cases.op, cases.dtypes, configurations)
 
-    def _holds(self, op: str, configuration: Configuration) -> bool:
-        traits = traits_of_configuration(op, configuration)
+    def _holds(self, traits: Traits) -> bool:
         for conditions in self.alternatives:
             for condition in conditions:
                 if not condition.holds(traits):

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from opsweep.merging.saved_shard import SavedShard
 from opsweep.plugin.choosing import chosen
+from opsweep.results.case_verdicts import selection_from
 from opsweep.results.loading import ResultsError
 from opsweep.sweep.running import turns_of
 from opsweep.sweep.shards import deal
@@ -28,7 +29,7 @@ def check_groups_ran(parts: Sequence[SavedShard], groups: Sequence[Group]) -> No
 
 def _missing(part: SavedShard, groups: Sequence[Group]) -> Iterator[str]:
     selection = part.results["selection"]
-    turns = turns_of(groups, part.running, are_named=bool(selection["case_ids"]))
+    turns = turns_of(groups, part.running, selection_from(selection))
     for group, backend in chosen(turns, selection["marks"], selection["keywords"]):
         if group.name not in part.results["backends"][backend.spec.label]["groups"]:
             yield f"{backend.spec.label}-{group.name}"

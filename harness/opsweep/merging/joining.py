@@ -18,6 +18,7 @@ def merge(parts: Sequence[SavedShard]) -> Results:
         backends,
         first.running,
         [problem for part in parts for problem in _problems(part)],
+        selection=first.settings().selection,
         known_files=first.results.get("known_files", {}),
         planned_cases=sum(part.facts["planned_cases"] for part in parts),
         interrupted=not all(run["complete"] for run in runs),

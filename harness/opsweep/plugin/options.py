@@ -9,7 +9,7 @@ import pytest
 
 from opsweep.backend import BadOption
 from opsweep.driver.specs import Spec, parse_specs
-from opsweep.known.reading import KnownFailuresError, parse_known_failures, read_content
+from opsweep.known.reading import KnownFailuresError, format_of, parse_known_failures, read_content
 from opsweep.known.rule import KnownFailure
 from opsweep.sweep.settings import DEFAULT_CASE_TIMEOUT, TAGS, Settings
 from opsweep.sweep.shards import Shard, parse_shard
@@ -68,6 +68,7 @@ def read_settings(config: pytest.Config) -> Settings:
         cases = list(dict.fromkeys(map(parse_case, option.case)))
     except CaseError as error:
         raise pytest.UsageError(str(error)) from None
+    known_files, known_failures = _known_failures(config)
     if cases and option.family:
         raise pytest.UsageError("--case names cases outside any family, so it cannot go with --family")
     selection = Selection(
@@ -76,11 +77,12 @@ def read_settings(config: pytest.Config) -> Settings:
         dtypes=_names("dtype", option.dtype, DTYPES),
         families=_names("family", option.family, FAMILIES),
         case_ids=tuple(case.id for case in cases),
+        # A gate that was set up before there were newer cases stays green, and says what it leaves out.
+        first_cases_only={format_of(content) for content, _ in known_files} == {1},
     )
     for case in (case for case in cases if not selection.admits(case.op, case.dtypes)):
         raise pytest.UsageError(f"--op or --dtype would leave out --case={case.id}; drop one of them")
     enabled = {*_names("tag", option.enable_tag, TAGS), *_tags_asked_for(option.markexpr)}
-    known_files, known_failures = _known_failures(config)
     return Settings(
         selection,
         seed=_seed(option.seed),

@@ -106,7 +106,7 @@ class Sweep:
 
     def _turns(self) -> Iterator[Turn]:
         groups = in_running_order(self.groups) if self.running.backends else []
-        return turns_of(groups, self.running, are_named=bool(self.settings.selection.case_ids))
+        return turns_of(groups, self.running, self.settings.selection)
 
     def undeclared_records(self) -> list[GroupRecord]:
         """For the groups that have no item, since their backend does not declare them."""

@@ -11,6 +11,8 @@ from opsweep_cases.groups import Group, Selection, plan_groups
 
 
 def selection_from(saved: Mapping[str, Any]) -> Selection:
+    # The first release had no other cases, and no such key.
+    saved = {"first_cases_only": True, **saved}
     values: dict[str, Any] = {field.name: saved[field.name] for field in fields(Selection)}
     values |= {name: tuple(value) for name, value in values.items() if isinstance(value, list)}
     return Selection(**values)

@@ -19,6 +19,7 @@ class SavedSelection(TypedDict):
     marks: str
     keywords: str
     shard: NotRequired[str]
+    first_cases_only: NotRequired[bool]
 
 
 class Counts(TypedDict):

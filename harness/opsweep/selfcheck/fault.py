@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, TypedDict
 from opsweep.selfcheck.patching import Patch
 from opsweep_cases.case import Case
 from opsweep_cases.dtypes import DTYPES, Array
-from opsweep_cases.operators import OPS
+from opsweep_cases.operators import OPS, main_dtype
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -24,7 +24,7 @@ class Fault:
     patches: tuple[Patch, ...] = ()
     # Where it lives. Everywhere else the backend is sound.
     ops: Sequence[str] = OPS
-    dtypes: Sequence[str] = DTYPES  # of the last input
+    dtypes: Sequence[str] = DTYPES  # the case's main one
     feature: str = ""
     # What it should do to a case. Any other failure is an accident, and no catch.
     verdicts: Sequence[str] = ("wrong-value",)
@@ -41,8 +41,12 @@ class Fault:
         """The backend that it breaks."""
         return "opencl" if self.patches else "numpy"
 
-    def touches(self, op: str, dtypes: Sequence[str], features: Collection[str]) -> bool:
-        return op in self.ops and dtypes[-1] in self.dtypes and (not self.feature or self.feature in features)
+    def touches(self, op: str, dtypes: tuple[str, ...], features: Collection[str]) -> bool:
+        return (
+            op in self.ops
+            and main_dtype(op, dtypes) in self.dtypes
+            and (not self.feature or self.feature in features)
+        )
 
     def explains(self, verdict: str, message: str) -> bool:
         return verdict in self.verdicts and self.message in message

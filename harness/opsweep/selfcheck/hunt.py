@@ -54,7 +54,7 @@ class _Runner:
         self._seed = seed
 
     def run(self, cases: Sequence[Case]) -> list[Outcome]:
-        batch = Batch(cases, self._seed, self.greeting.in_force(cases[0].op, cases[0].dtypes[-1]))
+        batch = Batch(cases, self._seed, self.greeting.in_force(cases[0]))
         return run_batch(
             self._link,
             batch,

@@ -12,11 +12,14 @@ from opsweep import backends
 _BACKENDS = Path(backends.__file__).parent
 
 GEOMETRY = _BACKENDS / "geometry.py"
+LAYOUT = _BACKENDS / "device" / "layout.py"
 PLANNER = _BACKENDS / "device" / "planner.py"
 LAUNCHER = _BACKENDS / "opencl" / "kernels.py"
 SHARED_LAUNCHER = _BACKENDS / "device" / "kernels.py"
 ACCESS = _BACKENDS / "opencl" / "access.cl"
 OPERATORS = _BACKENDS / "opencl" / "operators.cl"
+
+OUTPUT_SHAPES = "shapes = list(map(output_shape, cases))"
 
 # Each imports only those before it.
 _OPENCL_MODULES = (
@@ -39,6 +42,13 @@ class Patch(NamedTuple):
     path: Path
     anchor: str
     replacement: str
+
+
+# For a fault in `sliced`: the output then has the shape that it works out, and not the right one.
+SHAPE_FROM_THE_SLICE = (
+    Patch(LAYOUT, "import contiguous", "import contiguous, sliced"),
+    Patch(LAYOUT, OUTPUT_SHAPES, "shapes = [sliced(contiguous(*c.shapes), c.params).shape for c in cases]"),
+)
 
 
 def patched_text(path: Path, patches: Sequence[Patch]) -> str:

@@ -46,6 +46,7 @@ class Planted(Backend):
         else:
             self._sound, self._broken = _opencl(()), _opencl(self._fault.patches)
             self.features = self._sound.features
+        self.supported_operators = self._sound.supported_operators
         self.device, self.conventions = self._sound.device, self._sound.conventions
 
     def describe(self) -> Mapping[str, str]:

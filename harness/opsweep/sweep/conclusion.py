@@ -7,6 +7,7 @@ from opsweep.known.notices import known_failure_notices
 from opsweep.results.format import BackendResults, Conclusion, Counts
 from opsweep.results.totals import judged
 from opsweep.results.wording import new_failures
+from opsweep_cases.groups import Selection
 from opsweep_references.conventions import ERROR_BOUND, bounded_dtypes
 
 
@@ -15,6 +16,7 @@ def conclude(
     running: RunningBackends,
     problems: Iterable[str],
     *,
+    selection: Selection,
     known_files: Collection[str],
     planned_cases: int,
     interrupted: bool,
@@ -35,6 +37,7 @@ def conclude(
         )
     notices += [notice for item in backends.items() for notice in _caveats(*item)]
     notices += known_failure_notices(backends, known_files)
+    notices += _left_out(backends, selection, known_files)
     has_failed = listed or any(map(new_failures, backends.values()))
     return {
         "status": "failed" if has_failed else "passed" if complete else "incomplete",
@@ -42,6 +45,23 @@ def conclude(
         "problems": listed,
         "notices": notices,
     }
+
+
+def _left_out(
+    backends: Mapping[str, BackendResults], selection: Selection, known_files: Collection[str]
+) -> list[str]:
+    notices = []
+    if selection.first_cases_only and known_files:
+        notices.append(
+            "Newer cases were left out, since the known failures have format 1. To get them, "
+            "upgrade each file with `opsweep draft-known REPORT_DIR --update=FILE`."
+        )
+    if labels := [label for label, each in backends.items() if each.get("supported_operators") is None]:
+        notices.append(
+            f"Newer cases were left out on {', '.join(labels)}. To get them, "
+            "declare supported_operators, or name a newer operator with --op."
+        )
+    return notices if notices and selection.has_unnamed_newer_cases else []
 
 
 def idle_problems(

@@ -18,7 +18,7 @@ from opsweep.known.matching import GroupRules
 from opsweep.sweep.group_record import GroupRecord, failures_of, record_of, record_without_running
 from opsweep.sweep.settings import Settings
 from opsweep.verdicts import PASS, Outcome
-from opsweep_cases.groups import Group
+from opsweep_cases.groups import Group, Selection
 
 # Or a backend that hangs on everything would take days, a few hangs to each group.
 MAX_SECONDS_UNANSWERED = 300
@@ -30,14 +30,17 @@ class Turn(NamedTuple):
 
     @property
     def is_declared(self) -> bool:
-        return self.backend.greeting.supports(self.group.op, self.group.dtypes)
+        return self.backend.greeting.supports(self.group.first_case)
 
 
-def turns_of(groups: Iterable[Group], running: RunningBackends, *, are_named: bool) -> Iterator[Turn]:
+def turns_of(groups: Iterable[Group], running: RunningBackends, selection: Selection) -> Iterator[Turn]:
     for group in groups:
+        is_for_all = selection.is_first_or_named(group.op, group.edition)
         for backend in running.backends.values():
+            # One that declares nothing was written for the first cases, and may take a newer one for those.
+            is_offered = is_for_all or backend.greeting.supported_operators is not None
             # A variant is the plain case again to a backend that cannot tell them apart.
-            if are_named or set(group.features) <= set(backend.greeting.features):
+            if is_offered and (selection.case_ids or set(group.features) <= set(backend.greeting.features)):
                 yield Turn(group, backend)
 
 
@@ -68,9 +71,8 @@ def run_group(
     if backend.offers and (refusals := backend.offers.refusals(group)):
         return record_of(group, backend, refusals)
     batch = _batch_for(group, backend, settings.seed)
-    cases = batch.cases
     backend.worker.meanwhile = chain(batch.preparing(), _preparing(following, settings))
-    rules = GroupRules(settings.known_failures, backend, cases, settings.seed)
+    rules = GroupRules(settings.known_failures, backend, group, settings.seed)
     backend.worker.ran_on.clear()
     began = time.monotonic()
     run = partial(
@@ -113,4 +115,4 @@ def _preparing(turn: Turn | None, settings: Settings) -> Iterator[None]:
 
 
 def _batch_for(group: Group, backend: RunningBackend, seed: int) -> Batch:
-    return batch_for(group, seed, backend.greeting.in_force(group.op, group.dtypes[-1]))
+    return batch_for(group, seed, backend.greeting.in_force(group.first_case))

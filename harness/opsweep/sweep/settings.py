@@ -8,6 +8,7 @@ from opsweep.known.rule import KnownFailure
 from opsweep.results.wording import rerun_folder_option
 from opsweep.sweep.shards import Shard
 from opsweep_cases.groups import Selection
+from opsweep_cases.operators import main_dtype
 
 TAGS = ("long", "large")
 DEFAULT_CASE_TIMEOUT = 60.0
@@ -42,6 +43,6 @@ class Settings:
             f"--depth={self.selection.depth}",
             f"--family={family}",
             f"--op={op}",
-            f"--dtype={dtypes[-1]}",
+            f"--dtype={main_dtype(op, dtypes)}",
         ]
         return shlex.join(options + [f"--enable-tag={tag}" for tag in self.enabled_tags])

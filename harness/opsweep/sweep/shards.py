@@ -38,11 +38,12 @@ def deal(groups: Iterable[Group], total: int) -> dict[str, int]:
     """Each group's shard, by name: the largest group goes first, to the shard that has least so far."""
     # By hash among equals, since dealing in order of name could give one shard all of a slow dtype.
     order = sorted(
-        (_turn(group.name), -len(group.configurations), _hash(group.name), group.name) for group in groups
+        (group.edition, _turn(group.name), -len(group.configurations), _hash(group.name), group.name)
+        for group in groups
     )
     loads = [(0, number) for number in range(1, total + 1)]
     numbers = {}
-    for _, negated_size, _, name in order:
+    for *_, negated_size, _, name in order:
         load, numbers[name] = loads[0]
         heapq.heapreplace(loads, (load - negated_size + _GROUP_COST, numbers[name]))
     return numbers

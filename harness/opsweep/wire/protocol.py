@@ -3,11 +3,14 @@
 import json
 import struct
 from collections.abc import Sequence
-from dataclasses import fields
+from dataclasses import asdict
 from typing import Any, NamedTuple
 
-from opsweep_cases.case import PLAIN, Case, Variant
+from opsweep_cases.case import PLAIN, Case
 from opsweep_cases.case_list import CaseList
+from opsweep_cases.case_set import FIRST_EDITION
+from opsweep_cases.editions import edition_of
+from opsweep_cases.operators import output_dtype
 from opsweep_cases.parse import parse_trusted
 
 VERSION = 1
@@ -21,6 +24,9 @@ TICK = LENGTH.pack(0)
 COMPACT_RESULTS = "compact-results"
 # In a greeting: the worker has the shared file. In a batch or reply: the tensors are there, not on the pipe.
 SHARED = "opsweep_shared"
+
+# Of a variant. One of the first cases is described in just the words that it always was.
+_LATER_KEYS = ("fed_params",)
 
 Message = dict[str, Any]
 
@@ -70,5 +76,10 @@ def _describe_case(case: Case, max_bytes: int) -> Message:
     if case.params:
         described["params"] = case.params
     if case.variant is not PLAIN:
-        described["variant"] = {field.name: getattr(case.variant, field.name) for field in fields(Variant)}
+        variant = asdict(case.variant)
+        described["variant"] = {
+            key: variant[key] for key in variant if variant[key] or key not in _LATER_KEYS
+        }
+    if edition_of(case) > FIRST_EDITION:
+        described["output_dtype"] = output_dtype(case)
     return described

@@ -20,6 +20,7 @@ from opsweep.worker.replies import (
 )
 from opsweep_cases.case import Case
 from opsweep_cases.dtypes import numpy_dtype
+from opsweep_cases.operators import OPERATORS, output_dtype
 from opsweep_cases.parse import parse_trusted
 
 _SKIPPED_AT_ONCE = 1 << 20
@@ -33,7 +34,7 @@ def execute(
         return _answer_offer(backend, batch)
     cases = protocol.Request.from_compact(batch).cases
     try:
-        for name in cases[0].dtypes:
+        for name in (*cases[0].dtypes, output_dtype(cases[0])):
             numpy_dtype(name)
     except ImportError:
         for start in range(0, batch["bytes"], _SKIPPED_AT_ONCE):
@@ -66,8 +67,7 @@ def _answer_offer(backend: Backend, offer: protocol.Message) -> tuple[protocol.M
         for case in cases:
             if not isinstance(refusal := backend._refusal(case), Unsupported):
                 break
-            # A chain's operators are among its params.
-            if isinstance(refusal, UnsupportedTypes) and case.op != "chain":
+            if isinstance(refusal, UnsupportedTypes) and not OPERATORS[case.op].is_composite:
                 reply, _ = results_reply(
                     offer, [describe_failure(refusal)] * (offer["configurations"].count(" ") + 1)
                 )

@@ -1,36 +1,20 @@
 """Strided slicing from first principles, as OpenVINO's opset 1 and TensorFlow define it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
 from itertools import islice
-from math import prod
 from operator import itemgetter, or_
-from typing import Any, NamedTuple
 
-import numpy as np
+from opsweep_cases.kinds import by_name
+from opsweep_references.by_element import Moved
+from opsweep_references.conventions import CLAMPED_BACKWARD_START, InForce
+from opsweep_references.reads import Reads, Shape
+from opsweep_references.reference import Params, Shapes
+from opsweep_references.walks import Walk, dense_axes, walk_reads
 
-from opsweep_references.reads import Array, Chunk, Reads, Shape, reads_by_position
-
-# Of the input. Slices of one so small share their maps.
-_CACHED_ELEMENTS = 4096
 _columns_of = itemgetter(
     "begin", "end", "strides", "begin_mask", "end_mask", "ellipsis_mask", "new_axis_mask", "shrink_axis_mask"
 )
-
-
-class Walk(NamedTuple):
-    """Where a slice starts in its flat input, and each output axis's extent and step."""
-
-    start: int
-    shape: Shape
-    steps: tuple[int, ...]
-
-    def index_at(self, positions: Array) -> Array:
-        index = np.full(len(positions), self.start)
-        for extent, step in zip(reversed(self.shape), reversed(self.steps), strict=True):
-            positions, coordinate = np.divmod(positions, extent)
-            index += coordinate * step
-        return index
 
 
 @lru_cache(maxsize=4096)
@@ -53,14 +37,8 @@ def axis_range(
     return first, max(0, (distance + abs(stride) - 1) // abs(stride))
 
 
-@lru_cache(maxsize=4096)
-def _dense_axes(shape: Shape) -> tuple[tuple[int, int], ...]:
-    """Each axis's extent and step."""
-    return tuple((extent, prod(shape[axis + 1 :])) for axis, extent in enumerate(shape))
-
-
-def walk(shape: Shape, params: Mapping[str, Any], clamp_backward_start: bool) -> Walk:
-    remaining = iter(_dense_axes(shape))
+def walk(shape: Shape, params: Params, clamp_backward_start: bool) -> Walk:
+    remaining = iter(dense_axes(shape))
     start = 0
     axes: list[tuple[int, int]] = []
     positions = zip(*_columns_of(params))  # noqa: B905  `strict` is slow, and an id's parser has checked them
@@ -90,36 +68,21 @@ def walk(shape: Shape, params: Mapping[str, Any], clamp_backward_start: bool) ->
     return Walk(start, extents, steps)
 
 
-@lru_cache(maxsize=1 << 14)
-def _offsets(shape: Shape, steps: tuple[int, ...]) -> Array:
-    if not shape:
-        return np.zeros(1, np.int16)
-    offsets: Array = _multiples(shape[0], steps[0]) + _offsets(shape[1:], steps[1:])
-    return offsets.ravel()
-
-
-@lru_cache(maxsize=1 << 10)
-def _multiples(count: int, step: int) -> Array:
-    """As a column."""
-    return (np.arange(count) * step).astype(np.int16)[:, None]
-
-
-def slice_reads(
-    shape: Shape, slices: Sequence[Mapping[str, Any]], *, clamp_backward_start: bool = False
-) -> Reads:
+def slice_reads(shape: Shape, slices: Sequence[Params], conventions: InForce) -> Reads:
     """The reads of one slice, or of several in a row."""
-    walks = [walk(shape, slices[0], clamp_backward_start)]
+    clamps = CLAMPED_BACKWARD_START in conventions
+    walks = [walk(shape, slices[0], clamps)]
     for params in slices[1:]:
-        walks.append(walk(walks[-1].shape, params, clamp_backward_start))
-    start, output, steps = walks[-1]
-    if not (size := prod(output)):
-        return Reads(output, 0, ())
-    if len(walks) == 1 and prod(shape) <= _CACHED_ELEMENTS:
-        return Reads(output, size, (Chunk((_offsets(output, steps),), (start,)),))
+        walks.append(walk(walks[-1].shape, params, clamps))
+    return walk_reads(shape, walks)
 
-    def maps_at(positions: Array) -> tuple[Array]:
-        for earlier in reversed(walks):
-            positions = earlier.index_at(positions)
-        return (positions,)
 
-    return reads_by_position(output, maps_at)
+class _StridedSlice(Moved):
+    name = "strided_slice"
+    moving_conventions = (CLAMPED_BACKWARD_START,)
+
+    def reads(self, shapes: Shapes, params: Params, conventions: InForce) -> Reads:
+        return slice_reads(shapes[0], (params,), conventions)
+
+
+BY_NAME = by_name(_StridedSlice())

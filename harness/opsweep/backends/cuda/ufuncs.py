@@ -11,6 +11,7 @@ from opsweep.backends.cuda.base import CudaBackend, need_compiler
 from opsweep.backends.device.base import Tensor
 from opsweep_cases.case import Case
 from opsweep_cases.dtypes import numpy_dtype
+from opsweep_cases.operators import dtype_of
 
 
 class CuPy(CudaBackend):
@@ -30,7 +31,7 @@ class CuPy(CudaBackend):
         self._operators = Operators(cupy)
 
     def launch(self, case: Case, inputs: Sequence[Tensor], output: Tensor) -> Any:
-        if case.op in ("where", "prelu") and case.dtypes[-1] == "bfloat16":
+        if case.op in ("where", "prelu") and dtype_of(case) == "bfloat16":
             raise Unsupported(
                 "cupy.where has no bfloat16 loop (cupy/_sorting/search.py), and promotes to float32"
             )

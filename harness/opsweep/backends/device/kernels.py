@@ -9,7 +9,7 @@ from opsweep.backend import Result
 from opsweep.backends.device.base import DeviceBackend, Tensor
 from opsweep.backends.device.launches import Launches, can_pack, lone, pack
 from opsweep.backends.device.layout import BatchLayout
-from opsweep.backends.device.planner import Launch, plan_launch
+from opsweep.backends.device.planner import PLANNERS, Launch, plan_launch
 from opsweep_cases.case import Case
 
 
@@ -24,6 +24,7 @@ def plan_unless_empty(
 class KernelLauncher(DeviceBackend):
     """`dtypes` are always the output's and then the inputs'."""
 
+    supported_operators = tuple(PLANNERS)
     features = ("aliasing", "layouts")
 
     def read_source(self, path: Path) -> str:

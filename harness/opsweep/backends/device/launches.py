@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from opsweep.backends.device.layout import BatchLayout
-from opsweep.backends.device.planner import PLAN_BYTES, Launch, broadcast_options, kernel_for
+from opsweep.backends.device.planner import GENERAL_OPS, PLAN_BYTES, Launch, broadcast_options, kernel_for
 from opsweep.backends.device.tensor import Tensor
 from opsweep_cases.case import Case
 from opsweep_cases.dtypes import Array, numpy_dtype
@@ -53,8 +53,8 @@ def pack(
     offsets = np.vstack((starts[layout.outputs], starts[: layout.input_count].reshape(-1, len(cases))))
     offsets = offsets[:, numbers].T
     offsets[:, 1] += first_elements * numpy_dtype(first.dtypes[0]).itemsize
-    if not first.params:
-        # The plans may be another operator's. Configurations that have params belong to one operator alone.
+    if first.op in GENERAL_OPS:
+        # The plans may be those of another operator that is configured alike.
         options = np.frombuffer(broadcast_options(first), np.uint8)
         plans[:, -len(options) :] = options
     dtypes = (layout.output_dtypes[0], *first.dtypes)

@@ -9,11 +9,12 @@ from typing import Any
 import numpy as np
 
 from opsweep.backends.device.tensor import Tensor
-from opsweep.backends.geometry import contiguous, output_dtype, output_shape
+from opsweep.backends.geometry import contiguous
 from opsweep.memory.arena import GUARD_BYTES, INPUT_POISON, Arena
 from opsweep.memory.guarded_inputs import GuardedInputs, view_of
 from opsweep_cases.case import Case
 from opsweep_cases.dtypes import Array, numpy_dtype
+from opsweep_cases.operators import OPERATORS, output_dtype, output_shape
 
 # A larger arena is sealed beforehand: to describe damage afterwards takes two more copies of it.
 _REFILLED_UP_TO = 1 << 26
@@ -34,7 +35,7 @@ class BatchLayout:
             shapes = list(map(output_shape, cases))
             self.memo["outputs"] = shapes, np.array(list(map(prod, shapes)), np.int64)
         self._output_shapes, elements = self.memo["outputs"]
-        has_choice = "out_dtype" in cases[0].params
+        has_choice = OPERATORS[cases[0].op].mixes_output_dtypes
         self.output_dtypes = (
             list(map(output_dtype, cases)) if has_choice else [output_dtype(cases[0])] * len(cases)
         )
@@ -124,7 +125,7 @@ _last_memo = _Memo()
 def _memo_for(cases: Sequence[Case]) -> _Memo:
     # Not by id: a case that is made by hand may have any.
     configurations = (
-        cases[0].op == "laplacian_reconstruct",
+        OPERATORS[cases[0].op].configured_as,
         [(case.shapes, case.params, case.variant) for case in cases],
     )
     if configurations != _last_memo.configurations:

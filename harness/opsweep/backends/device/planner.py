@@ -8,11 +8,13 @@ from operator import itemgetter
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from opsweep.backend import Unsupported
 from opsweep.backends.device.base import Tensor
-from opsweep.backends.geometry import View, sliced, slices_of
+from opsweep.backends.geometry import View, sliced
 from opsweep_cases.case import Case, Shape
 from opsweep_cases.dtypes import numpy_dtype
-from opsweep_cases.operators import MAX_PYRAMID_LEVELS, ROUNDINGS
+from opsweep_cases.operators.arm import MAX_PYRAMID_LEVELS, ROUNDINGS
+from opsweep_cases.operators.chain import slices_of
 
 PLAN_HEADER = Path(__file__).with_name("plan.h")
 
@@ -141,11 +143,11 @@ def _operator_options(op: str, params: Mapping[str, Any]) -> bytes:
 
 
 def kernel_for(case: Case) -> str:
-    return case.op if len(case.shapes) > 1 else "strided_copy"
+    return "strided_copy" if slices_of(case) else case.op
 
 
-def _plan_slices(case: Case, source: Tensor, output: Tensor, vector_width: int) -> Launch:
-    buffer, offset, shape, strides, dtype = source
+def _plan_slices(case: Case, inputs: Sequence[Tensor], output: Tensor, vector_width: int) -> Launch:
+    [(buffer, offset, shape, strides, dtype)] = inputs
     view = View(shape, strides)
     for params in slices_of(case):
         view = sliced(view, params)
@@ -154,7 +156,7 @@ def _plan_slices(case: Case, source: Tensor, output: Tensor, vector_width: int) 
     return Launch(kernel_for(case), width, items, leap_items, (output, first), geometry + _NO_OPTIONS)
 
 
-def _plan_pyramid(case: Case, inputs: Sequence[Tensor], output: Tensor) -> Launch:
+def _plan_pyramid(case: Case, inputs: Sequence[Tensor], output: Tensor, vector_width: int) -> Launch:
     rows, columns = output.shape
     width, items, _, geometry = _pack((Axis(columns, (0,)), Axis(rows, (0,))), 1)
     unused = [inputs[-1]] * (1 + MAX_PYRAMID_LEVELS - len(inputs))
@@ -163,12 +165,7 @@ def _plan_pyramid(case: Case, inputs: Sequence[Tensor], output: Tensor) -> Launc
     )
 
 
-def plan_launch(case: Case, inputs: Sequence[Tensor], output: Tensor, vector_width: int) -> Launch:
-    """For an output that is not empty."""
-    if len(inputs) == 1:
-        return _plan_slices(case, inputs[0], output, vector_width)
-    if case.op == "laplacian_reconstruct":
-        return _plan_pyramid(case, inputs, output)
+def _plan_broadcast(case: Case, inputs: Sequence[Tensor], output: Tensor, vector_width: int) -> Launch:
     views = tuple([(tensor.shape, tensor.strides) for tensor in inputs])
     width, items, leap_items, geometry = _geometry(output.shape, views, vector_width)
     return Launch(case.op, width, items, leap_items, (output, *inputs), geometry + broadcast_options(case))
@@ -177,3 +174,25 @@ def plan_launch(case: Case, inputs: Sequence[Tensor], output: Tensor, vector_wid
 def broadcast_options(case: Case) -> bytes:
     """The end of the plan for an operator that broadcasts."""
     return _PLAIN_OPTIONS.get(case.op) or _operator_options(case.op, case.params)
+
+
+def _plan_chain(case: Case, inputs: Sequence[Tensor], output: Tensor, vector_width: int) -> Launch:
+    """Both steps are one launch."""
+    return (_plan_slices if slices_of(case) else _plan_broadcast)(case, inputs, output, vector_width)
+
+
+PLANNERS = {
+    **dict.fromkeys(
+        (*GENERAL_OPS, "where", "pixelwise_mul", "arithmetic_add", "quantized_prelu"), _plan_broadcast
+    ),
+    "strided_slice": _plan_slices,
+    "laplacian_reconstruct": _plan_pyramid,
+    "chain": _plan_chain,
+}
+
+
+def plan_launch(case: Case, inputs: Sequence[Tensor], output: Tensor, vector_width: int) -> Launch:
+    """For an output that is not empty."""
+    if (planner := PLANNERS.get(case.op)) is None:
+        raise Unsupported(f"there is no kernel for {case.op}")
+    return planner(case, inputs, output, vector_width)

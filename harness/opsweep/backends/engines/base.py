@@ -1,19 +1,39 @@
 """The base class for engines that load a model: many cases to a model, since loading costs the most."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import compress
-from math import prod
 from operator import not_
-
-import numpy as np
+from typing import Any, Generic, TypeVar
 
 from opsweep.backend import Backend, Result, Unsupported
+from opsweep.backends.engines.runners.reruns import resized
 from opsweep_cases.case import Case
 from opsweep_cases.dtypes import Array
+from opsweep_cases.operators import OPERATORS
 
 Job = tuple[Case, Sequence[Array]]
+Key = TypeVar("Key")
 
 _PARTS = 4
+
+
+class Lowered(Generic[Key]):
+    """A model of some cases. Its inputs are known by names or by numbers."""
+
+    def __init__(self) -> None:
+        self.feeds: dict[Key, Array] = {}
+        # If there are any, the loaded model meets these first, in place of the feeds of the same keys.
+        self.earlier_feeds: dict[Key, Array] = {}
+
+    def run(self, loaded: Callable[[dict[Key, Array]], Sequence[Any]]) -> Sequence[Any]:
+        if self.earlier_feeds:
+            loaded(self.feeds | self.earlier_feeds)
+        return loaded(self.feeds)
+
+
+def declaration(table: Iterable[str]) -> list[str]:
+    """The `supported_operators` of an engine with these in its table. A composite is checked by its steps."""
+    return [*table, *(op for op, operator in OPERATORS.items() if operator.is_composite)]
 
 
 class ModelBackend(Backend):
@@ -60,12 +80,4 @@ class ModelBackend(Backend):
 
 def earlier_inputs(case: Case, inputs: Sequence[Array]) -> Sequence[Array]:
     """What to run a model on before a case of the `reruns` variant; for any other, its own inputs."""
-    if not case.variant.after:
-        return inputs
-    # Reversed, so that an output left over from this run cannot pass for the next one's.
-    return [
-        np.resize(values.ravel()[::-1] if values.size else np.ones(1, values.dtype), prod(shape)).reshape(
-            shape
-        )
-        for values, shape in zip(inputs, case.variant.after, strict=True)
-    ]
+    return list(map(resized, inputs, case.variant.after)) if case.variant.after else inputs

@@ -1,45 +1,31 @@
 """LiteRT's interpreter, or that of tflite-runtime, its older name."""
 
-import importlib
 import platform
+import sys
 from collections.abc import Iterator, Mapping, Sequence
-from importlib.util import find_spec
 from itertools import groupby
 from math import prod
 from typing import Any
 
 import numpy as np
 
-from opsweep.backend import Answer, Convention, Result, Unsupported, UnsupportedTypes, choose
-from opsweep.backends.engines.base import Job, ModelBackend
-from opsweep.backends.engines.litert_memory import memory_bounded
-from opsweep.backends.engines.tflite_model import BOUNDS, OPERATORS, QUANTIZED, TfliteModel
-from opsweep.backends.geometry import output_shape, slices_of
+from opsweep.backend import Answer, Convention, Result, choose
+from opsweep.backends.engines.base import Job, ModelBackend, declaration
+from opsweep.backends.engines.litert_lowering import (
+    QUANTIZED,
+    TABLE,
+    LiteRTModel,
+    check_litert,
+    may_spoil_a_model,
+)
+from opsweep.backends.engines.runners import litert as runner
+from opsweep.backends.engines.scripts import embedded, indented, script_of, spell_runs
+from opsweep.backends.engines.tflite_text import describe_model
 from opsweep_cases.case import Case
-from opsweep_cases.dtypes import DTYPES, Array
-from opsweep_cases.slices import EXTREMES
+from opsweep_cases.dtypes import Array
+from opsweep_cases.operators import output_shape
 
-_IS_OLD = not find_spec("ai_edge_litert") and find_spec("tflite_runtime")
-_PACKAGE = importlib.import_module("tflite_runtime" if _IS_OLD else "ai_edge_litert")
-_RUNTIME = importlib.import_module(f"{_PACKAGE.__name__}.interpreter")
-
-_ARITHMETIC = ("int8", "uint8", "int16", "int32", "int64", "float32")
-# The types that the built-in kernels take. Quantised DIV rounds to nearest, so it is no integer division.
-_KERNEL_DTYPES = {
-    **dict.fromkeys(("add", "mul"), (*_ARITHMETIC, "float16")),
-    **dict.fromkeys(("min", "max", "greater", "less"), (*_ARITHMETIC, "float16", "bfloat16")),
-    **dict.fromkeys(("where", "strided_slice"), DTYPES),
-    "sub": _ARITHMETIC,
-    "equal": (*_ARITHMETIC, "float16", "bool"),
-    "div": ("int32", "float32"),
-    "pow": ("float32",),
-    "squared_diff": ("int8", "int32", "float32"),
-    "bitwise_xor": ("int8", "uint8", "int16", "uint16", "int32"),
-    "prelu": ("int8", "uint8", "float32"),  # the kernel for int16 takes a slope of int8
-    "quantized_prelu": ("uint8",),
-}
-_FLOAT16_IN_XNNPACK_ONLY = ("sub", "div", "squared_diff")
-_XNNPACK_MAX_RANK = 6
+_PACKAGE = sys.modules[runner.Interpreter.__module__.partition(".")[0]]
 
 _CONVENTIONS = (
     Convention(
@@ -63,6 +49,7 @@ _COPIES_OF_A_TENSOR = 6
 
 
 class LiteRT(ModelBackend):
+    supported_operators = declaration(TABLE)
     features = ("constants", "reruns")
     conventions = _CONVENTIONS
 
@@ -77,93 +64,62 @@ class LiteRT(ModelBackend):
         }
 
     def check(self, case: Case) -> None:
-        dtype = case.dtypes[-1]
-        for op in [step["op"] for step in case.params.get("steps", ())] or [case.op]:
-            if op not in OPERATORS:
-                raise UnsupportedTypes(f"LiteRT has no {op}")
-            if dtype == "float16" and op in _FLOAT16_IN_XNNPACK_ONLY:
-                if not self._delegates or any(
-                    len(each) > _XNNPACK_MAX_RANK or 0 in each for each in case.shapes
-                ):
-                    raise Unsupported(
-                        f"only XNNPACK has {op} of float16, for tensors of rank 6 at most that are not empty"
-                    )
-            elif dtype not in _KERNEL_DTYPES[op]:
-                raise UnsupportedTypes(f"LiteRT has no {op} of {dtype}")
-        numbers = [number for params in slices_of(case) for key in BOUNDS for number in params[key]]
-        if numbers and not EXTREMES["min32"] <= min(numbers) <= max(numbers) <= EXTREMES["max32"]:
-            raise Unsupported("STRIDED_SLICE takes 32-bit bounds and strides")
+        check_litert(case, delegates=self._delegates)
 
     def script(self, case: Case, inputs: Sequence[Array]) -> str:
-        from opsweep.backends.engines.scripts.litert import script
-
-        spare_bytes = _SPARE_BYTES + _COPIES_OF_A_TENSOR * _tensor_bytes((case, inputs))
-        return script(case, inputs, delegates=self._delegates, spare_bytes=spare_bytes)
+        model = LiteRTModel([(case, inputs)])
+        *earlier, last = spell_runs(inputs, model)
+        body = [
+            f"runner, feeds = Runner(MODEL, delegates={self._delegates}), {last}",
+            *(f"runner.meet({feeds}, feeds)" for feeds in earlier),
+            f"misshapen = runner.allocate({model.due_shapes})",
+            'assert not misshapen, f"wrong shape {misshapen}"',
+            "runner.invoke(feeds)",
+            f"return runner.interpreter.get_tensor({model.results[0][-1]})",
+        ]
+        description = ["A TFLite model:", *(f"  {line}" for line in describe_model(case, model.content))]
+        run = [f"with memory_bounded({_room([(case, inputs)]):_}):", *indented(body)]
+        return script_of(case, [runner], embedded("MODEL", model.content, description), run=run)
 
     def run_batch(self, cases: Sequence[Case], inputs: Sequence[Sequence[Array]]) -> Iterator[Result]:
-        for _, part in groupby(zip(cases, inputs, strict=True), _model_key):
+        jobs = zip(cases, inputs, strict=True)
+        for _, part in groupby(jobs, lambda job: may_spoil_a_model(job[0]) and job[0].id):
             yield from super().run_batch(*zip(*part, strict=True))
 
     def run_model(self, jobs: Sequence[Job]) -> Sequence[Result]:
-        model = TfliteModel(jobs)
-        resolvers = _RUNTIME.OpResolverType
-        resolver = resolvers.AUTO if self._delegates else resolvers.BUILTIN_WITHOUT_DEFAULT_DELEGATES
-        with memory_bounded(_SPARE_BYTES + _COPIES_OF_A_TENSOR * sum(map(_tensor_bytes, jobs))):
-            interpreter = _RUNTIME.Interpreter(
-                model_content=model.content, experimental_op_resolver_type=resolver, num_threads=1
-            )
+        model = LiteRTModel(jobs)
+        with runner.memory_bounded(_room(jobs)):
+            loaded = runner.Runner(model.content, self._delegates)
             if model.earlier_feeds:
-                interpreter.allocate_tensors()
-                _invoke(interpreter, {**model.feeds, **model.earlier_feeds})
-                for tensor in model.earlier_feeds:
-                    interpreter.resize_tensor_input(tensor, model.feeds[tensor].shape)
-            misshapen = _allocate(interpreter, model, jobs)
-            if not misshapen:
-                _invoke(interpreter, model.feeds)
-                return list(_outputs(interpreter, model))
-        others = [job for number, job in enumerate(jobs) if number not in misshapen]
-        results = iter(self.run_model(others) if others else ())
-        return [misshapen[number] if number in misshapen else next(results) for number in range(len(jobs))]
+                loaded.meet(
+                    model.feeds | model.earlier_feeds, {at: model.feeds[at] for at in model.earlier_feeds}
+                )
+            if not (misshapen := loaded.allocate(model.due_shapes)):
+                loaded.invoke(model.feeds)
+                return list(_outputs(loaded.interpreter, model))
+        planned = [misshapen.get(results[-1]) for results in model.results]
+        others = [job for job, shape in zip(jobs, planned, strict=True) if shape is None]
+        results, dtype = iter(self.run_model(others) if others else ()), jobs[0][1][0].dtype
+        return [next(results) if shape is None else _hollow(shape, dtype) for shape in planned]
 
 
-def _model_key(job: Job) -> str:
-    """A slice that may crash by chance gets its own model, so that no neighbour takes the blame."""
-    case = job[0]
-    is_risky = any(1 in each["ellipsis_mask"] and 1 in each["new_axis_mask"] for each in slices_of(case))
-    return case.id if is_risky else ""
+def _room(jobs: Sequence[Job]) -> int:
+    """In bytes."""
+    size = sum(
+        sum(each.nbytes for each in inputs) + prod(output_shape(case)) * inputs[-1].itemsize
+        for case, inputs in jobs
+    )
+    return _SPARE_BYTES + _COPIES_OF_A_TENSOR * size
 
 
-def _tensor_bytes(job: Job) -> int:
-    case, inputs = job
-    return sum(values.nbytes for values in inputs) + prod(output_shape(case)) * inputs[-1].itemsize
+def _hollow(shape: tuple[int, ...], dtype: Any) -> Answer:
+    return Answer(
+        np.broadcast_to(np.zeros((), dtype), shape),
+        note="LiteRT planned this shape, so the model was not run",
+    )
 
 
-def _allocate(interpreter: Any, model: TfliteModel, jobs: Sequence[Job]) -> dict[int, Result]:
-    """Gives a result for each slice whose shape is wrong already: run, it could write past its buffer."""
-    failure = None
-    try:
-        interpreter.allocate_tensors()
-    except RuntimeError as error:
-        failure = error
-    misshapen: dict[int, Result] = {}
-    for number, ((case, inputs), results) in enumerate(zip(jobs, model.results, strict=True)):
-        if slices_of(case) and not case.variant.after:
-            shape = tuple(interpreter._interpreter.TensorSize(results[-1], 0).tolist())
-            if shape != output_shape(case):
-                hollow = np.broadcast_to(np.zeros((), inputs[0].dtype), shape)
-                misshapen[number] = Answer(hollow, note="LiteRT planned this shape, so the model was not run")
-    if failure and not misshapen:
-        raise failure
-    return misshapen
-
-
-def _invoke(interpreter: Any, feeds: Mapping[int, Array]) -> None:
-    for tensor, values in feeds.items():
-        interpreter.set_tensor(tensor, values)
-    interpreter.invoke()
-
-
-def _outputs(interpreter: Any, model: TfliteModel) -> Iterator[Result]:
+def _outputs(interpreter: Any, model: LiteRTModel) -> Iterator[Result]:
     for results, ran_on in zip(model.results, _placements(interpreter, model), strict=True):
         try:
             yield Answer(interpreter.get_tensor(results[-1]), ran_on=ran_on)
@@ -171,7 +127,7 @@ def _outputs(interpreter: Any, model: TfliteModel) -> Iterator[Result]:
             yield error
 
 
-def _placements(interpreter: Any, model: TfliteModel) -> list[str]:
+def _placements(interpreter: Any, model: LiteRTModel) -> list[str]:
     """What ran each case. A delegate's nodes come after the model's own, which stay in the list."""
     graph = interpreter._interpreter
     nodes = range(sum(map(len, model.results)), graph.NumNodes())

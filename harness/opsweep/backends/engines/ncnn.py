@@ -1,25 +1,22 @@
 """ncnn on the CPU, in float32."""
 
 import platform
-import tempfile
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 import ncnn
-import numpy as np
 
 from opsweep.backend import Answer, Fallback, Result
-from opsweep.backends.engines.base import Job, ModelBackend
-from opsweep.backends.engines.ncnn_lowering import NcnnModel, check_ncnn
+from opsweep.backends.engines.base import Job, ModelBackend, declaration
+from opsweep.backends.engines.ncnn_lowering import TABLE, NcnnModel, check_ncnn
+from opsweep.backends.engines.runners import ncnn as runner
+from opsweep.backends.engines.scripts import calls, embedded, input_number, script_of
 from opsweep_cases.case import Case
 from opsweep_cases.dtypes import Array
 
-# Left on, these make ncnn hold or compute float32 models in 16 bits.
-_NARROWING = ("use_fp16_packed", "use_fp16_storage", "use_fp16_arithmetic", "use_bf16_storage")
-
 
 class Ncnn(ModelBackend):
+    supported_operators = declaration(TABLE)
     features = ("axes", "constants", "reruns")
 
     def describe(self) -> Mapping[str, str]:
@@ -33,55 +30,27 @@ class Ncnn(ModelBackend):
         check_ncnn(case)
 
     def script(self, case: Case, inputs: Sequence[Array]) -> str:
-        from opsweep.backends.engines.scripts.ncnn import script
-
-        return script(case, inputs, ("use_vulkan_compute", *_NARROWING))
+        model = NcnnModel([(case, inputs)])
+        if model.has_floats:
+            title = "This network in the binary format, since the text one cannot spell every float:"
+            param = embedded("PARAM", model.binary(), [title, *(f"  {line}" for line in model.text())])
+        else:
+            param = "\n".join(['PARAM = b"""\\', *model.text(), '"""'])
+        weights = " + ".join(f"inputs[{input_number(each, inputs)}].tobytes()" for each in model.weights)
+        run = [f"runner = Runner(PARAM, {weights or b''!s}, {model.outputs})", *calls(inputs, model)]
+        return script_of(case, [runner], param, run=run)
 
     def run_model(self, jobs: Sequence[Job]) -> Sequence[Result]:
         model = NcnnModel(jobs)
-        net = _load(model)
-        if _has_vulkan_layer(net):
+        loaded = runner.Runner(
+            model.binary(), b"".join(each.tobytes() for each in model.weights), model.outputs
+        )
+        if _has_vulkan_layer(loaded.net):
             return [Fallback("ncnn loaded it for Vulkan")] * len(jobs)
-        if model.earlier_feeds:
-            _extract(net, model.earlier_feeds, model.outputs)
-        return [Answer(output, "CPU") for output in _extract(net, model.feeds, model.outputs)]
-
-
-def _load(model: NcnnModel) -> Any:
-    net = ncnn.Net()
-    net.opt.num_threads = 1
-    for option in ("use_vulkan_compute", *_NARROWING):
-        setattr(net.opt, option, False)
-    # The Python binding reads a binary network only from a file.
-    with tempfile.TemporaryDirectory(prefix="opsweep-ncnn-") as folder:
-        for load, content in ((net.load_param_bin, model.param), (net.load_model, model.weights)):
-            path = Path(folder, load.__name__)
-            path.write_bytes(content)
-            _succeed(load.__name__, load(str(path)))
-    return net
+        return [Answer(output, "CPU") for output in model.run(loaded)]
 
 
 def _has_vulkan_layer(net: Any) -> bool:
     # A build without Vulkan lacks the method.
     has_device = hasattr(net, "vulkan_device") and net.vulkan_device() is not None
     return has_device and any(layer.support_vulkan for layer in net.layers())
-
-
-def _extract(net: Any, feeds: Mapping[int, Array], blobs: Sequence[int]) -> list[Array]:
-    with net.create_extractor() as extractor:
-        for blob, values in feeds.items():
-            # ncnn allocates it, because its kernels count on channels that are aligned and padded.
-            mat = ncnn.Mat(values.shape[::-1])
-            mat.numpy()[...] = values
-            _succeed("input", extractor.input(blob, mat))
-        outputs = []
-        for blob in blobs:
-            status, mat = extractor.extract(blob)
-            _succeed("extract", status)
-            outputs.append(np.array(mat))
-        return outputs
-
-
-def _succeed(call: str, status: int) -> None:
-    if status:
-        raise RuntimeError(f"ncnn's {call} returned {status}")

@@ -1,51 +1,29 @@
-"""Lowers cases to one ONNX model, for every engine that reads ONNX."""
+"""Lowers cases to one ONNX model. A definition names its nodes, and ONNX's schemas say the rest."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Sequence
+from dataclasses import replace
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import onnx
 
-from opsweep.backend import Convention, UnsupportedTypes
-from opsweep.backends.engines.base import Job, earlier_inputs
-from opsweep.backends.geometry import output_dtype, output_shape, slices_of
-from opsweep_cases.case import Case
-from opsweep_cases.dtypes import Array
-from opsweep_cases.slices import EXTREMES, axes_of, positions_of
-
-# The first with the bitwise operators; ONNX Runtime has read it since 1.14.
-DEFAULT_OPSET = 18
-
-ONNX_CONVENTIONS = (
-    Convention(
-        "backward-start-clamps-to-zero",
-        "ONNX Operators.md, Slice: going backward, a start is clamped to [0, n-1]",
-        ops=("strided_slice", "chain"),
-    ),
+from opsweep.backend import Unsupported, UnsupportedTypes
+from opsweep.backends.engines.base import Job, Lowered, earlier_inputs
+from opsweep_cases.case import NO_PARAMS, Case
+from opsweep_cases.definition import OUTPUT, Values
+from opsweep_cases.dtypes import DTYPES, Array
+from opsweep_cases.operators import (
+    OPERATORS,
+    dtype_of,
+    input_names,
+    output_dtype,
+    output_shape,
+    run_steps,
+    steps_of,
 )
 
-_NODES = {
-    **{
-        op: op.title()
-        for op in ("add", "sub", "mul", "div", "pow", "min", "max", "equal", "greater", "less", "where")
-    },
-    **{f"bitwise_{word}": f"Bitwise{word.title()}" for word in ("and", "or", "xor")},
-    "prelu": "PRelu",
-    "strided_slice": "Slice",
-}
 _TYPE_WORDS = {"float32": "float", "float64": "double"}
-
-
-def node_types(case: Case) -> list[str]:
-    """The ONNX operators that compute a case. Raises Unsupported if ONNX has none."""
-    if case.op == "squared_diff":
-        return ["Sub", "Mul"]
-    if case.op == "chain":
-        return [_NODES[step["op"]] for step in case.params["steps"]]
-    if case.op not in _NODES:
-        raise UnsupportedTypes(f"ONNX has no {case.op}")
-    return [_NODES[case.op]]
 
 
 def onnx_type(dtype: str) -> str:
@@ -54,78 +32,118 @@ def onnx_type(dtype: str) -> str:
 
 
 @cache
-def _why_not(node_type: str, dtype: str, opset: int) -> str:
-    try:
-        schema = onnx.defs.get_schema(node_type, opset)
-    except onnx.defs.SchemaError:
-        return f"ONNX opset {opset} has no {node_type}"
-    [allowed] = [each.allowed_type_strs for each in schema.type_constraints if each.type_param_str == "T"]
-    return "" if onnx_type(dtype) in allowed else f"{node_type} of ONNX opset {opset} does not take {dtype}"
-
-
-def check_onnx(case: Case, opset: int = DEFAULT_OPSET) -> None:
-    """Raises Unsupported for what ONNX cannot say."""
-    for node_type in node_types(case):
-        if reason := _why_not(node_type, case.dtypes[-1], opset):
-            raise UnsupportedTypes(reason)
-
-
-@cache
 def _element_type(dtype: str) -> int:
     return int(getattr(onnx.TensorProto, _TYPE_WORDS.get(dtype, dtype).upper()))
 
 
-class OnnxModel:
-    """Case n of the model has the output `y{n}`, and all of its nodes have names that start `c{n}_`."""
+class _Schema(NamedTuple):
+    inputs: list[str]
+    attributes: dict[str, Any]  # the type of each
+    takes: Collection[str]  # the types of its values
+    gives: Collection[str]
 
-    def __init__(self, jobs: Sequence[Job], opset: int = DEFAULT_OPSET) -> None:
+
+@cache
+def _schema(node_type: str, opset: int) -> _Schema:
+    try:
+        schema = onnx.defs.get_schema(node_type, opset)
+    except onnx.defs.SchemaError:
+        raise UnsupportedTypes(f"ONNX opset {opset} has no {node_type}") from None
+    allowed = {each.type_param_str: each.allowed_type_strs for each in schema.type_constraints}
+    return _Schema(
+        [each.name for each in schema.inputs],
+        {name: attribute.type for name, attribute in schema.attributes.items()},
+        allowed.get("T") or allowed[schema.inputs[0].type_str],
+        {name for types in allowed.values() for name in types},
+    )
+
+
+def node_types(case: Case) -> list[str]:
+    return [node_type for step, _ in steps_of(case) for node_type in OPERATORS[step.op].onnx]
+
+
+def check_onnx(case: Case, opset: int) -> None:
+    """Raises Unsupported for what ONNX cannot say."""
+    for step, _ in steps_of(case):
+        operator = OPERATORS[step.op]
+        _check_types(step.op, dtype_of(step), output_dtype(step), opset)
+        if operator.parameters:
+            node_type, schema = operator.onnx[0], _schema(operator.onnx[0], opset)
+            names = operator.onnx_values(step.params).keys()
+            for name in names - {*schema.inputs, *schema.attributes}:
+                raise Unsupported(f"{node_type} of ONNX opset {opset} has no {name}")
+            if case.variant.fed_params and names.isdisjoint(schema.inputs):
+                raise Unsupported(f"{node_type} of ONNX opset {opset} takes no parameter as an input")
+
+
+@cache
+def _check_types(op: str, dtype: str, result: str, opset: int) -> None:
+    if not OPERATORS[op].onnx:
+        raise UnsupportedTypes(f"ONNX has no {op}")
+    for node_type in OPERATORS[op].onnx:
+        schema = _schema(node_type, opset)
+        for verb, name, allowed in (("take", dtype, schema.takes), ("give", result, schema.gives)):
+            if onnx_type(name) not in allowed:
+                raise UnsupportedTypes(f"{node_type} of ONNX opset {opset} does not {verb} {name}")
+
+
+class OnnxModel(Lowered[str]):
+    """Case n has the model's output n, named `y{n}`, and all of its other names start `c{n}_`.
+
+    The outputs that are not judged come after those of all the cases.
+    """
+
+    def __init__(self, jobs: Sequence[Job], opset: int) -> None:
+        super().__init__()
         self._opset = opset
         self.proto = onnx.ModelProto(ir_version=8 if opset > 14 else 7, producer_name="opsweep")
         self.proto.opset_import.add(domain="", version=opset)
         self._graph = self.proto.graph
         self._graph.name = "cases"
-        self.feeds: dict[str, Array] = {}
-        # If there are any, run the loaded model on these first.
-        self.earlier_feeds: dict[str, Array] = {}
         self.outputs = [f"y{number}" for number in range(len(jobs))]
+        # The inputs of the cases that are baked in, by their names.
+        self.constants: dict[str, Array] = {}
+        self._unjudged: list[tuple[str, Case]] = []
         for number, (case, inputs) in enumerate(jobs):
             self._prefix, self._count = f"c{number}_", 0
             self._add_case(case, inputs, self.outputs[number])
-        if self.earlier_feeds:
-            self.earlier_feeds = {**self.feeds, **self.earlier_feeds}
+        for name, case in self._unjudged:
+            self._declare_output(name, case)
 
     def _add_case(self, case: Case, inputs: Sequence[Array], output: str) -> None:
-        variant = case.variant
-        names = [
+        variant, names = case.variant, [self._prefix + name for name in input_names(case)]
+        for number, (name, values, dtype) in enumerate(zip(names, inputs, case.dtypes, strict=True)):
+            if number in variant.constants:
+                self.constants[name] = values
             self._operand(
-                values, dtype, is_constant=operand in variant.constants, is_dynamic=bool(variant.after)
+                name, values, dtype, is_constant=name in self.constants, is_dynamic=bool(variant.after)
             )
-            for operand, (values, dtype) in enumerate(zip(inputs, case.dtypes, strict=True))
-        ]
         if variant.after:
             self.earlier_feeds.update(zip(names, earlier_inputs(case, inputs), strict=True))
-        types = node_types(case)
-        if slices := slices_of(case):
-            value, rank = names[0], len(case.shapes[0])
-            for params in slices:
-                value, rank = self._slice(case, params, value, rank)
-            if value == names[0]:
-                self._node("Identity", [value])
-        elif len(types) == 1:
-            self._node(types[0], names)
-        else:
-            middle = self._node(types[0], names[:2])
-            self._node(types[1], [middle, names[2] if case.op == "chain" else middle])
-        self._graph.node[-1].output[0] = output
+        result = run_steps(
+            case, names, lambda step, operands: OPERATORS[step.op].write_onnx(self, step, operands)
+        )
+        if result in names:
+            [result] = self.node("Identity", [result])
+        last = self._graph.node[-1].output
+        for number, name in enumerate(last):
+            if name == result:
+                last[number] = output
+            else:
+                self._unjudged.append((name, replace(case, params={**case.params, OUTPUT.name: number})))
+        self._declare_output(output, case)
+
+    def _declare_output(self, name: str, case: Case) -> None:
         # Only the rank is declared, so that the engine must work the shape out for itself.
-        _declare(self._graph.output.add(name=output), output_dtype(case), [None] * len(output_shape(case)))
+        _declare(self._graph.output.add(name=name), output_dtype(case), [None] * len(output_shape(case)))
 
-    def _name(self) -> str:
+    def _name(self, word: str) -> str:
         self._count += 1
-        return f"{self._prefix}{self._count}"
+        return f"{self._prefix}{word}{self._count}"
 
-    def _operand(self, values: Array, dtype: str, *, is_constant: bool, is_dynamic: bool = False) -> str:
-        name = self._name()
+    def _operand(
+        self, name: str, values: Array, dtype: str, *, is_constant: bool, is_dynamic: bool = False
+    ) -> str:
         if is_constant:
             self._graph.initializer.add(
                 name=name, data_type=_element_type(dtype), dims=values.shape, raw_data=values.tobytes()
@@ -136,58 +154,39 @@ class OnnxModel:
             self.feeds[name] = values
         return name
 
-    def _integers(self, numbers: Sequence[int], *, is_constant: bool = True) -> str:
-        return self._operand(np.array(numbers, np.int64), "int64", is_constant=is_constant)
-
-    def _node(self, node_type: str, inputs: Sequence[str]) -> str:
-        name = self._name()
-        self._graph.node.add(op_type=node_type, name=f"{name}_{node_type}", input=inputs, output=[name])
-        return name
-
-    def _reshape(self, node_type: str, value: str, axes: Sequence[int]) -> str:
-        if self._opset >= 13:
-            return self._node(node_type, [value, self._integers(axes)])
-        value = self._node(node_type, [value])
-        self._graph.node[-1].attribute.add(name="axes", type=onnx.AttributeProto.INTS, ints=axes)
-        return value
-
-    def _slice(self, case: Case, params: Mapping[str, Any], value: str, rank: int) -> tuple[str, int]:
-        """As exporters do it: only the axes that are cut, then Squeeze and Unsqueeze."""
-        positions = positions_of(params)
-        roles = [position.role for position in positions]
-        cuts, shrunk, new = [], [], []
-        output_axis = 0
-        for position, role, axis in zip(positions, roles, axes_of(roles, rank), strict=True):
-            begin, end, stride = position[:3]
-            if role == "new":
-                new.append(output_axis)
-            elif axis is not None and role == "shrink":
-                cuts.append((begin, begin + 1 or EXTREMES["max64"], axis, 1))
-                shrunk.append(axis)
-            elif axis is not None and position[2:5] != (1, 1, 1):
-                first, last = (0, EXTREMES["max64"]) if stride > 0 else (EXTREMES["max64"], EXTREMES["min64"])
-                cuts.append(
-                    (
-                        first if position.begin_mask else begin,
-                        last if position.end_mask else end,
-                        axis,
-                        stride,
-                    )
+    def node(
+        self,
+        node_type: str,
+        inputs: Sequence[str],
+        values: Values = NO_PARAMS,
+        *,
+        fed: Collection[str] = (),
+        outputs: int = 1,
+    ) -> Sequence[str]:
+        schema, slots, attributes = _schema(node_type, self._opset), dict(enumerate(inputs)), []
+        for name, value in values.items():
+            if name in schema.attributes:
+                attributes.append(_attribute(name, schema.attributes[name], value))
+            else:
+                slots[schema.inputs.index(name)] = self._operand(
+                    self._name(name), np.array(value, np.int64), "int64", is_constant=name not in fed
                 )
-            covered = rank - roles.count("range") - roles.count("shrink")
-            output_axis += {"ellipsis": covered, "shrink": 0}.get(role, 1)
-        if cuts:
-            starts, ends, axes, steps = zip(
-                *(cuts[::-1] if case.variant.axes == "permuted" else cuts), strict=True
-            )
-            spelt = [axis - rank for axis in axes] if case.variant.axes == "negative" else axes
-            bounds = [
-                self._integers(each, is_constant=not case.variant.runtime_bounds) for each in (starts, ends)
-            ]
-            value = self._node("Slice", [value, *bounds, self._integers(spelt), self._integers(steps)])
-        value = self._reshape("Squeeze", value, shrunk) if shrunk else value
-        value = self._reshape("Unsqueeze", value, new) if new else value
-        return value, rank - len(shrunk) + len(new)
+        names = [slots.get(at, "") for at in range(1 + max(at for at in slots if slots[at]))]
+        results = [self._name("t") for _ in range(outputs)]
+        self._graph.node.add(
+            op_type=node_type,
+            name=f"{results[0]}_{node_type}",
+            input=names,
+            output=results,
+            attribute=attributes,
+        )
+        return results
+
+
+def _attribute(name: str, kind: Any, value: Any) -> onnx.AttributeProto:
+    if kind == onnx.defs.OpSchema.AttrType.INTS:
+        return onnx.AttributeProto(name=name, type=onnx.AttributeProto.INTS, ints=value)
+    return onnx.helper.make_attribute(name, _element_type(value) if value in DTYPES else value)
 
 
 def _declare(value: onnx.ValueInfoProto, dtype: str, extents: Sequence[int | str | None]) -> None:

@@ -3,14 +3,13 @@
 import ctypes
 import os
 import re
-import tempfile
 import traceback
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+import onnx
 
 from opsweep.backend import (
     Answer,
@@ -23,37 +22,34 @@ from opsweep.backend import (
     choose,
 )
 from opsweep.backends.cache import cache_folder
-from opsweep.backends.engines.base import Job, ModelBackend
-from opsweep.backends.engines.onnx_lowering import DEFAULT_OPSET, ONNX_CONVENTIONS, OnnxModel, check_onnx
-from opsweep.backends.geometry import output_dtype, output_shape
+from opsweep.backends.engines.base import Job
+from opsweep.backends.engines.onnx_backend import ONNX_CONVENTIONS, OnnxBackend, Run
 from opsweep_cases.case import Case
-from opsweep_cases.dtypes import Array
+from opsweep_cases.dtypes import Array, numpy_dtype
+from opsweep_cases.operators import output_dtype, output_shape
 
 # Read when the library loads. It would log each exception that it also raises.
 os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")
-os.environ.setdefault("OPENCV_DNN_OPENCL_ALLOW_ALL_DEVICES", "1")
 
-import cv2
+from opsweep.backends.engines.runners import opencv as runner
 
-_IS_4X = cv2.__version__.startswith("4.")
-# 4.6 reads Squeeze's axes only from an attribute.
-_OPSET = 12 if _IS_4X else DEFAULT_OPSET
+cv2, _IS_4X = runner.cv2, runner.IS_4X
 # 5.0 has both engines; 5.1 only the graph engine, which takes no OpenCL target.
 _ENGINE_CLASSIC: Any = getattr(cv2.dnn, "ENGINE_CLASSIC", None)
+_DEVICE_VARIABLE = "OPENCV_OPENCL_DEVICE"
 # Any other layer computes on the CPU, though dump() says OCL.
 _LAYERS_WITH_OPENCL = {"Eltwise", "Flatten", "Identity", "PReLU", "Power", "ReLU", "Reshape", "Slice"}
 
 
 class _Target(NamedTuple):
-    backend: int
     target: int
-    label: str  # as Net.dump() spells the pair
+    label: str  # as Net.dump() spells the backend and the target
 
 
 _TARGETS = {
-    "cpu": _Target(cv2.dnn.DNN_BACKEND_OPENCV, cv2.dnn.DNN_TARGET_CPU, "OCV/CPU"),
-    "opencl": _Target(cv2.dnn.DNN_BACKEND_OPENCV, cv2.dnn.DNN_TARGET_OPENCL, "OCV/OCL"),
-    "cuda": _Target(cv2.dnn.DNN_BACKEND_CUDA, cv2.dnn.DNN_TARGET_CUDA, "CUDA/CUDA"),
+    "cpu": _Target(cv2.dnn.DNN_TARGET_CPU, "OCV/CPU"),
+    "opencl": _Target(cv2.dnn.DNN_TARGET_OPENCL, "OCV/OCL"),
+    "cuda": _Target(cv2.dnn.DNN_TARGET_CUDA, "CUDA/CUDA"),
 }
 
 
@@ -81,12 +77,12 @@ def _device_name(target: str) -> str:
         number = cv2.cuda.getDevice()
         ctypes.CDLL("libcuda.so.1").cuDeviceGetName(name, len(name), number)
         return name.value.decode() or f"CUDA device {number}"
-    cv2.ocl.setUseOpenCL(False)
     return "CPU"
 
 
-class OpenCV(ModelBackend):
-    features = ("axes", "constants", "layouts", "reruns")
+class OpenCV(OnnxBackend):
+    # 4.6 reads Squeeze's axes only from an attribute.
+    opset = 12 if _IS_4X else OnnxBackend.opset
     conventions: Sequence[Convention] = (
         *ONNX_CONVENTIONS,
         Convention(
@@ -105,9 +101,6 @@ class OpenCV(ModelBackend):
         if self._is_classic and target == "cuda":
             # Every layer of a pass ran on the GPU, which the processor's flushing does not reach.
             self.conventions = ONNX_CONVENTIONS
-        cv2.setNumThreads(1)
-        if hasattr(cv2, "setUseExactNumpyDtypes"):
-            cv2.setUseExactNumpyDtypes(True)
 
     def describe(self) -> Mapping[str, str]:
         description = {"device": self._device_name, "version": cv2.__version__}
@@ -119,54 +112,49 @@ class OpenCV(ModelBackend):
         return description
 
     def check(self, case: Case) -> None:
-        if _IS_4X and {*case.dtypes, output_dtype(case)} != {"float32"}:
+        dtypes = {*case.dtypes, output_dtype(case)}
+        if _IS_4X and dtypes != {"float32"}:
             raise UnsupportedTypes("the tensors of OpenCV 4's dnn are float32")
-        check_onnx(case, _OPSET)
-        if "bfloat16" in case.dtypes and not hasattr(cv2, "setUseExactNumpyDtypes"):
+        super().check(case)
+        if "bfloat16" in dtypes and not hasattr(cv2, "setUseExactNumpyDtypes"):
             raise UnsupportedTypes("this release of OpenCV takes no bfloat16 from Python")
         if _IS_4X and case.variant.runtime_bounds:
             raise Unsupported("OpenCV 4's dnn has no integer tensor to feed a bound in")
 
     def script(self, case: Case, inputs: Sequence[Array]) -> str:
-        from opsweep.backends.engines.scripts.opencv import script
+        device = os.environ.get(_DEVICE_VARIABLE) if self.device == "opencl" else None
+        head = f"import os\n\nos.environ.setdefault({_DEVICE_VARIABLE!r}, {device!r})\n\n" if device else ""
+        return head + self._script(case, inputs, runner, self._arguments)
 
-        return script(case, inputs, self.device, _OPSET, asks_for_classic=self._is_classic and not _IS_4X)
+    def _arguments(self, model: bytes) -> tuple[dict[str, int], str, bool]:
+        outputs = onnx.load_from_string(model).graph.output
+        ranks = {each.name: len(each.type.tensor_type.shape.dim) for each in outputs}
+        return ranks, self.device, self._is_classic and not _IS_4X
+
+    def load(self, model: bytes) -> Run:
+        loaded = runner.Runner(model, *self._arguments(model))
+        if self._is_classic and self.device == "cuda" and len(loaded.ranks) > 1:
+            # Asked for an output that the importer folded away, CUDA crashes, and a neighbour is blamed.
+            for name in loaded.ranks:
+                if loaded.net.getLayerId(name) < 0:
+                    raise LookupError(f"the importer left no layer for the output {name}")
+        return loaded
 
     def run_model(self, jobs: Sequence[Job]) -> Sequence[Result]:
         try:
-            return self._run_net(jobs)
+            return super().run_model(jobs)
         except Exception as error:
             # An error outlives its net, and each CUDA net that a traceback kept would hold GPU memory.
             traceback.clear_frames(error.__traceback__)
             raise
 
-    def _run_net(self, jobs: Sequence[Job]) -> Sequence[Result]:
-        model = OnnxModel(jobs, _OPSET)
-        net = self._load(model.proto.SerializeToString())
-        if self._is_classic and self.device == "cuda" and len(jobs) > 1:
-            # Asked for an output that the importer folded away, CUDA crashes, and a neighbour is blamed.
-            for name in model.outputs:
-                if net.getLayerId(name) < 0:
-                    raise LookupError(f"the importer left no layer for the output {name}")
-        if model.earlier_feeds:
-            _forward(net, model.earlier_feeds, model.outputs)
-        outputs = _forward(net, model.feeds, model.outputs)
+    def _results(self, loaded: Any, jobs: Sequence[Job], outputs: Sequence[Any]) -> Sequence[Result]:
         return [
             place if isinstance(place, Fallback) else _read(case, output, place)
-            for (case, _), output, place in zip(jobs, outputs, self._places(net, len(jobs)), strict=True)
+            for (case, _), output, place in zip(
+                jobs, outputs, self._places(loaded.net, len(jobs)), strict=True
+            )
         ]
-
-    def _load(self, model: bytes) -> Any:
-        if self._is_classic and not _IS_4X:
-            # 5.0 obeys `engine` only when it reads a file.
-            with tempfile.TemporaryDirectory() as folder:
-                (path := Path(folder, "cases.onnx")).write_bytes(model)
-                net = cv2.dnn.readNetFromONNX(str(path), _ENGINE_CLASSIC)
-        else:
-            net = cv2.dnn.readNetFromONNX(np.frombuffer(model, np.uint8))
-        net.setPreferableBackend(self._target.backend)
-        net.setPreferableTarget(self._target.target)
-        return net
 
     def _places(self, net: Any, count: int) -> Sequence[str | Fallback]:
         """Where each case ran; "" if OpenCV does not tell."""
@@ -193,19 +181,9 @@ class OpenCV(ModelBackend):
         return "" if self.device == "opencl" else self._target.label
 
 
-def _forward(net: Any, feeds: Mapping[str, Array], outputs: Sequence[str]) -> Any:
-    for name, values in feeds.items():
-        # The binding would read the last of three axes as an image's channels.
-        net.setInput(cv2.Mat(values, wrap_channels=False) if values.ndim == 3 else values, name)
-    return net.forward(outputs)
-
-
 def _read(case: Case, output: Array | None, ran_on: str) -> Result:
     if output is None:
         if 0 in output_shape(case):
             return Unsupported("this release gives None for an empty output, so its shape cannot be judged")
-        return Answer(np.empty(0, case.dtypes[-1]), ran_on)
-    if _IS_4X and output.shape[1:] == (1,) and (rank := len(output_shape(case))) < 2:
-        # A Mat has at least two axes: (n,) is kept as (n, 1), and a scalar as (1, 1).
-        output = output.reshape(()) if rank == 0 and output.size == 1 else output[:, 0]
+        return Answer(np.empty(0, numpy_dtype(output_dtype(case))), ran_on)
     return Answer(output, ran_on)

@@ -2,17 +2,22 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from importlib import import_module
 from typing import Any
 
 from opsweep.backend import Answer, Convention, Fallback, Result, Unavailable, UnsupportedTypes, choose
-from opsweep.backends.engines.base import Job, ModelBackend
-from opsweep.backends.engines.openvino_lowering import NativeModel, check_native
-from opsweep.backends.engines.openvino_runtime import array_of, ov, tensor_of
-from opsweep.backends.geometry import output_shape, slices_of
+from opsweep.backends.engines.base import Job, Lowered, declaration
+from opsweep.backends.engines.expressions import function_of
+from opsweep.backends.engines.onnx_backend import OnnxBackend, Run
+from opsweep.backends.engines.openvino_lowering import TABLE, lower, may_spoil_a_model
+from opsweep.backends.engines.runners import openvino as runner
+from opsweep.backends.engines.runners import openvino_native
+from opsweep.backends.engines.runners.reruns import resized
+from opsweep.backends.engines.scripts import script_of
 from opsweep.vector_level import onednn_vector_level
 from opsweep_cases.case import Case
 from opsweep_cases.dtypes import Array
-from opsweep_cases.slices import positions_of
+from opsweep_cases.operators import output_dtype, output_shape
 
 _NATIVE_CONVENTIONS = (
     Convention(
@@ -31,10 +36,10 @@ _FOLDED = "constant folding"
 _DEVICE_FAULT = re.compile(r"CL_OUT_OF_RESOURCES|\bcl(?!Build)[A-Z]\w+")
 
 
-class OpenVINO(ModelBackend):
+class OpenVINO(OnnxBackend):
     def __init__(self, target: str = "CPU", route: str = "native") -> None:
         self._target = choose("target", target, ("CPU", "GPU"))
-        self._core = ov.Core()
+        self._core = runner.CORE
         try:
             self._device_name = self._core.get_property(target, "FULL_DEVICE_NAME").strip()
         except RuntimeError as error:
@@ -51,39 +56,45 @@ class OpenVINO(ModelBackend):
         # The CPU plugin converts float16 itself; the GPU's kernels need the driver's cl_khr_fp16.
         capabilities = self._core.get_property(target, "OPTIMIZATION_CAPABILITIES")
         self._takes_float16 = target == "CPU" or "FP16" in capabilities
+        self._has_compiled = False
         self._fault: RuntimeError | None = None
-        self.features = ("constants", "reruns")
-        self.conventions = _NATIVE_CONVENTIONS
-        self._onnx = None
-        if choose("route", route, ("native", "onnx")) == "onnx":
-            # Imported late: the native route runs without the onnx package.
-            from opsweep.backends.engines import onnx_lowering
-
-            self._onnx = onnx_lowering
-            self.features += ("axes",)
-            self.conventions = onnx_lowering.ONNX_CONVENTIONS
+        self._is_native = choose("route", route, ("native", "onnx")) == "native"
+        self.features = ("constants", "reruns") if self._is_native else ("constants", "reruns", "axes")
+        if self._is_native:
+            self.supported_operators, self.conventions = declaration(TABLE), _NATIVE_CONVENTIONS
+        else:
+            # So that a missing package shows now. The native route runs without it.
+            import_module("onnx")
 
     def describe(self) -> Mapping[str, str]:
         description = {
             "device": self._device_name,
-            "version": ov.get_version(),
+            "version": runner.ov.get_version(),
             "proof": "each compiled model's EXECUTION_DEVICES, and its runtime graph",
         }
         level = onednn_vector_level() if self._target == "CPU" else ""
         return {**description, "vector_level": level} if level else description
 
     def check(self, case: Case) -> None:
-        if "float16" in case.dtypes and not self._takes_float16:
+        if "float16" in (*case.dtypes, output_dtype(case)) and not self._takes_float16:
             raise UnsupportedTypes("FP16 is not among the device's OPTIMIZATION_CAPABILITIES")
-        if self._onnx:
-            self._onnx.check_onnx(case)
+        if self._is_native:
+            lower(case)
         else:
-            check_native(case)
+            super().check(case)
 
     def script(self, case: Case, inputs: Sequence[Array]) -> str:
-        from opsweep.backends.engines.scripts.openvino import script
-
-        return script(case, inputs, self._target, self._config, onnx=bool(self._onnx))
+        if not self._is_native:
+            return self._script(case, inputs, runner, lambda model: (self._target, self._config))
+        run = [
+            "net = Network()",
+            f"output = {lower(case)}",
+            f"runner = Runner(net.model(output), {self._target!r}, {self._config!r})",
+            *["runner(net.feeds | net.earlier_feeds)  # it meets other shapes first"]
+            * bool(case.variant.after),
+            "return runner(net.feeds)[0]",
+        ]
+        return script_of(case, [runner, openvino_native], run=run)
 
     def run_batch(self, cases: Sequence[Case], inputs: Sequence[Sequence[Array]]) -> Iterator[Result]:
         alone = [self._needs_own_model(case) for case in cases]
@@ -96,33 +107,47 @@ class OpenVINO(ModelBackend):
         # One tensor of rank 7 moves a whole GPU model to the code for dynamic shapes, with faults of its own.
         if self._target == "GPU" and max(map(len, (*case.shapes, output_shape(case)))) > 6:
             return True
-        return not self._onnx and _may_spoil_a_model(case)
+        return self._is_native and may_spoil_a_model(case)
 
     def run_model(self, jobs: Sequence[Job]) -> Sequence[Result]:
         if self._fault:
             # OpenVINO warns that any further call may hang. The driver starts a new worker.
             raise self._fault.with_traceback(None)
-        lowered: Any = self._onnx.OnnxModel(jobs) if self._onnx else NativeModel(jobs)
-        with self.building("an OpenVINO model"):
-            model = self._core.read_model(lowered.proto.SerializeToString()) if self._onnx else lowered.model
-            compiled = self._core.compile_model(model, self._target, self._config)
-        devices = compiled.get_property("EXECUTION_DEVICES")
-        ran_on = devices if isinstance(devices, str) else ",".join(devices)
-        if ran_on.partition(".")[0] != self._target:
-            return [Fallback(f"OpenVINO ran it on {ran_on}")] * len(jobs)
-        request = compiled.create_infer_request()
         try:
-            if lowered.earlier_feeds:
-                _infer(request, lowered.earlier_feeds)
-            _infer(request, lowered.feeds)
+            return self._run_native(jobs) if self._is_native else super().run_model(jobs)
         except RuntimeError as error:
-            if _DEVICE_FAULT.search(str(error)):
+            if self._has_compiled and _DEVICE_FAULT.search(str(error)):
                 self._fault = error
             raise
-        return [
-            Answer(array_of(tensor), _FOLDED if is_folded else ran_on)
-            for tensor, is_folded in zip(request.output_tensors, _folded_outputs(compiled), strict=True)
+
+    def _run_native(self, jobs: Sequence[Job]) -> Sequence[Result]:
+        net = openvino_native.Network()
+        nodes = [
+            function_of("net, inputs, resized", lower(case), openvino_native)(net, inputs, resized)
+            for case, inputs in jobs
         ]
+        lowered = Lowered[str]()
+        lowered.feeds, lowered.earlier_feeds = net.feeds, net.earlier_feeds
+        loaded = self.load(net.model(*nodes))
+        return self._results(loaded, jobs, lowered.run(loaded))
+
+    def load(self, model: Any) -> Run:
+        self._has_compiled = False
+        with self.building("an OpenVINO model"):
+            loaded = runner.Runner(model, self._target, self._config)
+        self._has_compiled = True
+        if (ran_on := _devices(loaded.compiled)).partition(".")[0] != self._target:
+            raise Fallback(f"OpenVINO ran it on {ran_on}")
+        return loaded
+
+    def _results(self, loaded: Any, jobs: Sequence[Job], outputs: Sequence[Any]) -> Sequence[Result]:
+        ran_on, folded = _devices(loaded.compiled), _folded_outputs(loaded.compiled)
+        return [Answer(output, _FOLDED if folded[n] else ran_on) for n, output in enumerate(outputs)]
+
+
+def _devices(compiled: Any) -> str:
+    devices = compiled.get_property("EXECUTION_DEVICES")
+    return devices if isinstance(devices, str) else ",".join(devices)
 
 
 def _folded_outputs(compiled: Any) -> list[bool]:
@@ -137,19 +162,3 @@ def _folded_outputs(compiled: Any) -> list[bool]:
         n.get_friendly_name().removesuffix("_result") for n in graph.get_results() if n.get_name() in fed
     }
     return [output.get_node().get_friendly_name() not in names for output in compiled.outputs]
-
-
-def _may_spoil_a_model(case: Case) -> bool:
-    """Compiling such a slice reads stray memory and only sometimes raises: a neighbour would be blamed."""
-    return any(
-        position.ellipsis_mask and (position.new_axis_mask or position.shrink_axis_mask)
-        for params in slices_of(case)
-        for position in positions_of(params)
-    )
-
-
-def _infer(request: Any, feeds: Mapping[str, Array]) -> None:
-    for number, values in enumerate(feeds.values()):
-        request.set_input_tensor(number, tensor_of(values))
-    request.start_async()
-    request.wait()

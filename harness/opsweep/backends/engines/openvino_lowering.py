@@ -1,88 +1,62 @@
-"""Lowers cases to one model of OpenVINO's own operators."""
+"""The table of OpenVINO's own operators."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
-
-import numpy as np
-
-from opsweep.backend import Unsupported, UnsupportedTypes
-from opsweep.backends.engines.base import Job, earlier_inputs
-from opsweep.backends.engines.openvino_runtime import TYPES, ov, tensor_of
-from opsweep.backends.geometry import slices_of
+from opsweep.backend import Unsupported
+from opsweep.backends.engines.expressions import Table, expression
 from opsweep_cases.case import Case
-from opsweep_cases.dtypes import FLOATS, Array
-from opsweep_cases.slices import MASKS
-
-OPERATORS = {
-    **{op: op.title() for op in ("add", "equal", "greater", "less")},
-    **{f"bitwise_{word}": f"Bitwise{word.title()}" for word in ("and", "or", "xor")},
-    "sub": "Subtract",
-    "mul": "Multiply",
-    "div": "Divide",
-    "pow": "Power",
-    "min": "Minimum",
-    "max": "Maximum",
-    "squared_diff": "SquaredDifference",
-    "where": "Select",
-    "prelu": "PRelu",
-    "strided_slice": "StridedSlice",
-}
-# The first with the bitwise operators.
-_FACTORY = ov.utils.node_factory.NodeFactory("opset13")
+from opsweep_cases.dtypes import FLOATS
+from opsweep_cases.operators import dtype_of
+from opsweep_cases.operators.chain import slices_of
+from opsweep_cases.slices import MASKS, positions_of
 
 
-def check_native(case: Case) -> None:
-    if case.op != "chain" and case.op not in OPERATORS:
-        raise UnsupportedTypes(f"OpenVINO has no {case.op}")
-    if case.op == "prelu" and (case.dtypes[0] not in FLOATS or not case.shapes[1]):
+def _prelu(case: Case) -> str:
+    if dtype_of(case) not in FLOATS or not case.shapes[1]:
         raise Unsupported("PReLU-1 is specified for floats, with a slope of rank 1 or more")
+    return "ops.prelu({0}, {1})"
 
 
-class NativeModel:
-    """Has one output for each case, in order. `feeds` and `earlier_feeds` are as in OnnxModel."""
+def _slice(case: Case) -> str:
+    bounds = "net.fed" if case.variant.runtime_bounds else "net.constant"
+    masks = ", ".join(f"{key}={list(case.params[key])}" for key in MASKS.values())
+    numbers = f"{bounds}({{begin}}), {bounds}({{end}}), net.constant({{strides}})"
+    return f"ops.strided_slice({{0}}, {numbers}, {masks})"
 
-    def __init__(self, jobs: Sequence[Job]) -> None:
-        self._parameters: list[Any] = []
-        self.feeds: dict[str, Array] = {}
-        self.earlier_feeds: dict[str, Array] = {}
-        results = [ov.op.Result(self._lower(case, inputs).output(0)) for case, inputs in jobs]
-        if self.earlier_feeds:
-            self.earlier_feeds = {**self.feeds, **self.earlier_feeds}
-        self.model = ov.Model(results, self._parameters)
 
-    def _lower(self, case: Case, inputs: Sequence[Array]) -> Any:
-        earlier = earlier_inputs(case, inputs) if case.variant.after else [None] * len(inputs)
-        node, *others = (
-            self._operand(values, is_constant=number in case.variant.constants, earlier=earlier[number])
-            for number, values in enumerate(inputs)
-        )
-        if slices := slices_of(case):
-            for params in slices:
-                node = self._slice(node, params, runtime_bounds=case.variant.runtime_bounds)
-            return node
-        if case.op == "chain":
-            for step, operand in zip(case.params["steps"], others, strict=True):
-                node = _FACTORY.create(OPERATORS[step["op"]], [node, operand])
-            return node
-        return _FACTORY.create(OPERATORS[case.op], [node, *others])
+TABLE: Table = {
+    **{op: f"ops.{op}({{0}}, {{1}})" for op in ("add", "equal", "greater", "less")},
+    **{op: f"ops.{op}({{0}}, {{1}})" for op in ("bitwise_and", "bitwise_or", "bitwise_xor")},
+    "sub": "ops.subtract({0}, {1})",
+    "mul": "ops.multiply({0}, {1})",
+    "div": "ops.divide({0}, {1})",
+    "pow": "ops.power({0}, {1})",
+    "min": "ops.minimum({0}, {1})",
+    "max": "ops.maximum({0}, {1})",
+    "squared_diff": "ops.squared_difference({0}, {1})",
+    "where": "ops.select({0}, {1}, {2})",
+    "prelu": _prelu,
+    "strided_slice": _slice,
+}
 
-    def _operand(self, values: Array, *, is_constant: bool, earlier: Array | None = None) -> Any:
-        if is_constant:
-            return ov.op.Constant(tensor_of(values), shared_memory=False)
-        name = f"x{len(self._parameters)}"
-        extents = list(values.shape) if earlier is None else [-1] * values.ndim
-        parameter = ov.op.Parameter(TYPES[values.dtype.name], ov.PartialShape(extents))
-        parameter.output(0).set_names({name})
-        self._parameters.append(parameter)
-        self.feeds[name] = values
-        if earlier is not None:
-            self.earlier_feeds[name] = earlier
-        return parameter
 
-    def _slice(self, node: Any, params: Mapping[str, Any], *, runtime_bounds: bool) -> Any:
-        bounds = [
-            self._operand(np.array(params[key], np.int64), is_constant=key == "strides" or not runtime_bounds)
-            for key in ("begin", "end", "strides")
-        ]
-        masks = {key: list(params[key]) for key in MASKS.values()}
-        return _FACTORY.create("StridedSlice", [node, *bounds], masks)
+def lower(case: Case) -> str:
+    """An expression in `net`, a Network, and `inputs`. Raises Unsupported."""
+
+    def operand(number: int) -> str:
+        values, earlier = f"inputs[{number}]", case.variant.after
+        if earlier:
+            return f"net.fed({values}, resized({values}, {earlier[number]}))"
+        return f"net.constant({values})" if number in case.variant.constants else f"net.fed({values})"
+
+    operands = list(map(operand, range(len(case.shapes))))
+    return expression(
+        "OpenVINO", TABLE, case, operands, given="net.fed" if case.variant.fed_params else "net.constant"
+    )
+
+
+def may_spoil_a_model(case: Case) -> bool:
+    """Compiling such a slice reads stray memory and only sometimes raises: a neighbour would be blamed."""
+    return any(
+        position.ellipsis_mask and (position.new_axis_mask or position.shrink_axis_mask)
+        for params in slices_of(case)
+        for position in positions_of(params)
+    )

@@ -15,7 +15,6 @@ from opsweep.backends.device.launches import Launches
 from opsweep.backends.device.planner import GENERAL_OPS, PLAN_BYTES, PLAN_HEADER
 from opsweep.backends.opencl.base import OpenCLBackend
 from opsweep_cases.dtypes import FLOATS, numpy_dtype
-from opsweep_cases.operators import COMPARISONS
 
 _FOLDER = Path(__file__).parent
 _VECTOR_WIDTH = 8
@@ -24,6 +23,7 @@ _GPU_GROUP_SIZE = 64
 _CPU_RUN_LENGTH = 1024
 # Unless it is told the type, PyOpenCL spends 20 microseconds on guessing it.
 _PLAN = np.dtype((np.void, PLAN_BYTES))
+_COMPARISONS = ("equal", "greater", "less")
 _ARM_OPS = ("pixelwise_mul", "arithmetic_add", "quantized_prelu", "laplacian_reconstruct")
 
 
@@ -86,7 +86,7 @@ class OpenCLKernels(KernelLauncher, OpenCLBackend):
             # These only move bits, so the element's size is all that matters.
             dtype = f"int{8 * numpy_dtype(dtype).itemsize}"
         if name in GENERAL_OPS and name != "pow":
-            name = "comparison" if name in COMPARISONS else "arithmetic"
+            name = "comparison" if name in _COMPARISONS else "arithmetic"
         if dtype == "float64" and not self._has_doubles:
             raise Unsupported("the device has no double precision (cl_khr_fp64)")
         # One kernel serves many operators, and PyOpenCL generates code for each that it is asked for.

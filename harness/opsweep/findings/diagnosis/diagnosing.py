@@ -38,7 +38,7 @@ def diagnose(probe: Probe, case: Case) -> Diagnosis | None:
     if evidence is None:
         return None
     with np.errstate(all="ignore"):
-        if len(evidence.inputs) > 1 and evidence.wrong.sum() >= FEWEST_WRONG:
+        if not evidence.expected[0].is_copy and evidence.wrong.sum() >= FEWEST_WRONG:
             # The explanations come simplest first, and any that fits gives these very outputs.
             for text in other_computations(evidence):
                 return Diagnosis(text, text, "arithmetic", case.op)
@@ -57,7 +57,8 @@ _ODDITIES: dict[str, Callable[[Array], Array]] = {
 def _odd_operands(evidence: Evidence) -> Diagnosis | None:
     if evidence.case.data != "special" or evidence.wrong.sum() < 3 * FEWEST_WRONG:
         return None
-    floats = [values.astype(np.float64) for values in evidence.operands if values.dtype != bool]
+    operands = map(np.stack, zip(*(each.operands for each in evidence.expected), strict=True))
+    floats = [values.astype(np.float64) for values in operands if values.dtype != bool]
     for name, test in _ODDITIES.items():
         odd = np.asarray(np.logical_or.reduce([test(values) for values in floats]))
         # Only if most elements are not like that could the claim have been false.

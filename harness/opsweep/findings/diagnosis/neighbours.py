@@ -8,12 +8,13 @@ from opsweep.findings.population import Population
 from opsweep_cases.case import PLAIN, Case, Shape
 from opsweep_cases.dtypes import Array
 from opsweep_cases.ids import spell_shapes
+from opsweep_cases.operators import OPERATORS, dtype_of
 
 _MAX_MAP_SIDE = 32
 
 
 def _alike(population: Population, case: Case, rows: Array) -> Array:
-    for field, word in (("op", case.op), ("dtype", case.dtypes[-1]), ("data", case.data)):
+    for field, word in (("op", case.op), ("dtype", dtype_of(case)), ("data", case.data)):
         # Where nothing passed in this dtype, the nearest pass is in another.
         if (narrower := population.among(field, [word], rows)).any():
             rows = rows[narrower]
@@ -37,7 +38,7 @@ def shape_map(population: Population, failing: Array) -> dict[str, Any] | None:
     """For the operator and dtype with the most of these failures."""
     cells = population.codes("op", failing) * 100 + population.codes("dtype", failing)
     case = population.case(failing[np.argmax(cells == np.bincount(cells).argmax())])
-    if len(case.shapes) != 2:
+    if not OPERATORS[case.op].has_shape_map:
         return None
     own = set(failing.tolist())
     marks: dict[tuple[Shape, ...], str] = {}
@@ -60,7 +61,7 @@ def shape_map(population: Population, failing: Array) -> dict[str, Any] | None:
     left, right = sides
     return {
         "op": case.op,
-        "dtype": case.dtypes[-1],
+        "dtype": dtype_of(case),
         "left": [spell_shapes([shape]) for shape in left],
         "right": [spell_shapes([shape]) for shape in right],
         "rows": ["".join(marks.get((a, b), " ") for b in right) for a in left],

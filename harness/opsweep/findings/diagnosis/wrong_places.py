@@ -6,7 +6,9 @@ from math import prod
 import numpy as np
 
 from opsweep.findings.diagnosis.evidence import FEWEST_WRONG, Diagnosis, Evidence
-from opsweep.judging.elements import operand_names, spell_element, spell_index
+from opsweep.judging.elements import spell_element, spell_index
+from opsweep_cases.operators import input_names
+from opsweep_references.by_element import ElementWise, OfElements, Rule
 
 _MAX_READ_CANDIDATES = 200_000
 
@@ -17,17 +19,23 @@ def misread(evidence: Evidence) -> Diagnosis | None:
     actual = evidence.actual[:, position]
     if evidence.wrong[:, position].sum() < FEWEST_WRONG or len(np.unique(actual)) < 2:
         return None
-    right = [int(index_map[position]) for index_map in evidence.maps]
-    everywhere = [range(values.shape[1]) for values in evidence.inputs]
+    case, reference = evidence.case, evidence.reference
+    if not isinstance(reference, ElementWise):
+        return None
+    maps = reference.maps(evidence.inputs[0], case.params, evidence.conventions, np.array([position]))
+    rule = reference.rule(reference.rule_params(case.params), evidence.conventions)
+    right = [index_map.item() for index_map in maps]
+    everywhere = [range(prod(shape)) for shape in case.shapes]
     one_moved = [
         [*[[i] for i in right[:k]], everywhere[k], *[[i] for i in right[k + 1 :]]] for k in range(len(right))
     ]
     for searches in (one_moved, [everywhere]):
         affordable = [choices for choices in searches if prod(map(len, choices)) <= _MAX_READ_CANDIDATES]
-        found = [reads for choices in affordable for reads in _reads_that_fit(evidence, position, choices)]
+        found = [
+            reads for choices in affordable for reads in _reads_that_fit(evidence, rule, position, choices)
+        ]
         if len(found) == 1:
-            case = evidence.case
-            moved = zip(operand_names(case), case.shapes, found[0], right, strict=False)
+            moved = zip(input_names(case), case.shapes, found[0], right, strict=False)
             parts = [
                 f"{n}{spell_index(used, s)}, not {n}{spell_index(due, s)}"
                 for n, s, used, due in moved
@@ -40,11 +48,13 @@ def misread(evidence: Evidence) -> Diagnosis | None:
     return None
 
 
-def _reads_that_fit(evidence: Evidence, position: int, choices: Sequence[Sequence[int]]) -> list[list[int]]:
+def _reads_that_fit(
+    evidence: Evidence, rule: Rule, position: int, choices: Sequence[Sequence[int]]
+) -> list[list[int]]:
     reads = np.stack(np.meshgrid(*choices, indexing="ij"), axis=-1).reshape(-1, len(choices))
-    for seed, actual in enumerate(evidence.actual[:, position : position + 1]):
-        operands = [values[seed, reads[:, operand]] for operand, values in enumerate(evidence.inputs)]
-        reads = np.delete(reads, evidence.rule.wrong(operands, actual.repeat(len(reads))), axis=0)
+    for inputs, actual in zip(evidence.inputs, evidence.actual[:, position : position + 1], strict=True):
+        operands = [values.ravel()[reads[:, operand]] for operand, values in enumerate(inputs)]
+        reads = np.delete(reads, OfElements(rule, operands).wrong(actual.repeat(len(reads))), axis=0)
     fitting: list[list[int]] = reads.tolist()
     return fitting
 

@@ -14,6 +14,7 @@ from opsweep.findings.probe import Probe
 from opsweep.judging.symptoms import Symptom, symptom_in
 from opsweep.results.format import Failure
 from opsweep_cases.conditions import Condition
+from opsweep_cases.operators import OPERATORS
 
 _MAX_WORDINGS = 12
 
@@ -32,14 +33,14 @@ def find_causes(
         return _joined(joiner, parts, across_types=False)
 
     by_op, by_rule = _heaps(fitter, failures)
-    chains = by_op.pop("chain", {})
+    composites = {op: by_op.pop(op) for op in list(by_op) if OPERATORS[op].is_composite}
     causes = [cause for op, heaps in by_op.items() for cause in causes_in(op, heaps)]
     ops = Counter(symptom for symptom, _ in {(cause.symptom, cause.fit.ops) for cause in causes})
     joiner.widespread = {symptom for symptom, count in ops.items() if 2 * count > ops_judged}
     causes = _joined(joiner, causes, across_types=True)
-    if chains:
-        causes = [_with_chains(fitter, cause, chains) for cause in causes]
-        causes = _joined(joiner, causes + causes_in("chain", chains), across_types=True)
+    for op, heaps in composites.items():
+        causes = [_with_composites(fitter, cause, op, heaps) for cause in causes]
+        causes = _joined(joiner, causes + causes_in(op, heaps), across_types=True)
     # A person has already said that the failures of one rule share a cause.
     for rule, heaps in by_rule.items():
         rows = np.concatenate(list(heaps.values()))
@@ -65,17 +66,17 @@ def _heaps(fitter: ClauseFitter, failures: Sequence[Failure]) -> list[dict[str, 
     return heaps
 
 
-def _with_chains(fitter: ClauseFitter, cause: Cause, chains: Heaps) -> Cause:
-    """Takes out of `chains` those with a step that would fail alone, and in the same way."""
+def _with_composites(fitter: ClauseFitter, cause: Cause, composite: str, heaps: Heaps) -> Cause:
+    """Takes out of `heaps` the cases with a step that would fail alone, and in the same way."""
     fit = cause.fit
     if fit.passes > 2 * len(fit.rows):
         return cause
-    steps = [Condition(step, "=", op) for step in ("first_step", "second_step") for op in fit.ops]
+    steps = [Condition(step, "=", op) for step in OPERATORS[composite].words for op in fit.ops]
 
     def explained(cases: Cases) -> int:
         return cases.meeting_any(steps) & meeting(cases, fit.clause[1:], fit.either_side)
 
-    rows = take(fitter.population, chains, cause.symptom.verdict, explained)
+    rows = take(fitter.population, heaps, cause.symptom.verdict, explained)
     return replace(cause, fit=fitter.fit(np.concatenate([cause.rows, *rows]))) if rows else cause
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from opsweep.findings.population import ABSENT, Population
 from opsweep_cases.conditions import Condition
 from opsweep_cases.dtypes import Array
-from opsweep_cases.traits.general import FLAGS, NUMBERS, WORDS
+from opsweep_cases.traits.names import FLAGS, NUMBERS, WORDS
 
 FIELDS = ("op", "dtype", "data")
 

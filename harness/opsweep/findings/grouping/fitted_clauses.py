@@ -10,7 +10,7 @@ from opsweep.findings.grouping.clauses import FIELDS, Cases, Clause, OneOf, Test
 from opsweep.findings.population import Population
 from opsweep_cases.conditions import Condition
 from opsweep_cases.dtypes import Array
-from opsweep_cases.traits.general import FLAGS, NUMBERS, WORDS
+from opsweep_cases.traits.names import FLAGS, NUMBERS, WORDS
 
 Scope = dict[str, tuple[str, ...]]  # operators, dtypes and kinds of data
 Shared = frozenset[Condition]

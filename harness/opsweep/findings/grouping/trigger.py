@@ -16,7 +16,8 @@ from opsweep.findings.population import Population
 from opsweep_cases.case import Case
 from opsweep_cases.conditions import Condition
 from opsweep_cases.dtypes import Array
-from opsweep_cases.traits.general import NUMBERS
+from opsweep_cases.operators import dtype_of
+from opsweep_cases.traits.names import NUMBERS
 from opsweep_cases.traits.of_cases import traits_of
 
 _MAX_ALTERNATIVES = 3
@@ -33,7 +34,7 @@ class Trigger:
     alternatives: tuple[tuple[Condition, ...], ...]
 
     def covers(self, case: Case) -> bool:
-        own = {"op": case.op, "dtype": case.dtypes[-1], "data": case.data}
+        own = {"op": case.op, "dtype": dtype_of(case), "data": case.data}
         traits = traits_of(case)
         in_scope = all(own[field] in words for field, words in self.scope.items())
         return in_scope and any(

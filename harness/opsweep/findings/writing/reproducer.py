@@ -7,8 +7,6 @@ import textwrap
 import zlib
 from pathlib import Path
 
-import numpy as np
-
 from opsweep.backends import BUILT_IN
 from opsweep.backends.programs import PROGRAMS
 from opsweep.driver.specs import Spec
@@ -18,7 +16,6 @@ from opsweep.judging.elements import spell_elements
 from opsweep.text import one_line
 from opsweep_cases.case import PLAIN
 from opsweep_cases.dtypes import Array
-from opsweep_references.rules import ElementRule
 
 MAX_ELEMENTS = 1 << 17
 
@@ -118,23 +115,19 @@ def _laid_out(text: str, layout: str) -> str:
 
 def script(batch: Batch, runner: str, verdict: str, about: list[str], case_timeout: float) -> str:
     """`runner` is source that defines `run(inputs)`."""
-    [case], (reads, _, rule_op, rule_params) = batch.cases, batch.expectation(0)
-    rule = ElementRule(rule_op, rule_params, batch.conventions)
-    maps = reads.between(0, reads.size) if reads.size else [np.zeros(0, int)] * len(case.shapes)
-    operands = [column[index_map] for column, index_map in zip(batch.inputs.columns, maps, strict=True)]
-    expected = rule.result(operands)
+    [case], [shape], due = batch.cases, batch.plan.output_shapes, batch.expected(0)
+    expected, intervals = due.nominal, due.intervals()
 
     layouts = case.variant.layouts or ["c"] * len(case.shapes)
     inputs = [
         _laid_out(literal(values), layout) for values, layout in zip(batch.inputs.of(0), layouts, strict=True)
     ]
     body = "inputs = [\n" + "".join(f"    {text},\n" for text in inputs) + "]\n"
-    body += f"expected = {literal(expected.reshape(reads.shape))}\n"
-    intervals = rule.intervals(operands)
+    body += f"expected = {literal(expected.reshape(shape))}\n"
     is_exact = all(bound.tobytes() == expected.tobytes() for interval in intervals for bound in interval)
     if not is_exact:
-        spelt = [[literal(bound.reshape(reads.shape)) for bound in interval] for interval in intervals]
-        same = literal(expected.reshape(reads.shape))
+        spelt = [[literal(bound.reshape(shape)) for bound in interval] for interval in intervals]
+        same = literal(expected.reshape(shape))
         pairs = dict.fromkeys(
             f"({', '.join('expected' if text == same else text for text in pair)})" for pair in spelt
         )
@@ -145,10 +138,12 @@ def script(batch: Batch, runner: str, verdict: str, about: list[str], case_timeo
     keeps_inputs = verdict == "memory" and case.variant == PLAIN
     body += "before = [values.tobytes() for values in inputs]\n" * keeps_inputs + _CHECK
     body += 'assert before == [values.tobytes() for values in inputs], "an input changed"\n' * keeps_inputs
-    if intervals:
-        body += _ROUNDED if is_exact else _WITHIN
+    if not is_exact:
+        body += _WITHIN
+    elif expected.dtype.kind in "biu":
+        body += _EXACT
     else:
-        body += _EXACT if expected.dtype.kind in "biu" else _MOVED
+        body += _ROUNDED if intervals else _MOVED
 
     modules = [name for name in ("base64", "faulthandler", "zlib", "ml_dtypes") if f"{name}." in body]
     imports = "\n".join([*(f"import {name}" for name in modules), "import numpy as np"])

@@ -6,24 +6,10 @@ from opsweep.findings.grouping.clauses import OneOf
 from opsweep.findings.grouping.fitted_clauses import ClauseFitter
 from opsweep.findings.grouping.trigger import Trigger
 from opsweep_cases.conditions import Condition
-from opsweep_cases.traits.general import FLAGS, NUMBERS, WORDS
+from opsweep_cases.operators import DATA_KINDS, OPERATORS
+from opsweep_cases.traits.names import FLAGS, NUMBERS, WORDS
 
 _MAX_LISTED = 7
-_OPERANDS = {
-    "pow": ("the base", "the exponent", ""),
-    "div": ("the dividend", "the divisor", ""),
-    "prelu": ("x", "the slope", ""),
-    "quantized_prelu": ("x", "the slope", ""),
-    "where": ("a", "b", "the condition"),
-    "strided_slice": ("x", "", ""),
-}
-_DATA = {
-    "ordinary": "ordinary data",
-    "special": "special values",
-    "edges": "integer edges",
-    "near": "near-equal operands",
-    "ties": "rounding ties",
-}
 
 
 def _listed(words: Sequence[str], joiner: str = "and") -> str:
@@ -45,7 +31,7 @@ def _phrase(condition: Condition, operands: Sequence[str]) -> str:
 def sentence(trigger: Trigger, fitter: ClauseFitter, failing: int, backend_passes: int) -> str:
     ops = trigger.scope["op"]
     passes = fitter.passes_of(ops)
-    operands = _OPERANDS.get(ops[0], "abc") if len(ops) == 1 else "abc"
+    operands = OPERATORS[ops[0]].operand_phrases if len(ops) == 1 else "abc"
     text = (
         _listed(ops) if len(ops) <= _MAX_LISTED else f"{', '.join(ops[:3])} and {len(ops) - 3} more operators"
     )
@@ -55,7 +41,7 @@ def sentence(trigger: Trigger, fitter: ClauseFitter, failing: int, backend_passe
         is_most = len(dtypes) > _MAX_LISTED and spared
         text += f" in every dtype but {_listed(spared)}" if is_most else f" in {_listed(dtypes)}"
     if "data" in trigger.scope:
-        text += f", on {_listed([_DATA[kind] for kind in trigger.scope['data']], 'or')}"
+        text += f", on {_listed([DATA_KINDS[kind] for kind in trigger.scope['data']], 'or')}"
     if all(trigger.alternatives):
         clauses = [
             _listed([_phrase(each, operands) for each in conditions]) for conditions in trigger.alternatives

@@ -24,9 +24,25 @@ function outputGrids(detail) {
   return grids;
 }
 
+const MAX_READS_SPELT = 6;
+
+function readsAt(input, place) {
+  return [input.reads[place]].flat();
+}
+
+function spellReads(input, place, grid) {
+  const { name, shape } = input;
+  const reads = readsAt(input, place);
+  const count = input.read_counts?.[place] ?? reads.length;
+  const spell = (index) => `${name}${shape.length ? spellIndex(index, shape) : ""} = ${grid.cells.get(index).textContent}`;
+  if (count === 0) return `nothing of ${name}`;
+  if (count <= MAX_READS_SPELT && count === reads.length) return reads.map(spell).join(", ");
+  const shown = count > reads.length ? ` (the first and last ${reads.length / 2} are lit)` : "";
+  return `${spellNumber(count)} elements, from ${spell(reads[0])} to ${spell(reads.at(-1))}${shown}`;
+}
+
 function readout(detail, place, inputGrids) {
-  const operands = detail.inputs.map(({ name, shape, reads }, n) =>
-    `${name}${shape.length ? spellIndex(reads[place], shape) : ""} = ${inputGrids[n].cells.get(reads[place]).textContent}`);
+  const operands = detail.inputs.map((input, n) => spellReads(input, place, inputGrids[n]));
   const index = detail.shape.length ? spellIndex(detail.at?.[place] ?? place, detail.shape) : "";
   const error = detail.error[place];
   const distance = error === "0" || error === "NaN" ? "" : ` (${spellError(error)}${detail.error_in_ulp ? " ULP" : ""})`;
@@ -73,9 +89,9 @@ function showElements(detail, parent) {
     }
     for (const cells of outputCells) cells[place].classList.add("chosen");
     outputCells[side][place].tabIndex = 0;
-    const read = inputs.map(({ cells }, n) => cells.get(detail.inputs[n].reads[place]));
-    for (const cell of read) cell.classList.add("read");
-    [...read, ...outputCells.map((cells) => cells[place])].forEach(bringIntoViewport);
+    const read = inputs.map(({ cells }, n) => readsAt(detail.inputs[n], place).map((index) => cells.get(index)));
+    for (const cell of read.flat()) cell.classList.add("read");
+    [...read.flatMap((own) => own.slice(0, 1)), ...outputCells.map((cells) => cells[place])].forEach(bringIntoViewport);
     line.replaceChildren(...readout(detail, place, inputs));
   }
 

@@ -7,15 +7,16 @@ from typing import Any
 import numpy as np
 
 from opsweep.backends.array_library import Operators
-from opsweep.backends.geometry import output_shape, python_index
+from opsweep.backends.geometry import python_index
 from opsweep_cases.case import PLAIN, Case
 from opsweep_cases.dtypes import Array
-from opsweep_cases.operators import BINARY_SIGNATURES
+from opsweep_cases.operators import binary, output_shape
 from opsweep_cases.slices import axes_of, positions_of
 
-BINARY = tuple(BINARY_SIGNATURES)
+BINARY = tuple(binary.BY_NAME)
 ARITHMETIC = ("add", "sub", "mul", "div")
 ORDERED = ("sub", "div", "pow", "greater", "less")
+COMPARISONS = ("equal", "greater", "less")
 BITWISE = ("bitwise_and", "bitwise_or", "bitwise_xor")
 SLICE = ("strided_slice",)
 FLOAT32 = ("float32",)

@@ -1,9 +1,8 @@
 """Faults that keep one corner of the grid of operators, dtypes and vector widths from building."""
 
 from opsweep.selfcheck.fault import Kind
-from opsweep.selfcheck.faults.building_blocks import FLOAT32
+from opsweep.selfcheck.faults.building_blocks import COMPARISONS, FLOAT32
 from opsweep.selfcheck.patching import LAUNCHER, OPERATORS, Patch
-from opsweep_cases.operators import COMPARISONS
 
 KIND = Kind("kernel build")
 

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from opsweep.backends.geometry import output_shape
 from opsweep.selfcheck.fault import Kind
 from opsweep.selfcheck.faults.building_blocks import SLICE, WRONG_OUTPUT, right, with_ranges
 from opsweep_cases.case import Case
 from opsweep_cases.dtypes import INTEGERS, Array
+from opsweep_cases.operators import output_shape
 
 KIND = Kind("constant operands")
 

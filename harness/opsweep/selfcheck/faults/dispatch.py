@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from opsweep.backends.geometry import output_shape
 from opsweep.selfcheck.fault import Kind
 from opsweep.selfcheck.faults.building_blocks import BINARY, ORDERED, WILD_READ, right
 from opsweep.selfcheck.patching import PLANNER, Patch
 from opsweep_cases.case import Case
 from opsweep_cases.dtypes import Array
+from opsweep_cases.operators import output_shape
 
 KIND = Kind("pattern dispatch")
 

@@ -5,10 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from opsweep.selfcheck.fault import Kind
-from opsweep.selfcheck.faults.building_blocks import apply, computed_in, right
+from opsweep.selfcheck.faults.building_blocks import COMPARISONS, apply, computed_in, right
 from opsweep_cases.case import Case
 from opsweep_cases.dtypes import Array
-from opsweep_cases.operators import COMPARISONS
 
 KIND = Kind("dtype path")
 

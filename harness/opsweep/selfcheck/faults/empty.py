@@ -6,7 +6,7 @@ import numpy as np
 
 from opsweep.selfcheck.fault import Kind
 from opsweep.selfcheck.faults.building_blocks import ARITHMETIC, BINARY, FLOAT32, SLICE, right, with_ranges
-from opsweep.selfcheck.patching import GEOMETRY, Patch
+from opsweep.selfcheck.patching import LAYOUT, OUTPUT_SHAPES, Patch
 from opsweep_cases.case import Case
 from opsweep_cases.dtypes import Array
 
@@ -15,7 +15,12 @@ KIND = Kind("empty and scalar")
 KIND.patch(
     "one-outgrows-zero",
     "The output's extent is the larger of the inputs', so 0 against 1 gives 1.",
-    Patch(GEOMETRY, "max(extents) if all(extents) else 0", "max(extents)"),
+    Patch(
+        LAYOUT,
+        OUTPUT_SHAPES,
+        "from itertools import zip_longest as zipped; "
+        "shapes = [tuple(map(max, zipped(*map(reversed, c.shapes), fillvalue=1)))[::-1] for c in cases]",
+    ),
     ops=ARITHMETIC,
     dtypes=FLOAT32,
     verdicts=("wrong-shape",),

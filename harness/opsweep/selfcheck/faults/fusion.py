@@ -5,12 +5,13 @@ from math import prod
 
 import numpy as np
 
-from opsweep.backends.geometry import python_index, slices_of
+from opsweep.backends.geometry import python_index
 from opsweep.selfcheck.fault import Kind
 from opsweep.selfcheck.faults.building_blocks import FLOAT32, WILD_READ, apply, computed_in, right
 from opsweep.selfcheck.patching import GEOMETRY, Patch
 from opsweep_cases.case import Case
 from opsweep_cases.dtypes import FLOATS, Array
+from opsweep_cases.operators.chain import slices_of
 
 KIND = Kind("fusion")
 

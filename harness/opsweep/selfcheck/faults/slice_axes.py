@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from opsweep.backends.geometry import python_index
 from opsweep.selfcheck.fault import Kind
 from opsweep.selfcheck.faults.building_blocks import FLOAT32, SLICE, WRONG_OUTPUT, right, with_ranges
-from opsweep.selfcheck.patching import GEOMETRY, Patch
+from opsweep.selfcheck.patching import GEOMETRY, SHAPE_FROM_THE_SLICE, Patch
 from opsweep_cases.case import Case
 from opsweep_cases.dtypes import Array
 
@@ -15,6 +15,7 @@ KIND.patch(
     "shrink-is-ignored",
     "clDNN's slice treats a position with its shrink bit set as an ordinary range.",
     Patch(GEOMETRY, "begin if shrink else slice(", "slice("),
+    *SHAPE_FROM_THE_SLICE,
     ops=SLICE,
     dtypes=FLOAT32,
     verdicts=("wrong-shape",),
@@ -24,6 +25,7 @@ KIND.patch(
     "ellipsis-covers-one-axis-at-most",
     "An ellipsis never stands for more than one axis.",
     Patch(GEOMETRY, "for _ in range(untouched)]", "for _ in range(min(untouched, 1))]"),
+    *SHAPE_FROM_THE_SLICE,
     ops=SLICE,
     dtypes=FLOAT32,
     verdicts=WRONG_OUTPUT,

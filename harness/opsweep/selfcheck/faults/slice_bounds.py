@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from opsweep.selfcheck.fault import Kind
 from opsweep.selfcheck.faults.building_blocks import FLOAT32, SLICE, WRONG_OUTPUT, with_ranges
-from opsweep.selfcheck.patching import GEOMETRY, Patch
+from opsweep.selfcheck.patching import GEOMETRY, SHAPE_FROM_THE_SLICE, Patch
 from opsweep_cases.case import Case
 from opsweep_cases.dtypes import Array
 from opsweep_cases.slices import EXTREMES
@@ -20,6 +20,7 @@ KIND.patch(
         "bounds = [bound and (extent - 1 if bound < 0 else bound) for bound in (item.start, item.stop)]; "
         "kept.append((len(range(extent)[slice(*bounds, item.step)]), ",
     ),
+    *SHAPE_FROM_THE_SLICE,
     ops=SLICE,
     dtypes=FLOAT32,
     verdicts=("wrong-shape",),

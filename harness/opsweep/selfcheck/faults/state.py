@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from opsweep.backends.engines.base import earlier_inputs
-from opsweep.backends.geometry import output_shape
 from opsweep.selfcheck.fault import Kind
 from opsweep.selfcheck.faults.building_blocks import BINARY, SLICE, WRONG_OUTPUT, right, with_ranges
 from opsweep_cases.case import Case
 from opsweep_cases.dtypes import Array
+from opsweep_cases.operators import output_shape
 
 KIND = Kind("state")
 

@@ -1,0 +1,42 @@
+"""PReLU, whose slope broadcasts to x and may not enlarge it."""
+
+from collections.abc import Sequence
+
+from opsweep_cases.broadcasting import IN_PLACE, Broadcasting
+from opsweep_cases.case import Shape, Signature, require
+from opsweep_cases.data.draw import Draw
+from opsweep_cases.data.ordinary import floats, plain
+from opsweep_cases.definition import Recipe, Shapes, Values, alike
+from opsweep_cases.dtypes import FIRST_NUMBERS, FLOATS, Array
+from opsweep_cases.kinds import by_name
+from opsweep_cases.shapes import broadcast_shape, fits_within
+
+
+class WithSlope(Broadcasting):
+    inputs = ("x", "slope")
+    operand_phrases = ("x", "the slope", "")
+
+    def output_shape(self, shapes: Shapes, params: Values) -> Shape:
+        require(broadcast_shape(shapes) == shapes[0], "the slope may not enlarge x")
+        return shapes[0]
+
+    def takes(self, pair: Sequence[Shape]) -> bool:
+        return fits_within(pair[1], pair[0])
+
+
+class _Prelu(WithSlope):
+    name = "prelu"
+    signatures = alike(FIRST_NUMBERS, 2)
+    variants = IN_PLACE
+    onnx = ("PRelu",)
+    telling_data = ("ties",)
+
+    def recipes(self, dtypes: Signature) -> dict[str, Recipe]:
+        return super().recipes(dtypes) | {"ordinary": _ordinary}
+
+
+def _ordinary(draw: Draw) -> Array:
+    return floats(draw, lowest=0.25) if draw.operand == 1 and draw.dtype in FLOATS else plain(draw)
+
+
+BY_NAME = by_name(_Prelu())

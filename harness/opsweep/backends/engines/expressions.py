@@ -1,0 +1,32 @@
+"""For engines whose model is Python: a case becomes one expression, for the adapter and the reproducer.
+
+Only a table's own text and the checked values of parameters go into one.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import lru_cache
+from types import ModuleType
+from typing import Any
+
+from opsweep.backend import UnsupportedTypes
+from opsweep_cases.case import Case
+from opsweep_cases.operators import run_steps
+
+# In a template, {0} and {1} are operands and other names are parameters. A function may raise Unsupported.
+Table = Mapping[str, str | Callable[[Case], str]]
+
+
+def expression(engine: str, table: Table, case: Case, operands: Sequence[str], **words: str) -> str:
+    """`words` are further names for the templates."""
+
+    def spell(step: Case, operands: Sequence[str]) -> str:
+        if (entry := table.get(step.op)) is None:
+            raise UnsupportedTypes(f"{engine} has no {step.op}")
+        return (entry if isinstance(entry, str) else entry(step)).format(*operands, **step.params, **words)
+
+    return run_steps(case, operands, spell)
+
+
+@lru_cache(maxsize=1024)
+def function_of(arguments: str, result: str, runner: ModuleType) -> Callable[..., Any]:
+    return eval(f"lambda {arguments}: {result}", vars(runner))

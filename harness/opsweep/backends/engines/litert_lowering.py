@@ -1,0 +1,145 @@
+"""LiteRT's table, and one model of many cases."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from opsweep.backend import Unsupported, UnsupportedTypes
+from opsweep.backends.engines.base import Job, earlier_inputs
+from opsweep.backends.engines.tflite_model import Element, TfliteModel
+from opsweep_cases.case import Case, Shape
+from opsweep_cases.dtypes import FIRST_DTYPES, Array
+from opsweep_cases.operators import dtype_of, output_dtype, output_shape, run_steps, steps_of
+from opsweep_cases.operators.chain import slices_of
+from opsweep_cases.slices import EXTREMES, MASKS
+
+
+class Builtin(NamedTuple):
+    name: str
+    dtypes: Sequence[str]  # those that the built-in kernels take
+    options: str = ""
+    fields: Mapping[str, int] = {}
+    has_float16_in_xnnpack: bool = False
+
+
+_ARITHMETIC = ("int8", "uint8", "int16", "int32", "int64", "float32")
+_ORDERED = (*_ARITHMETIC, "float16", "bfloat16")
+# Left at its default, this flag would ask for int16 scales that are powers of two below 1.
+_ANY_SCALE = {"PotScaleInt16": False}
+
+TABLE = {
+    "add": Builtin("ADD", (*_ARITHMETIC, "float16"), "AddOptions", _ANY_SCALE),
+    "sub": Builtin("SUB", _ARITHMETIC, "SubOptions", _ANY_SCALE, has_float16_in_xnnpack=True),
+    "mul": Builtin("MUL", (*_ARITHMETIC, "float16"), "MulOptions"),
+    # Quantised DIV rounds to nearest, so it is no integer division.
+    "div": Builtin("DIV", ("int32", "float32"), "DivOptions", has_float16_in_xnnpack=True),
+    "pow": Builtin("POW", ("float32",)),
+    "min": Builtin("MINIMUM", _ORDERED),
+    "max": Builtin("MAXIMUM", _ORDERED),
+    "greater": Builtin("GREATER", _ORDERED),
+    "less": Builtin("LESS", _ORDERED),
+    "equal": Builtin("EQUAL", (*_ARITHMETIC, "float16", "bool")),
+    "squared_diff": Builtin("SQUARED_DIFFERENCE", ("int8", "int32", "float32"), has_float16_in_xnnpack=True),
+    "bitwise_xor": Builtin("BITWISE_XOR", ("int8", "uint8", "int16", "uint16", "int32")),
+    "prelu": Builtin("PRELU", ("int8", "uint8", "float32")),  # the kernel for int16 takes a slope of int8
+    "quantized_prelu": Builtin("PRELU", ("uint8",)),
+    "where": Builtin("SELECT_V2", FIRST_DTYPES),
+    "strided_slice": Builtin("STRIDED_SLICE", FIRST_DTYPES, "StridedSliceOptions"),
+}
+# The operators whose kernels take these integer types only as quantised numbers.
+QUANTIZED = {
+    **dict.fromkeys(("int8", "uint8"), frozenset(TABLE) - {"bitwise_xor"} | {"chain"}),
+    "int16": frozenset(("sub", "chain")),
+}
+_BOUNDS = ("begin", "end", "strides")
+_XNNPACK_MAX_RANK = 6
+
+
+def check_litert(case: Case, *, delegates: bool) -> None:
+    dtype = dtype_of(case)
+    for step, _ in steps_of(case):
+        if (builtin := TABLE.get(step.op)) is None:
+            raise UnsupportedTypes(f"LiteRT has no {step.op}")
+        if dtype == "float16" and builtin.has_float16_in_xnnpack:
+            if not delegates or any(len(each) > _XNNPACK_MAX_RANK or 0 in each for each in case.shapes):
+                raise Unsupported(
+                    f"only XNNPACK has {step.op} of float16, for tensors of rank 6 at most that are not empty"
+                )
+        elif dtype not in builtin.dtypes:
+            raise UnsupportedTypes(f"LiteRT has no {step.op} of {dtype}")
+    numbers = [number for params in slices_of(case) for key in _BOUNDS for number in params[key]]
+    if numbers and not EXTREMES["min32"] <= min(numbers) <= max(numbers) <= EXTREMES["max32"]:
+        raise Unsupported("STRIDED_SLICE takes 32-bit bounds and strides")
+
+
+def may_spoil_a_model(case: Case) -> bool:
+    """Such a slice may crash by chance, and a neighbour would take the blame."""
+    return any(1 in each["ellipsis_mask"] and 1 in each["new_axis_mask"] for each in slices_of(case))
+
+
+def _elements_of(case: Case) -> list[Element]:
+    """For each input, and then the output."""
+    dtypes = (*case.dtypes, output_dtype(case))
+    if case.op == "quantized_prelu":
+        return [
+            Element("uint8", case.params[f"{name}_scale"], case.params[f"{name}_offset"])
+            for name in ("x", "slope", "out")
+        ]
+    if case.op not in QUANTIZED.get(dtype_of(case), ()):
+        return list(map(Element, dtypes))
+    # Comparisons abort unless the scale is below 1. A scale that both share leaves the order alone.
+    scale = 0.5 if output_dtype(case) == "bool" else 1
+    return [Element(dtype, 0 if dtype == "bool" else scale) for dtype in dtypes]
+
+
+class LiteRTModel(TfliteModel):
+    def __init__(self, jobs: Sequence[Job]) -> None:
+        super().__init__()
+        # The shapes that must be checked before the model runs: a slice's may be garbage.
+        self.due_shapes: dict[int, Shape] = {}
+        # For each case, the output tensor of each of its nodes.
+        self.results = [self._add_case(case, inputs) for case, inputs in jobs]
+        self.content = self.finish([results[-1] for results in self.results])
+
+    def _add_case(self, case: Case, inputs: Sequence[Array]) -> list[int]:
+        variant, (*elements, output) = case.variant, _elements_of(case)
+        first, is_dynamic = (
+            replace(case, shapes=variant.after) if variant.after else case,
+            bool(variant.after),
+        )
+        operands = [
+            self.constant(values, element)
+            if at in variant.constants
+            else self.fed(values, element, shape, is_dynamic)
+            for at, (values, element, shape) in enumerate(zip(inputs, elements, first.shapes, strict=True))
+        ]
+        if is_dynamic:
+            self.earlier_feeds.update(zip(operands, earlier_inputs(case, inputs), strict=True))
+        results: list[int] = []
+
+        def write(step: Case, operands: Sequence[int]) -> int:
+            results.append(self.tensor(output_shape(step), output, is_dynamic or variant.runtime_bounds))
+            builtin = TABLE[step.op]
+            bounds, fields = self._slice(step) if slices_of(step) else ([], builtin.fields)
+            self.node(builtin.name, [*operands, *bounds], results[-1], builtin.options, fields)
+            return results[-1]
+
+        result = run_steps(first, operands, write)
+        if slices_of(case) and not is_dynamic:
+            self.due_shapes[result] = output_shape(case)
+        return results
+
+    def _slice(self, case: Case) -> tuple[list[int], Mapping[str, int]]:
+        bounds = [np.array(case.params[key], np.int32) for key in _BOUNDS]
+        numbers = [
+            self.fed(each, Element("int32"), each.shape)
+            if case.variant.runtime_bounds
+            else self.constant(each, Element("int32"))
+            for each in bounds
+        ]
+        return numbers, {
+            key.title().replace("_", ""): sum(bit << at for at, bit in enumerate(case.params[key]))
+            for key in MASKS.values()
+        }

@@ -1,1 +1,0 @@
-"""For each engine, the middle of a reproducer: source that runs one case as the adapter does."""

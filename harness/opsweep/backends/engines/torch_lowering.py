@@ -1,0 +1,70 @@
+"""torch's table."""
+
+from opsweep.backend import Unsupported, UnsupportedTypes
+from opsweep.backends.engines.expressions import Table, expression
+from opsweep.backends.geometry import python_index, spell_slice
+from opsweep_cases.case import Case
+from opsweep_cases.dtypes import FLOATS
+from opsweep_cases.operators import dtype_of, input_names, steps_of
+
+# These give a view, which costs nothing. A copy makes the device read it.
+_VIEWS = ("strided_slice",)
+_COPY = ".clone(memory_format=torch.contiguous_format)"
+# torch supports these case by case, and keeps no list. These operators have kernels for them.
+_SHELL_DTYPES = ("uint16", "uint32", "uint64")
+_EVERYWHERE = ("equal", "strided_slice")
+_SHELL_OPS = {
+    "cpu": (*_EVERYWHERE, "mul", "where", "bitwise_and", "bitwise_or", "bitwise_xor"),
+    "cuda": _EVERYWHERE,
+}
+
+
+def _div(case: Case) -> str:
+    rounding = "" if dtype_of(case) in FLOATS else ', rounding_mode="trunc"'
+    return f"torch.div({{0}}, {{1}}{rounding}{{out}})"
+
+
+def _prelu(case: Case) -> str:
+    x, slope = case.shapes
+    aligned = (1,) * (len(x) - len(slope)) + slope
+    if dtype_of(case) not in FLOATS:
+        raise Unsupported("torch's prelu takes floats only")
+    if any(extent != 1 for axis, extent in enumerate(aligned) if axis != 1):
+        raise Unsupported("torch's prelu takes one slope, or one for each index of axis 1")
+    if case.variant.after:
+        raise Unsupported("torch's prelu cannot take every slope that the model would meet first")
+    if case.variant.alias is not None:
+        raise Unsupported("torch's prelu cannot write over an input")
+    return "torch.nn.functional.prelu({0}, {1}.reshape(-1))"
+
+
+def _slice(case: Case) -> str:
+    if any(isinstance(item, slice) and item.step < 0 for item in python_index(case.params)):
+        raise Unsupported("torch's slicing has no negative steps")
+    return "{0}" + spell_slice(case.params)
+
+
+TABLE: Table = {
+    **{op: f"torch.{op}({{0}}, {{1}}{{out}})" for op in ("add", "sub", "mul", "pow", "greater", "less")},
+    **{op: f"torch.{op}({{0}}, {{1}}{{out}})" for op in ("bitwise_and", "bitwise_or", "bitwise_xor")},
+    "min": "torch.minimum({0}, {1}{out})",
+    "max": "torch.maximum({0}, {1}{out})",
+    "equal": "torch.eq({0}, {1})",
+    "div": _div,
+    "squared_diff": "torch.square(torch.sub({0}, {1}{out}){out})",
+    "where": "torch.where({0}, {1}, {2}{out})",
+    "prelu": _prelu,
+    "strided_slice": _slice,
+}
+
+
+def lower(case: Case, device: str) -> tuple[str, str]:
+    """A function's arguments and its result. Raises Unsupported."""
+    steps = [step.case.op for step in steps_of(case)]
+    if dtype_of(case) in _SHELL_DTYPES and any(op in TABLE and op not in _SHELL_OPS[device] for op in steps):
+        raise UnsupportedTypes(
+            f"torch documents {dtype_of(case)} as a shell dtype, with limited operator support"
+        )
+    names, alias = input_names(case), case.variant.alias
+    out = "" if alias is None else f", out={names[alias]}"
+    return ", ".join(names), expression("torch", TABLE, case, names, out=out) + _COPY * (steps[-1] in _VIEWS)

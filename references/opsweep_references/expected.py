@@ -1,0 +1,76 @@
+"""What some elements of an output should be, and the one comparison that judges every operator."""
+
+from collections.abc import Iterable
+from functools import cached_property
+
+import numpy as np
+
+from opsweep_references import ulp
+from opsweep_references.accuracy import Interval
+from opsweep_references.reads import Array
+
+
+class Expected:
+    """An element is right if it has the nominal one's bits, or lies in any of the intervals.
+
+    So without intervals a zero must keep its sign, and a boolean be the byte 0 or 1. Any NaN meets a NaN.
+    """
+
+    size: int
+    is_copy = False  # each element is one of an input's, unchanged
+
+    @property
+    def operands(self) -> list[Array]:
+        """What each element is made of, to sort errors by. Where that is many, the one that matters most."""
+        raise NotImplementedError
+
+    def only(self, positions: Array) -> "Expected":
+        raise NotImplementedError
+
+    def _nominal(self) -> Array:
+        raise NotImplementedError
+
+    def _intervals(self) -> Iterable[Interval]:
+        raise NotImplementedError
+
+    def _sure_ulps(self) -> int:
+        """A finite float that is no further than this from the nominal one lies in an interval."""
+        return 0
+
+    @cached_property
+    def nominal(self) -> Array:
+        with np.errstate(all="ignore"):
+            return self._nominal()
+
+    def intervals(self) -> list[Interval]:
+        """In the output's dtype."""
+        dtype = self.nominal.dtype
+        with np.errstate(all="ignore"):
+            return [(low.astype(dtype), high.astype(dtype)) for low, high in self._intervals()]
+
+    def wrong(self, actual: Array, nominal: Array | None = None) -> Array:
+        """The positions at which `actual` is not accepted. `nominal` is this one's, if that is at hand."""
+        nominal = self.nominal if nominal is None else nominal
+        differing = np.flatnonzero(_bits(nominal) != _bits(actual))
+        if differing.size and ulp.is_float(actual.dtype) and (ulps := self._sure_ulps()):
+            # Intervals are slow to work out, and most inexact results are well inside theirs.
+            differing = differing[~ulp.are_close(nominal[differing], actual[differing], ulps)]
+        if not differing.size:
+            return differing
+        given = _ordered(actual[differing])
+        with np.errstate(all="ignore"):
+            accepted = (given != given) & (nominal[differing] != nominal[differing])
+            for low, high in self.only(differing).intervals():
+                accepted |= (_ordered(low) <= given) & (given <= _ordered(high)) | (low != low) & (
+                    given != given
+                )
+        rejected: Array = differing[~accepted]
+        return rejected
+
+
+def _bits(values: Array) -> Array:
+    return values.view(f"u{values.itemsize}")
+
+
+def _ordered(values: Array) -> Array:
+    return _bits(values) if values.dtype == bool else values
