@@ -20,7 +20,7 @@ def _plain(operator: Operator, shapes: Shapes, params: Values) -> Iterable[Varia
 def _tries(operator: Operator, shapes: Shapes, data: str, variants: Variants) -> Sequence[Configuration]:
     recipes = [
         (inputs, params, variant)
-        for shape in shapes
+        for shape in dict.fromkeys(shapes)
         for inputs, params in operator.tries_on(shape)
         for variant in variants(operator, inputs, params)
     ]

@@ -16,6 +16,8 @@ OPERATORS: dict[str, Operator] = gathered(
     "slice",
     "arm",
     "chain",
+    "movement",
+    "reduce",
 )
 OPS = tuple(OPERATORS)
 FIRST_OPS = tuple(op for op in OPS if OPERATORS[op].edition == FIRST_EDITION)

@@ -46,6 +46,8 @@ class Operators:
             "arithmetic_add": self.arithmetic_add,
             "quantized_prelu": self.quantized_prelu,
             "laplacian_reconstruct": self.laplacian_reconstruct,
+            "transpose": lambda x, perm: xp.transpose(x, perm),
+            "reduce_sum": self.reduce_sum,
         }
 
     def compute(self, case: Case, inputs: Sequence[Any]) -> Any:
@@ -75,6 +77,10 @@ class Operators:
 
     def prelu(self, x: Any, slope: Any) -> Any:
         return self.xp.where(x > 0, x, x * slope)
+
+    def reduce_sum(self, x: Any, *, axes: Any, keepdims: int, noop_with_empty_axes: int) -> Any:
+        axis = axes or (() if noop_with_empty_axes else None)
+        return self.xp.sum(x, axis, x.dtype, keepdims=bool(keepdims))
 
     def pixelwise_mul(self, a: Any, b: Any, *, scale: float, overflow: str, rounding: str) -> Any:
         xp = self.xp

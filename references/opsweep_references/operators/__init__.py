@@ -15,6 +15,8 @@ REFERENCES: dict[str, Reference] = gathered(
     "slice",
     "arm",
     "chain",
+    "movement",
+    "reduce",
 )
 
 

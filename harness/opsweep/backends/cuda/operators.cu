@@ -28,7 +28,7 @@ RULE T op_bitwise_or(const Plan &, T a, T b) { return a | b; }
 RULE T op_bitwise_xor(const Plan &, T a, T b) { return a ^ b; }
 RULE T op_where(const Plan &, int8 condition, T a, T b) { return condition ? a : b; }
 RULE T op_prelu(const Plan &plan, T x, T slope) { return x > T(0) ? x : op_mul(plan, x, slope); }
-// A slice: the host has turned its bounds and masks into an offset and strides.
+// A slice or a transpose: the host has turned its parameters into an offset and strides.
 RULE T op_strided_copy(const Plan &, T x) { return x; }
 
 RULE T op_squared_diff(const Plan &plan, T a, T b) {
@@ -125,6 +125,33 @@ extern "C" __global__ void scalar_path(uint8 *out, const int16 *image, const int
 #endif
 #define LOAD(input, k) load<WIDTH>(input + at.in[k], plan.stride[k][0], at.count)
 
+#if IS_SUM
+
+// Each lane adds up the terms of one output, one after another.
+template <int WIDTH> __device__ Vector<Out, WIDTH> sum(const Plan &plan, const TYPE1 *first, int count) {
+    decltype(widen(*first)) totals[WIDTH] = {};
+#pragma unroll 1
+    for (long term = 0; term < plan.TERMS; term++) {
+        long offset = 0, rest = term;
+#pragma unroll 1
+        for (int axis = 0; axis < plan.TERM_RANK; axis++) {
+            long outer = divide(rest, plan.TERM_EXTENT[axis]);
+            offset += (rest - outer * plan.TERM_EXTENT[axis]) * plan.TERM_STRIDE[axis];
+            rest = outer;
+        }
+        Vector<TYPE1, WIDTH> terms = load<WIDTH>(first + offset, plan.stride[0][0], count);
+#pragma unroll
+        for (int i = 0; i < WIDTH; i++) totals[i] = op_add(plan, totals[i], widen(terms.lane[i]));
+    }
+    Vector<Out, WIDTH> result;
+#pragma unroll
+    for (int i = 0; i < WIDTH; i++) narrow(result.lane[i], totals[i]);
+    return result;
+}
+#define RESULT sum<WIDTH>(plan, a + at.in[0], at.count)
+
+#else
+
 template <int WIDTH, class... In>
 __device__ Vector<Out, WIDTH> compute(const Plan &plan, const Vector<In, WIDTH> &...inputs) {
     Vector<Out, WIDTH> result;
@@ -132,6 +159,9 @@ __device__ Vector<Out, WIDTH> compute(const Plan &plan, const Vector<In, WIDTH> 
     for (int i = 0; i < WIDTH; i++) narrow(result.lane[i], OPERATOR(plan, widen(inputs.lane[i])...));
     return result;
 }
+#define RESULT compute<WIDTH>(plan, LOADS)
+
+#endif
 
 template <int WIDTH> __device__ void run(Out *out, PARAMETERS, const Plan &plan) {
     long item = thread_number();
@@ -139,7 +169,7 @@ template <int WIDTH> __device__ void run(Out *out, PARAMETERS, const Plan &plan)
     Place at = locate<WIDTH>(plan, item);
 #pragma unroll 1
     for (; item < plan.items; item += plan.leap_items, leap(at, plan))
-        store<WIDTH>(out + at.out, compute<WIDTH>(plan, LOADS), at.count);
+        store<WIDTH>(out + at.out, RESULT, at.count);
 }
 
 #define KERNEL(name, width)                                                   \

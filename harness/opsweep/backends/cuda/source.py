@@ -25,6 +25,7 @@ def module_options(kernel: str, dtypes: Sequence[str]) -> tuple[str, ...]:
         "--std=c++17",
         f"-DOPERATOR=op_{kernel}",
         f"-DIS_PYRAMID={int(kernel == 'laplacian_reconstruct')}",
+        f"-DIS_SUM={int(kernel == 'reduce_sum')}",
         f"-DVECTOR_WIDTH={vector_width(dtypes)}",
         f"-DINPUTS={len(types) - 1}",
         *(f"-DTYPE{number}={name}" for number, name in enumerate(types)),

@@ -19,6 +19,12 @@ typedef struct {
     float scale[4];
 } Plan;
 
+// A sum has one input, so the other two rows of strides hold the axes that it reduces, innermost first.
+#define TERM_EXTENT stride[1]
+#define TERM_STRIDE stride[2]
+#define TERM_RANK option[0]
+#define TERMS option[1]
+
 enum { TO_ZERO, NEAREST_UP, NEAREST_EVEN };
 // A general operator names itself in option[0]. A chain names its second in option[1].
 enum {

@@ -15,6 +15,8 @@ from opsweep_cases.case import Case, Shape
 from opsweep_cases.dtypes import numpy_dtype
 from opsweep_cases.operators.arm import MAX_PYRAMID_LEVELS, ROUNDINGS
 from opsweep_cases.operators.chain import slices_of
+from opsweep_cases.operators.movement import permutation
+from opsweep_cases.operators.reduce import reduced_axes
 
 PLAN_HEADER = Path(__file__).with_name("plan.h")
 
@@ -29,6 +31,8 @@ _MAX_INPUTS = 3
 _GEOMETRY = struct.Struct(f"={5 + _MAX_RANK * (1 + _MAX_INPUTS) + _MAX_INPUTS}q")
 _OPTIONS = struct.Struct("=4q4f")
 PLAN_BYTES = _GEOMETRY.size + _OPTIONS.size
+# plan.h's TERM_EXTENT and TERM_STRIDE.
+_TERM_AXES, _TERM_AXES_OFFSET = struct.Struct(f"={2 * _MAX_RANK}q"), 8 * (3 + 2 * _MAX_RANK)
 _OFFSETS = itemgetter("x_offset", "slope_offset", "out_offset")
 _SCALES = itemgetter("x_scale", "slope_scale", "out_scale")
 
@@ -143,7 +147,7 @@ def _operator_options(op: str, params: Mapping[str, Any]) -> bytes:
 
 
 def kernel_for(case: Case) -> str:
-    return "strided_copy" if slices_of(case) else case.op
+    return "strided_copy" if slices_of(case) or case.op == "transpose" else case.op
 
 
 def _plan_slices(case: Case, inputs: Sequence[Tensor], output: Tensor, vector_width: int) -> Launch:
@@ -176,6 +180,32 @@ def broadcast_options(case: Case) -> bytes:
     return _PLAIN_OPTIONS.get(case.op) or _operator_options(case.op, case.params)
 
 
+def _plan_transpose(case: Case, inputs: Sequence[Tensor], output: Tensor, vector_width: int) -> Launch:
+    """A copy that takes the input's strides in another order."""
+    [source] = inputs
+    strides = tuple([source.strides[axis] for axis in permutation(len(source.shape), case.params)])
+    width, items, leap_items, geometry = _geometry(output.shape, ((output.shape, strides),), vector_width)
+    return Launch(kernel_for(case), width, items, leap_items, (output, source), geometry + _NO_OPTIONS)
+
+
+def _plan_sum(case: Case, inputs: Sequence[Tensor], output: Tensor, vector_width: int) -> Launch:
+    """The kept axes lead to each output's first term, as in a copy, and the reduced ones to the rest."""
+    [source] = inputs
+    reduced = reduced_axes(len(source.shape), case.params)
+    kept = [axis for axis in range(len(source.shape)) if axis not in reduced]
+    outer, inner = (
+        (tuple([source.shape[axis] for axis in axes]), tuple([source.strides[axis] for axis in axes]))
+        for axes in (kept, reduced)
+    )
+    width, items, leap_items, geometry = _geometry(outer[0], (outer,), vector_width)
+    terms, plan = _merged_axes(inner[0], (inner,)), bytearray(geometry)
+    padding = [0] * (_MAX_RANK - len(terms))
+    extents, strides = [axis.extent for axis in terms], [axis.strides[0] for axis in terms]
+    _TERM_AXES.pack_into(plan, _TERM_AXES_OFFSET, *extents, *padding, *strides, *padding)
+    options = _options((len(terms), prod(extents)))
+    return Launch(case.op, width, items, leap_items, (output, source), bytes(plan) + options)
+
+
 def _plan_chain(case: Case, inputs: Sequence[Tensor], output: Tensor, vector_width: int) -> Launch:
     """Both steps are one launch."""
     return (_plan_slices if slices_of(case) else _plan_broadcast)(case, inputs, output, vector_width)
@@ -188,6 +218,8 @@ PLANNERS = {
     "strided_slice": _plan_slices,
     "laplacian_reconstruct": _plan_pyramid,
     "chain": _plan_chain,
+    "transpose": _plan_transpose,
+    "reduce_sum": _plan_sum,
 }
 
 

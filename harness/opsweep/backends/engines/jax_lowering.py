@@ -7,6 +7,12 @@ from opsweep_cases.case import Case
 from opsweep_cases.dtypes import FLOATS
 from opsweep_cases.operators import dtype_of, input_names
 
+
+def _sum(case: Case) -> str:
+    axes = case.params["axes"] or (() if case.params["noop_with_empty_axes"] else None)
+    return f"jnp.sum({{0}}, {axes}, {{0}}.dtype, keepdims={bool(case.params['keepdims'])})"
+
+
 TABLE: Table = {
     **{op: f"jnp.{op}({{0}}, {{1}})" for op in ("add", "pow", "equal", "greater", "less")},
     **{op: f"jnp.{op}({{0}}, {{1}})" for op in ("bitwise_and", "bitwise_or", "bitwise_xor")},
@@ -19,6 +25,8 @@ TABLE: Table = {
     "where": "jnp.where({0}, {1}, {2})",
     "prelu": "jax.nn.leaky_relu({0}, {1})",
     "strided_slice": lambda case: "{0}" + spell_slice(case.params),
+    "transpose": "jnp.transpose({0}, {perm})",
+    "reduce_sum": _sum,
 }
 
 

@@ -6,6 +6,7 @@ from opsweep_cases.case import Case
 from opsweep_cases.dtypes import FLOATS
 from opsweep_cases.operators import dtype_of
 from opsweep_cases.operators.chain import slices_of
+from opsweep_cases.operators.reduce import reduced_axes
 from opsweep_cases.slices import MASKS, positions_of
 
 
@@ -22,6 +23,11 @@ def _slice(case: Case) -> str:
     return f"ops.strided_slice({{0}}, {numbers}, {masks})"
 
 
+def _sum(case: Case) -> str:
+    axes = case.params["axes"] or reduced_axes(len(case.shapes[0]), case.params)
+    return f"ops.reduce_sum({{0}}, {{given}}({axes}), keep_dims={bool(case.params['keepdims'])})"
+
+
 TABLE: Table = {
     **{op: f"ops.{op}({{0}}, {{1}})" for op in ("add", "equal", "greater", "less")},
     **{op: f"ops.{op}({{0}}, {{1}})" for op in ("bitwise_and", "bitwise_or", "bitwise_xor")},
@@ -35,6 +41,9 @@ TABLE: Table = {
     "where": "ops.select({0}, {1}, {2})",
     "prelu": _prelu,
     "strided_slice": _slice,
+    # An empty order reverses the axes.
+    "transpose": lambda case: f"ops.transpose({{0}}, net.constant({case.params['perm'] or ()}))",
+    "reduce_sum": _sum,
 }
 
 

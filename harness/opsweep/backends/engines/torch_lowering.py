@@ -6,13 +6,14 @@ from opsweep.backends.geometry import python_index, spell_slice
 from opsweep_cases.case import Case
 from opsweep_cases.dtypes import FLOATS
 from opsweep_cases.operators import dtype_of, input_names, steps_of
+from opsweep_cases.operators.movement import permutation
 
 # These give a view, which costs nothing. A copy makes the device read it.
-_VIEWS = ("strided_slice",)
+_VIEWS = ("strided_slice", "transpose")
 _COPY = ".clone(memory_format=torch.contiguous_format)"
 # torch supports these case by case, and keeps no list. These operators have kernels for them.
 _SHELL_DTYPES = ("uint16", "uint32", "uint64")
-_EVERYWHERE = ("equal", "strided_slice")
+_EVERYWHERE = ("equal", "strided_slice", "transpose")
 _SHELL_OPS = {
     "cpu": (*_EVERYWHERE, "mul", "where", "bitwise_and", "bitwise_or", "bitwise_xor"),
     "cuda": _EVERYWHERE,
@@ -44,6 +45,14 @@ def _slice(case: Case) -> str:
     return "{0}" + spell_slice(case.params)
 
 
+def _sum(case: Case) -> str:
+    if case.params["noop_with_empty_axes"] and not case.params["axes"]:
+        raise Unsupported("torch cannot sum over no axis")
+    return (
+        f"torch.sum({{0}}, {case.params['axes'] or None}, {bool(case.params['keepdims'])}, dtype={{0}}.dtype)"
+    )
+
+
 TABLE: Table = {
     **{op: f"torch.{op}({{0}}, {{1}}{{out}})" for op in ("add", "sub", "mul", "pow", "greater", "less")},
     **{op: f"torch.{op}({{0}}, {{1}}{{out}})" for op in ("bitwise_and", "bitwise_or", "bitwise_xor")},
@@ -55,6 +64,8 @@ TABLE: Table = {
     "where": "torch.where({0}, {1}, {2}{out})",
     "prelu": _prelu,
     "strided_slice": _slice,
+    "transpose": lambda case: f"{{0}}.permute({permutation(len(case.shapes[0]), case.params)})",
+    "reduce_sum": _sum,
 }
 
 

@@ -82,8 +82,8 @@ class OpenCLKernels(KernelLauncher, OpenCLBackend):
         dtype = dtypes[-1]
         if name in _ARM_OPS:
             name, dtype = "_".join([name, *dtypes[1:3], dtypes[0]]), "arm"
-        elif name in ("strided_copy", "where") or dtype == "bool":
-            # These only move bits, so the element's size is all that matters.
+        elif name in ("strided_copy", "where") or dtype in ("bool", "uint32", "uint64"):
+            # These only move bits, or add them up with wrapping, so the element's size is all that matters.
             dtype = f"int{8 * numpy_dtype(dtype).itemsize}"
         if name in GENERAL_OPS and name != "pow":
             name = "comparison" if name in _COMPARISONS else "arithmetic"

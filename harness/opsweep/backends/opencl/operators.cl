@@ -75,7 +75,7 @@ kernel void run_where(TENSOR(out), TENSOR(condition), TENSOR(left), TENSOR(right
     }
 }
 
-// A slice: the host has turned its bounds and masks into an offset and strides.
+// A slice or a transpose: the host has turned its parameters into an offset and strides.
 kernel void run_strided_copy(TENSOR(out), TENSOR(source), Plan plan) {
     FOR_EACH_PLACE STORE(DTYPE, LOAD(DTYPE, source, 0));
 }
@@ -96,5 +96,22 @@ kernel void run_chain(TENSOR(out), TENSOR(left), TENSOR(right), TENSOR(third), P
         middle = JOIN(wrap_, DTYPE)(middle);
 #endif
         STORE(DTYPE, apply_step(plan.option[1], middle, LOAD(DTYPE, third, 2)));
+    }
+}
+
+// Each lane adds up the terms of one output, one after another.
+kernel void run_reduce_sum(TENSOR(out), TENSOR(source), Plan plan) {
+    FOR_EACH_PLACE {
+        Value total = 0;
+        SHORT_LOOP for (long term = 0; term < plan.TERMS; term++) {
+            Lanes lanes = at.in[0];
+            long rest = term;
+            SHORT_LOOP for (int axis = 0; axis < plan.TERM_RANK; axis++) {
+                lanes.index += rest % plan.TERM_EXTENT[axis] * plan.TERM_STRIDE[axis];
+                rest /= plan.TERM_EXTENT[axis];
+            }
+            total = plus(total, JOIN(load_, DTYPE)(DATA(source), lanes));
+        }
+        STORE(DTYPE, total);
     }
 }
