@@ -18,6 +18,7 @@ OPERATORS: dict[str, Operator] = gathered(
     "chain",
     "movement",
     "reduce",
+    "cast",
 )
 OPS = tuple(OPERATORS)
 FIRST_OPS = tuple(op for op in OPS if OPERATORS[op].edition == FIRST_EDITION)

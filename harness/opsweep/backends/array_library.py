@@ -10,7 +10,7 @@ import numpy as np
 from opsweep.backend import Backend, Convention
 from opsweep.backends.geometry import python_index
 from opsweep_cases.case import Case
-from opsweep_cases.dtypes import Array
+from opsweep_cases.dtypes import Array, numpy_dtype
 from opsweep_cases.operators import OPERATORS, run_steps
 
 _UFUNCS = {
@@ -48,6 +48,7 @@ class Operators:
             "laplacian_reconstruct": self.laplacian_reconstruct,
             "transpose": lambda x, perm: xp.transpose(x, perm),
             "reduce_sum": self.reduce_sum,
+            "cast": lambda x, to: x.astype(numpy_dtype(to)),
         }
 
     def compute(self, case: Case, inputs: Sequence[Any]) -> Any:

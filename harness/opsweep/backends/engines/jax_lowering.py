@@ -27,6 +27,7 @@ TABLE: Table = {
     "strided_slice": lambda case: "{0}" + spell_slice(case.params),
     "transpose": "jnp.transpose({0}, {perm})",
     "reduce_sum": _sum,
+    "cast": "jax.lax.convert_element_type({0}, '{to}')",
 }
 
 

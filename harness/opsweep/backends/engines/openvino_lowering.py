@@ -44,6 +44,7 @@ TABLE: Table = {
     # An empty order reverses the axes.
     "transpose": lambda case: f"ops.transpose({{0}}, net.constant({case.params['perm'] or ()}))",
     "reduce_sum": _sum,
+    "cast": "ops.convert({0}, type_of('{to}'))",
 }
 
 

@@ -13,7 +13,7 @@ _VIEWS = ("strided_slice", "transpose")
 _COPY = ".clone(memory_format=torch.contiguous_format)"
 # torch supports these case by case, and keeps no list. These operators have kernels for them.
 _SHELL_DTYPES = ("uint16", "uint32", "uint64")
-_EVERYWHERE = ("equal", "strided_slice", "transpose")
+_EVERYWHERE = ("equal", "strided_slice", "transpose", "cast")
 _SHELL_OPS = {
     "cpu": (*_EVERYWHERE, "mul", "where", "bitwise_and", "bitwise_or", "bitwise_xor"),
     "cuda": _EVERYWHERE,
@@ -66,6 +66,7 @@ TABLE: Table = {
     "strided_slice": _slice,
     "transpose": lambda case: f"{{0}}.permute({permutation(len(case.shapes[0]), case.params)})",
     "reduce_sum": _sum,
+    "cast": "{0}.to(torch.{to}, copy=True)",
 }
 
 
