@@ -35,11 +35,12 @@ Recipe = Callable[[Draw], Array]
 
 # For an operator with several outputs: the one that the case judges.
 OUTPUT = Integer("output", default=0)
+_INPUTS = "inputs"
 
 
 def present_inputs(*names: str) -> Parameter:
     """For an operator with optional inputs: the names of those that a case has."""
-    return Names("inputs", default=names, is_shared=True)
+    return Names(_INPUTS, default=names, is_shared=True)
 
 
 def alike(dtypes: Iterable[str], *input_counts: int) -> tuple[Signature, ...]:
@@ -186,7 +187,7 @@ class Operator:
         return [self.output_shape(shapes, params)]
 
     def input_names(self, dtypes: Signature, params: Values) -> Sequence[str]:
-        return params.get("inputs") or self.inputs[: len(dtypes)]
+        return params.get(_INPUTS) or self.inputs[: len(dtypes)]
 
     def value_dtypes(self, dtypes: Signature, params: Values = NO_PARAMS) -> set[str]:
         """Those that options, declarations and rules go by. With params, a free output dtype counts too."""
@@ -223,7 +224,7 @@ class Operator:
     def onnx_values(self, params: Values) -> Values:
         """Defaults are left out, so that the engine's own are tested."""
         names = [each.name for each in self._not_default(params)]
-        return {name: params[name] for name in names if name not in (OUTPUT.name, "inputs")}
+        return {name: params[name] for name in names if name not in (OUTPUT.name, _INPUTS)}
 
     def configuration(
         self,

@@ -70,14 +70,3 @@ def broadcast_shape(shapes: tuple[Shape, ...]) -> Shape:
             raise CaseError(f"the shapes {spell_shapes(shapes)} do not broadcast")
         output.append(stretched.pop() if stretched else 1)
     return tuple(reversed(output))
-
-
-def without_axis(shape: Shape, axis: int) -> Shape:
-    return shape[:axis] + shape[axis + 1 :]
-
-
-def renumbered(axis: int, dropped: int, rank: int) -> int:
-    """Once another axis is dropped. One that counts from the end still does."""
-    if axis < 0:
-        return axis + (axis + rank < dropped)
-    return axis - (axis > dropped)

@@ -11,7 +11,7 @@ MODEST_BITS = 11
 
 
 def plain(draw: Draw) -> Array:
-    """Distinct values on both sides of zero, or in an unsigned type of some power of two."""
+    """Distinct values on both sides of zero, or of the middle of an unsigned range."""
     if draw.dtype == "bool":
         return draw.with_opposed_ends(draw.noise(0) >> 31).astype(bool)
     return floats(draw) if draw.dtype in FLOATS else integers(draw, MODEST_BITS)
@@ -30,6 +30,11 @@ def floats(draw: Draw, lowest: float = 0.5) -> Array:
     return offset.view(dtype)
 
 
+def middle_of(dtype: str) -> int:
+    """Of ordinary data."""
+    return 2 ** min(8 * numpy_dtype(dtype).itemsize - 1, 2 * MODEST_BITS) if dtype.startswith("uint") else 0
+
+
 def integers(draw: Draw, bits: int) -> Array:
     """Magnitudes of `bits` bits, and more where the tensor needs them to stay distinct."""
     dtype = numpy_dtype(draw.dtype)
@@ -40,6 +45,7 @@ def integers(draw: Draw, bits: int) -> Array:
         magnitude |= (draw.index >> 1) & np.uint32(2 ** min(width, 31) - 2**bits)
     magnitude ^= -draw.with_opposed_ends(side)
     signed = magnitude.view(np.int32)
-    middle = 2 ** min(width, 2 * MODEST_BITS)
-    values: Array = (signed + middle if dtype.kind == "u" else signed).astype(dtype, copy=False)
+    values: Array = (signed + middle_of(draw.dtype) if dtype.kind == "u" else signed).astype(
+        dtype, copy=False
+    )
     return values

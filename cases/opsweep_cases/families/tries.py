@@ -17,11 +17,14 @@ def _plain(operator: Operator, shapes: Shapes, params: Values) -> Iterable[Varia
 
 
 @cache
-def _tries(operator: Operator, shapes: Shapes, data: str, variants: Variants) -> Sequence[Configuration]:
+def _tries(
+    operator: Operator, input_count: int, shapes: Shapes, data: str, variants: Variants
+) -> Sequence[Configuration]:
     recipes = [
         (inputs, params, variant)
         for shape in dict.fromkeys(shapes)
         for inputs, params in operator.tries_on(shape)
+        if len(inputs) == input_count
         for variant in variants(operator, inputs, params)
     ]
     return LazyConfigurations(
@@ -47,5 +50,8 @@ def tries_on(
                 is_main = dtypes == operator.main_signature
                 count = by_depth(depth, quick=quick * is_main, standard=standard if is_main else others)
                 yield CaseSet(
-                    operator.name, dtypes, partial(_tries, operator, tuple(shapes), data, variants), count
+                    operator.name,
+                    dtypes,
+                    partial(_tries, operator, len(dtypes), tuple(shapes), data, variants),
+                    count,
                 )

@@ -19,6 +19,7 @@ OPERATORS: dict[str, Operator] = gathered(
     "movement",
     "reduce",
     "cast",
+    "clip",
 )
 OPS = tuple(OPERATORS)
 FIRST_OPS = tuple(op for op in OPS if OPERATORS[op].edition == FIRST_EDITION)

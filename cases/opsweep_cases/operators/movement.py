@@ -4,14 +4,24 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 from itertools import pairwise, permutations, product
 
+from opsweep_cases.axes import (
+    AXIS_FLAGS,
+    AXIS_NUMBERS,
+    axis_traits,
+    checked_axis,
+    renumbered,
+    without_axis,
+    without_other_axes,
+)
 from opsweep_cases.case import Params, Shape, require
 from opsweep_cases.case_set import ALL, CaseSet, LazyConfigurations, by_depth
 from opsweep_cases.configuration import Configuration
-from opsweep_cases.definition import Operator, Shapes, Values, alike
+from opsweep_cases.definition import OUTPUT, Operator, Shapes, Values, alike
 from opsweep_cases.dtypes import DTYPES
 from opsweep_cases.kinds import by_name
-from opsweep_cases.parameters import Integers
-from opsweep_cases.shapes import DISTINCT, THREES, renumbered, without_axis
+from opsweep_cases.parameters import Integer, Integers
+from opsweep_cases.shapes import DISTINCT, THREES
+from opsweep_cases.smaller_shapes import smaller_shapes
 from opsweep_cases.traits.general import Traits, present
 
 _TILE_SIDES = (1, 2, 7, 8, 9, 15, 16, 17, 31, 32, 33, 65)
@@ -22,6 +32,11 @@ _TRANSPOSE_FLAGS = {
     "own_inverse": ("perm is its own inverse", "perm is not its own inverse"),
 }
 _TRANSPOSE_NUMBERS = {"moved_axes": "the number of axes that move"}
+_SPLIT_FLAGS = {
+    "equal_parts": ("the parts are equal", "the parts differ"),
+    "empty_part": ("a part is empty", "no part is empty"),
+}
+_SPLIT_NUMBERS = {"parts": "the number of parts", "output": "the output's number"}
 
 
 def permutation(rank: int, params: Values) -> Sequence[int]:
@@ -119,5 +134,77 @@ def _tiles() -> Sequence[Configuration]:
     return _transposes([*recipes, ((1027, 3), (1, 0)), ((3, 1027), (1, 0))])
 
 
-_TRANSPOSE = _Transpose()
-BY_NAME = by_name(_TRANSPOSE)
+class _Split(Operator):
+    name = "split"
+    kind = "movement"
+    signatures = alike(DTYPES, 1)
+    parameters = (Integer("axis", default=0), Integers("split"), OUTPUT)
+    onnx = ("Split",)
+    flags, numbers = AXIS_FLAGS | _SPLIT_FLAGS, AXIS_NUMBERS | _SPLIT_NUMBERS
+
+    def output_shape(self, shapes: Shapes, params: Values) -> Shape:
+        [shape], sizes = shapes, params["split"]
+        axis = checked_axis(params["axis"], len(shape))
+        require(
+            min(sizes, default=-1) >= 0 and sum(sizes) == shape[axis], f"split must add up to {shape[axis]}"
+        )
+        require(0 <= params["output"] < len(sizes), f"there are {len(sizes)} outputs, counted from 0")
+        return (*shape[:axis], sizes[params["output"]], *shape[axis + 1 :])
+
+    def output_count(self, params: Values) -> int:
+        return len(params["split"])
+
+    def can_feed(self, params: Values) -> bool:
+        return True
+
+    def traits(self, shapes: Shapes, params: Values) -> Traits:
+        sizes = params["split"]
+        own = {
+            "equal_parts": len(set(sizes)) == 1,
+            "empty_part": 0 in sizes,
+            "parts": len(sizes),
+            "output": params["output"],
+        }
+        return super().traits(shapes, params) | axis_traits(shapes[0], params["axis"]) | present(own.items())
+
+    def simpler(self, shapes: Shapes, params: Values) -> Iterator[tuple[Shapes, Values]]:
+        [shape], sizes, output = shapes, params["split"], params["output"]
+        axis = params["axis"] % len(shape)
+        for smaller, renamed in without_other_axes(shape, params["axis"]):
+            yield (smaller,), Params({**params, "axis": renamed})
+        others = [
+            (without_axis(sizes, at), output - (at < output)) for at in range(len(sizes)) if at != output
+        ]
+        others += [(smaller, output) for (smaller,) in smaller_shapes((sizes,)) if len(smaller) == len(sizes)]
+        for smaller, judged in others:
+            resized = (*shape[:axis], sum(smaller), *shape[axis + 1 :])
+            yield (resized,), Params({**params, "split": smaller, "output": judged})
+        yield from super().simpler(shapes, params)
+
+    def tries_on(self, shape: Shape) -> Iterator[tuple[Shapes, Params]]:
+        for axis, extent in enumerate(shape):
+            yield (shape,), self.params(axis=axis, split=(extent // 3, extent - extent // 3), output=1)
+
+    def case_sets(self, depth: str) -> Iterator[CaseSet]:
+        """Each output of each cut into up to three parts: catches a wrong offset, and outputs mixed up."""
+        for dtypes in self.signatures:
+            main = dtypes == self.main_signature
+            count = by_depth(depth, quick=30 if main else 2, standard=ALL if main else 60)
+            yield CaseSet(self.name, dtypes, _every_cut, count)
+
+
+@cache
+def _every_cut() -> Sequence[Configuration]:
+    recipes = [
+        (shape, _SPLIT.params(axis=axis, split=sizes, output=output))
+        for shape in ((4,), (3, 3), (2, 3, 4), (2, 1, 3, 2))
+        for axis, count in product(range(-len(shape), len(shape)), (1, 2, 3))
+        for sizes in product(range(shape[axis] + 1), repeat=count)
+        if sum(sizes) == shape[axis]
+        for output in range(count)
+    ]
+    return LazyConfigurations(recipes, lambda recipe: _SPLIT.configuration(recipe[0], params=recipe[1]))
+
+
+_TRANSPOSE, _SPLIT = _Transpose(), _Split()
+BY_NAME = by_name(_TRANSPOSE, _SPLIT)

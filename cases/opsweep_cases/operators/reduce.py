@@ -7,6 +7,7 @@ from math import prod
 
 import numpy as np
 
+from opsweep_cases.axes import checked_axis, renumbered, without_axis
 from opsweep_cases.case import Params, Shape, Signature, require
 from opsweep_cases.case_set import ALL, CaseSet, LazyConfigurations, by_depth
 from opsweep_cases.configuration import Configuration
@@ -16,7 +17,7 @@ from opsweep_cases.definition import Operator, Recipe, Shapes, Values, alike
 from opsweep_cases.dtypes import FLOATS, MANTISSA_BITS, NUMBERS, Array, numpy_dtype
 from opsweep_cases.kinds import by_name
 from opsweep_cases.parameters import Flag, Integers
-from opsweep_cases.shapes import DISTINCT, THREES, renumbered, without_axis
+from opsweep_cases.shapes import DISTINCT, THREES
 from opsweep_cases.traits.general import Traits, present
 
 _LENGTHS = (*range(1, 68), *(2**bits + step for bits in range(7, 13) for step in (-1, 0, 1)))
@@ -45,7 +46,7 @@ _DATA_WORDS = {"fractions": "values with full mantissas"}
 def reduced_axes(rank: int, params: Values) -> tuple[int, ...]:
     """From 0, and in order."""
     if params["axes"]:
-        return tuple(sorted(axis % rank for axis in params["axes"]))
+        return tuple(sorted(checked_axis(axis, rank) for axis in params["axes"]))
     return () if params["noop_with_empty_axes"] else tuple(range(rank))
 
 
@@ -63,8 +64,6 @@ class _ReduceSum(Operator):
 
     def output_shape(self, shapes: Shapes, params: Values) -> Shape:
         [shape] = shapes
-        for axis in params["axes"] or ():
-            require(-len(shape) <= axis < len(shape), f"a tensor of rank {len(shape)} has no axis {axis}")
         axes = reduced_axes(len(shape), params)
         require(len(set(axes)) == len(axes), "axes names an axis twice")
         if params["keepdims"]:

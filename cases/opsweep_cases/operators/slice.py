@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
+from opsweep_cases.axes import without_axis
 from opsweep_cases.case import PLAIN, Case, CaseError, Params, Shape, Signature, Variant, require
 from opsweep_cases.case_set import FIRST_EDITION
 from opsweep_cases.configuration import Configuration, facts_of
@@ -12,7 +13,6 @@ from opsweep_cases.definition import OnnxGraph, Operator, Recipe, Shapes, Values
 from opsweep_cases.dtypes import FIRST_DTYPES, FLOATS
 from opsweep_cases.ids import spell_details
 from opsweep_cases.kinds import by_name
-from opsweep_cases.shapes import without_axis
 from opsweep_cases.slices import (
     EXTREMES,
     WHOLE,

@@ -3,6 +3,7 @@
 import platform
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -49,6 +50,8 @@ class Operators:
             "transpose": lambda x, perm: xp.transpose(x, perm),
             "reduce_sum": self.reduce_sum,
             "cast": lambda x, to: x.astype(numpy_dtype(to)),
+            "split": lambda x, axis, split, output: xp.split(x, list(accumulate(split)), axis)[output],
+            "clip": self.clip,
         }
 
     def compute(self, case: Case, inputs: Sequence[Any]) -> Any:
@@ -82,6 +85,12 @@ class Operators:
     def reduce_sum(self, x: Any, *, axes: Any, keepdims: int, noop_with_empty_axes: int) -> Any:
         axis = axes or (() if noop_with_empty_axes else None)
         return self.xp.sum(x, axis, x.dtype, keepdims=bool(keepdims))
+
+    def clip(self, *tensors: Any, inputs: Sequence[str]) -> Any:
+        x, *bounds = tensors
+        for name, bound in zip(inputs[1:], bounds, strict=True):
+            x = self.xp.maximum(x, bound) if name == "min" else self.xp.minimum(x, bound)
+        return x
 
     def pixelwise_mul(self, a: Any, b: Any, *, scale: float, overflow: str, rounding: str) -> Any:
         xp = self.xp

@@ -18,6 +18,7 @@ REFERENCES: dict[str, Reference] = gathered(
     "movement",
     "reduce",
     "cast",
+    "clip",
 )
 
 

@@ -20,4 +20,16 @@ class _Transpose(Moved):
         return walk_reads(shapes[0], [Walk(0, extents, steps)])
 
 
-BY_NAME = by_name(_Transpose())
+class _Split(Moved):
+    """Each output takes the next `split[i]` elements of the axis."""
+
+    name = "split"
+
+    def reads(self, shapes: Shapes, params: Params, conventions: InForce) -> Reads:
+        extents, steps = map(list, zip(*dense_axes(shapes[0]), strict=True))
+        axis, sizes, output = params["axis"], params["split"], params["output"]
+        extents[axis] = sizes[output]
+        return walk_reads(shapes[0], [Walk(steps[axis] * sum(sizes[:output]), tuple(extents), tuple(steps))])
+
+
+BY_NAME = by_name(_Transpose(), _Split())

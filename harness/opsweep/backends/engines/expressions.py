@@ -10,7 +10,7 @@ from typing import Any
 
 from opsweep.backend import UnsupportedTypes
 from opsweep_cases.case import Case
-from opsweep_cases.operators import run_steps
+from opsweep_cases.operators import input_names, run_steps
 
 # In a template, {0} and {1} are operands and other names are parameters. A function may raise Unsupported.
 Table = Mapping[str, str | Callable[[Case], str]]
@@ -25,6 +25,11 @@ def expression(engine: str, table: Table, case: Case, operands: Sequence[str], *
         return (entry if isinstance(entry, str) else entry(step)).format(*operands, **step.params, **words)
 
     return run_steps(case, operands, spell)
+
+
+def by_keyword(case: Case) -> str:
+    """A template for the inputs after the first, where some are optional: ", max={1}"."""
+    return "".join(f", {name}={{{at}}}" for at, name in enumerate(input_names(case)) if at)
 
 
 @lru_cache(maxsize=1024)

@@ -1,7 +1,7 @@
 """JAX's table."""
 
 from opsweep.backend import Unsupported
-from opsweep.backends.engines.expressions import Table, expression
+from opsweep.backends.engines.expressions import Table, by_keyword, expression
 from opsweep.backends.geometry import spell_slice
 from opsweep_cases.case import Case
 from opsweep_cases.dtypes import FLOATS
@@ -28,6 +28,8 @@ TABLE: Table = {
     "transpose": "jnp.transpose({0}, {perm})",
     "reduce_sum": _sum,
     "cast": "jax.lax.convert_element_type({0}, '{to}')",
+    "split": "jax.lax.split({0}, {split}, {axis} % {0}.ndim)[{output}]",
+    "clip": lambda case: f"jnp.clip({{0}}{by_keyword(case)})",
 }
 
 

@@ -1,7 +1,7 @@
 """torch's table."""
 
 from opsweep.backend import Unsupported, UnsupportedTypes
-from opsweep.backends.engines.expressions import Table, expression
+from opsweep.backends.engines.expressions import Table, by_keyword, expression
 from opsweep.backends.geometry import python_index, spell_slice
 from opsweep_cases.case import Case
 from opsweep_cases.dtypes import FLOATS
@@ -9,11 +9,11 @@ from opsweep_cases.operators import dtype_of, input_names, steps_of
 from opsweep_cases.operators.movement import permutation
 
 # These give a view, which costs nothing. A copy makes the device read it.
-_VIEWS = ("strided_slice", "transpose")
+_VIEWS = ("strided_slice", "transpose", "split")
 _COPY = ".clone(memory_format=torch.contiguous_format)"
 # torch supports these case by case, and keeps no list. These operators have kernels for them.
 _SHELL_DTYPES = ("uint16", "uint32", "uint64")
-_EVERYWHERE = ("equal", "strided_slice", "transpose", "cast")
+_EVERYWHERE = ("equal", "cast", *_VIEWS)
 _SHELL_OPS = {
     "cpu": (*_EVERYWHERE, "mul", "where", "bitwise_and", "bitwise_or", "bitwise_xor"),
     "cuda": _EVERYWHERE,
@@ -53,6 +53,12 @@ def _sum(case: Case) -> str:
     )
 
 
+def _clip(case: Case) -> str:
+    if not (bounds := by_keyword(case)):
+        raise Unsupported("torch.clamp needs a bound")
+    return f"torch.clamp({{0}}{bounds})"
+
+
 TABLE: Table = {
     **{op: f"torch.{op}({{0}}, {{1}}{{out}})" for op in ("add", "sub", "mul", "pow", "greater", "less")},
     **{op: f"torch.{op}({{0}}, {{1}}{{out}})" for op in ("bitwise_and", "bitwise_or", "bitwise_xor")},
@@ -67,6 +73,8 @@ TABLE: Table = {
     "transpose": lambda case: f"{{0}}.permute({permutation(len(case.shapes[0]), case.params)})",
     "reduce_sum": _sum,
     "cast": "{0}.to(torch.{to}, copy=True)",
+    "split": "torch.split({0}, {split}, {axis})[{output}]",
+    "clip": _clip,
 }
 
 
