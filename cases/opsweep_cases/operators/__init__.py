@@ -20,6 +20,7 @@ OPERATORS: dict[str, Operator] = gathered(
     "reduce",
     "cast",
     "clip",
+    "gather",
 )
 OPS = tuple(OPERATORS)
 FIRST_OPS = tuple(op for op in OPS if OPERATORS[op].edition == FIRST_EDITION)

@@ -52,6 +52,7 @@ class Operators:
             "cast": lambda x, to: x.astype(numpy_dtype(to)),
             "split": lambda x, axis, split, output: xp.split(x, list(accumulate(split)), axis)[output],
             "clip": self.clip,
+            "gather": xp.take,
         }
 
     def compute(self, case: Case, inputs: Sequence[Any]) -> Any:

@@ -19,6 +19,7 @@ REFERENCES: dict[str, Reference] = gathered(
     "reduce",
     "cast",
     "clip",
+    "gather",
 )
 
 

@@ -30,6 +30,7 @@ TABLE: Table = {
     "cast": "jax.lax.convert_element_type({0}, '{to}')",
     "split": "jax.lax.split({0}, {split}, {axis} % {0}.ndim)[{output}]",
     "clip": lambda case: f"jnp.clip({{0}}{by_keyword(case)})",
+    "gather": "jnp.take({0}, {1}, {axis})",
 }
 
 

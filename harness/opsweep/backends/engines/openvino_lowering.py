@@ -45,6 +45,7 @@ TABLE: Table = {
     "transpose": lambda case: f"ops.transpose({{0}}, net.constant({case.params['perm'] or ()}))",
     "reduce_sum": _sum,
     "cast": "ops.convert({0}, type_of('{to}'))",
+    "gather": "ops.gather({0}, {1}, net.constant({axis}))",
 }
 
 

@@ -9,7 +9,7 @@ from opsweep_cases.operators import dtype_of, input_names, steps_of
 from opsweep_cases.operators.movement import permutation
 
 # These give a view, which costs nothing. A copy makes the device read it.
-_VIEWS = ("strided_slice", "transpose", "split")
+_VIEWS = ("strided_slice", "transpose", "split", "gather")
 _COPY = ".clone(memory_format=torch.contiguous_format)"
 # torch supports these case by case, and keeps no list. These operators have kernels for them.
 _SHELL_DTYPES = ("uint16", "uint32", "uint64")
@@ -75,6 +75,7 @@ TABLE: Table = {
     "cast": "{0}.to(torch.{to}, copy=True)",
     "split": "torch.split({0}, {split}, {axis})[{output}]",
     "clip": _clip,
+    "gather": lambda case: "{0}[" + ":, " * (case.params["axis"] % len(case.shapes[0])) + "{1}]",
 }
 
 
