@@ -122,6 +122,8 @@ def test_params_arrive_exactly(sweep, backend):
     read = {
         "strided_slice/int8/4/max64:min64:-1": f"{2**63 - 1} {-(2**63)}",
         "pixelwise_mul/uint8/2,2/scale=1:32768/overflow=wrap/rounding=to_zero": "32768.000000to_zero",
+        "cast/uint32/3/to=uint64": "uint32 to uint64",
+        "reduce_sum/uint64/3": "uint64 to uint64",
     }
     run = sweep(*(f"--case={case}" for case in read), backend("plain"))
     assert {failure["case"]: failure["message"] for failure in run.failures} == read

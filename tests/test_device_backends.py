@@ -31,11 +31,13 @@ from opsweep.judging.batch_cache import in_running_order
 from opsweep.memory.arena import INPUT_POISON, Arena
 from opsweep.memory.guarded_inputs import GuardedInputs
 from opsweep_cases.groups import Selection, plan_groups
-from opsweep_cases.operators import output_dtype, output_shape
+from opsweep_cases.operators import FIRST_OPS, output_dtype, output_shape
 from support import OPSWEEP, ROOT, need, need_program, run_command
 
 BACKENDS = ROOT / "tests" / "backends"
 POCL = "--backend=opencl,target=portable"
+KERNEL_OPS = (*FIRST_OPS, "transpose", "reduce_sum")
+KERNELS = f"--op={','.join(KERNEL_OPS)}"
 GROUP = ("--op=add", "--dtype=float32", "--family=broadcast", "-k=not rank5up")
 
 
@@ -46,9 +48,9 @@ def gpu():
         pytest.skip("there is no NVIDIA GPU")
 
 
-@pytest.mark.parametrize("backend", ["--backend=numpy", POCL])
+@pytest.mark.parametrize("backend", [("--backend=numpy",), (POCL, KERNELS)])
 def test_everything_passes_and_nothing_is_unsupported(sweep, backend):
-    run = sweep(backend, "--depth=quick", "-m=not large", "--seed=11")
+    run = sweep(*backend, "--depth=quick", "-m=not large", "--seed=11")
     assert run.status == 0
     assert list(run.counts()) == ["pass"]
     assert run.counts()["pass"] > 4000
@@ -56,7 +58,7 @@ def test_everything_passes_and_nothing_is_unsupported(sweep, backend):
 
 @pytest.mark.gpu
 def test_everything_passes_and_nothing_is_unsupported_on_cuda(sweep, gpu):
-    run = sweep("--backend=cuda", "--depth=quick", "-m=not large", "--enable-tag=long", "--seed=11")
+    run = sweep("--backend=cuda", KERNELS, "--depth=quick", "-m=not large", "--enable-tag=long", "--seed=11")
     assert run.status == 0
     assert list(run.counts()) == ["pass"]
 
@@ -151,7 +153,7 @@ def test_our_opencl_kernels_under_oclgrind(sweep, tmp_path):
         return run, log.read_text()
 
     assert "Invalid read" in complaints("ReadsTooFar", "--case=add/float32/9,9")[1]
-    run, log = complaints("Exact", "--depth=quick", "-k=not big and not large")
+    run, log = complaints("Exact", KERNELS, "--depth=quick", "-k=not big and not large")
     assert log == ""
     assert run.counts().keys() == {"pass"}
     assert run.counts()["pass"] > 4000
@@ -172,7 +174,7 @@ def test_our_cuda_kernels_under_compute_sanitizer(tmp_path, gpu):
 
 def every_cuda_module():
     modules = set()
-    for group in plan_groups(Selection(depth="quick")):
+    for group in plan_groups(Selection("quick", KERNEL_OPS)):
         for case in group.cases():
             inputs = [
                 Tensor(0, 0, *contiguous(shape)[:2], dtype)
@@ -244,7 +246,7 @@ def test_the_launches_of_a_whole_batch_are_those_of_each_case():
         Selection("full", ("add", "less", "strided_slice"), families=("vector_tails", "layouts", "aliasing"))
     )
     compared = 0
-    for group in in_running_order(shared + plan_groups(Selection("quick"))):
+    for group in in_running_order(shared + plan_groups(Selection("quick", KERNEL_OPS))):
         if group.family in ("big", "large"):
             continue
         cases = group.cases()

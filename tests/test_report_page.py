@@ -319,3 +319,22 @@ def test_the_sample_of_format_1_still_opens(visit):
     assert page.text_content("#finding-1 h3") == finding["trigger"]
     assert texts(page, "#finding-1 .actual td") == finding["smallest"]["detail"]["actual"]
     assert page.is_visible("#finding-1 .shape-map")
+
+
+def test_choosing_a_sum_lights_up_all_that_it_should_read(visit, sweep):
+    short, long = "reduce_sum/int32/3x2x4/axes=0,2/keepdims=0", "reduce_sum/int32/2x5000/axes=1"
+    run = sweep(f"--backend={ROOT}/tests/backends/four_kinds.py:Faulty", f"--case={short}", f"--case={long}")
+    failure = opened(visit, run, short)
+    x = texts(failure, ".input td")
+    failure.locator(".expected td").nth(1).click()
+    read = [x[8 * outer + 4 + inner] for outer in range(3) for inner in range(4)]
+    assert texts(failure, ".read") == read
+    assert texts(failure, ".expected td")[1] == str(sum(map(int, read)))
+    line = failure.locator(".readout").inner_text()
+    assert line.startswith(
+        f"output[1] should read 12 elements, from x[0,1,0] = {read[0]} to x[2,1,3] = {read[-1]}:"
+    )
+    line = opened(visit, run, long).locator(".readout").inner_text()
+    assert re.match(
+        r"output\[0,0] should read 5,000 elements, .* to x\[0,4999] .*first and last 256 are lit", line
+    )

@@ -37,6 +37,7 @@ static void misbehave(opsweep::Case& c, uint8_t* output) {
 
 // Says what it read, for a test to compare with what was sent.
 static std::string echo(const opsweep::Case& c) {
+    if (!c.output_dtype.empty()) return c.inputs[0].dtype + " to " + c.output_dtype;
     if (c.params.has("scale")) return std::to_string(1 / c.params["scale"].number()) + c.params["rounding"].text();
     return std::to_string(c.params["begin"].integers().at(0)) + " " + std::to_string(c.params["end"].integers().at(0));
 }

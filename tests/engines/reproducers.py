@@ -36,6 +36,15 @@ TYPED_CASES = [
     "div/int32/3x17,17",
     "strided_slice/int8/9/1:8:3",
 ]
+NEWER_CASES = [
+    "transpose/float32/2x3x4/perm=1,2,0",
+    "reduce_sum/float32/2x3x4/axes=0,-1/keepdims=0",
+    "reduce_sum/float32/3x5/axes=1/data=fractions",
+    "gather/int32/3x5,2x2/axis=1/data=negative",
+    "cast/float32/5/to=int8",
+]
+SEVERAL_AND_OPTIONAL = ["split/float32/2x5/axis=1/split=2,3/output=1", "clip/float32/9,scalar/inputs=x,max"]
+FED_PARAMS = ["reduce_sum/float32/2x3/axes=1/params=fed"]
 BFLOAT16_CASES = ["strided_slice/bfloat16/5/1:4:2"]
 CONSTANTS = [
     "sub/float32/2x3,3/constants=0",

@@ -115,3 +115,34 @@ def test_a_rerun_leaves_extents_open_and_meets_other_shapes_first():
 def test_what_onnx_cannot_say_is_unsupported(case_id, opset, reason):
     with pytest.raises(Unsupported, match=reason):
         lowering.check_onnx(parse_case(case_id), opset)
+
+
+def test_a_reproducers_text_parses_back_to_the_model_that_ran():
+    from opsweep.backends.engines.onnx_text import model_source
+
+    def meaning(content):
+        graph = onnx.load_from_string(content).graph
+        values = {each.name: onnx.numpy_helper.to_array(each) for each in graph.initializer}
+        nodes = [(node.op_type, node.input, node.output, node.attribute) for node in graph.node]
+        return (
+            graph.input,
+            graph.output,
+            nodes,
+            {name: (x.dtype, x.shape, x.tobytes()) for name, x in values.items()},
+        )
+
+    groups = [group for group in plan_groups(Selection("quick")) if group.family not in ("big", "large")]
+    cases = [case for group in groups for case in group.cases()[:4] if is_expressible(case, 18)]
+    assert len(cases) > 2000
+    for case in cases:
+        [(_, inputs)] = jobs = jobs_of([case])
+        model, script = lowering.OnnxModel(jobs, 18), {}
+        exec(model_source(model, inputs), script)
+        assert meaning(script["onnx_model"](inputs)) == meaning(model.proto.SerializeToString()), case.id
+
+
+def test_a_model_has_every_output_and_a_gap_for_a_missing_input():
+    graph = lowered("split/int8/5/split=2,0,3/output=1").proto.graph
+    assert graph.node[0].output[1] == graph.output[0].name == "y0"
+    assert sorted(each.name for each in graph.output) == sorted(graph.node[0].output)
+    assert lowered("clip/int8/5,scalar/inputs=x,max").proto.graph.node[0].input == ["c0_x", "", "c0_max"]

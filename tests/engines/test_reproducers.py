@@ -6,14 +6,18 @@ from reproducers import (
     BFLOAT16_CASES,
     CONSTANTS,
     ENGINE_MODULES,
+    FED_PARAMS,
     FLOAT32_CASES,
     LAYOUTS,
+    NEWER_CASES,
     RERUNS,
     RUNTIME_BOUNDS,
+    SEVERAL_AND_OPTIONAL,
     TYPED_CASES,
     check_script_fails,
     check_scripts_pass,
     script_of_finding,
+    write_scripts,
 )
 
 from support import ROOT, need, run_command
@@ -22,16 +26,17 @@ OLD_PYTHON = ROOT / ".venv-old/bin/python"
 
 EVERYWHERE = [*FLOAT32_CASES, *CONSTANTS, *RERUNS]
 TYPED = [*EVERYWHERE, *TYPED_CASES, *BFLOAT16_CASES, *RUNTIME_BOUNDS]
+THROUGH_ONNX = [*TYPED, *NEWER_CASES, *SEVERAL_AND_OPTIONAL]
 QUANTIZED_PRELU = (
     "quantized_prelu/uint8/4x3,3/x_scale=1/x_offset=100/slope_scale=1:2/slope_offset=128"
     "/out_scale=32/out_offset=128"
 )
 PASSING = {
-    "onnxruntime": [*TYPED, *AXES, *LAYOUTS],
+    "onnxruntime": [*THROUGH_ONNX, *FED_PARAMS, "cast/int8/3/to=bfloat16", *AXES, *LAYOUTS],
     "onnxruntime,optimize=off": CONSTANTS,
-    "opencv": [*TYPED, *AXES, *LAYOUTS],
-    "openvino": TYPED,
-    "openvino,route=onnx": [*TYPED, *AXES],
+    "opencv": [*THROUGH_ONNX, *AXES, *LAYOUTS],
+    "openvino": [*TYPED, *NEWER_CASES, *FED_PARAMS],
+    "openvino,route=onnx": [*THROUGH_ONNX, *AXES],
     "litert": [*TYPED, "add/int8/2x3,3"],
     "litert,delegate=off": [*CONSTANTS, QUANTIZED_PRELU],
     "ncnn": [*EVERYWHERE, *AXES, "prelu/float32/2x3,1/constants=0,1", "sub/float32/3,scalar/constants=0,1"],
@@ -72,3 +77,21 @@ def test_a_script_fails_on_an_old_release_and_passes_on_the_current_one(sweep):
     check_script_fails(path, "wrong values", OLD_PYTHON)
     current = run_command([sys.executable, path], path.parent)
     assert current.status == 0, current.output
+
+
+def test_an_onnx_model_is_text_that_can_be_edited(tmp_path):
+    need("onnxruntime")
+    [path] = write_scripts("onnxruntime", ["reduce_sum/float32/3x3/axes=1/keepdims=0/constants=0"], tmp_path)
+    source = path.read_text()
+    assert "ReduceSum <keepdims: int = 0>" in source
+    path.write_text(source.replace("ReduceSum", "ReduceMax"))
+    check_script_fails(path, "wrong values")
+
+
+@pytest.mark.parametrize("backend", ["onnxruntime", "opencv", "openvino,route=onnx"])
+def test_the_script_of_an_onnx_model_runs_without_onnx(backend, tmp_path):
+    need_engine(backend)
+    [path] = write_scripts(backend, CONSTANTS[:1], tmp_path)
+    path.write_text("import sys\nsys.modules['onnx'] = None\n" + path.read_text())
+    run = run_command([sys.executable, path], tmp_path)
+    assert (run.status, "actual:" in run.output) == (0, True), run.output

@@ -4,7 +4,9 @@ from reproducers import (
     CONSTANTS,
     FLOAT32_CASES,
     LAYOUTS,
+    NEWER_CASES,
     RERUNS,
+    SEVERAL_AND_OPTIONAL,
     TYPED_CASES,
     check_script_fails,
     check_scripts_pass,
@@ -13,7 +15,7 @@ from reproducers import (
 
 from support import need
 
-PLAIN = [*FLOAT32_CASES, *TYPED_CASES, *BFLOAT16_CASES]
+PLAIN = [*FLOAT32_CASES, *TYPED_CASES, *BFLOAT16_CASES, *NEWER_CASES, *SEVERAL_AND_OPTIONAL]
 ALIASING = ["add/int8/3,1/alias=0", "squared_diff/float32/3x17,17/alias=0", "div/int32/3,2x3/alias=1"]
 PASSING = {
     "torch": [*PLAIN, *LAYOUTS, *ALIASING],

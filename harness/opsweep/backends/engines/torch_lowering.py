@@ -13,9 +13,9 @@ _VIEWS = ("strided_slice", "transpose", "split", "gather")
 _COPY = ".clone(memory_format=torch.contiguous_format)"
 # torch supports these case by case, and keeps no list. These operators have kernels for them.
 _SHELL_DTYPES = ("uint16", "uint32", "uint64")
-_EVERYWHERE = ("equal", "cast", *_VIEWS)
+_EVERYWHERE = ("equal", "strided_slice", "transpose", "split", "cast")
 _SHELL_OPS = {
-    "cpu": (*_EVERYWHERE, "mul", "where", "bitwise_and", "bitwise_or", "bitwise_xor"),
+    "cpu": (*_EVERYWHERE, "mul", "where", "gather", "bitwise_and", "bitwise_or", "bitwise_xor"),
     "cuda": _EVERYWHERE,
 }
 
