@@ -20,6 +20,13 @@ PURPOSES = {
     "pixelwise_mul": "Wrong rounding or overflow, and a missing broadcast. Every scale and policy.",
     "arithmetic_add": "A width-1 operand without its replicated border. Every dtype mix.",
     "laplacian": "A wrong upscale, or a sum that does not saturate.",
+    "movement": "A wrong stride, offset or edge of a tile. Every permutation to rank 5, and every cut of a "
+    "short axis into up to three parts.",
+    "reductions": "A wrong set of axes, or a term that is lost. Every set to rank 6 in each spelling, and "
+    "rows of 1 to 67 terms and around each power of two to 4,096.",
+    "types": "Saturation for wrapping, a wrong rounding, or a narrow type in between. Every pair of dtypes.",
+    "binary": "A bound of `clip` that is taken for the other, or a wrong default for one.",
+    "indexing": "A wrong stride or rank, or an unwrapped index. Each axis with each shape of indices.",
     "vector_tails": "A dropped or overrun tail, or a kernel that does not build. Rows around 4 to 128.",
     "values": "A dropped NaN, a narrow intermediate type or wrong rounding, in body, tail or scalar path.",
     "empty": "Extent 0 against 0 and 1.",

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from opsweep import Backend, Unsupported
+from opsweep import Backend
 
 
 class Mine(Backend):
+    supported_operators = ("add",)
+
     def run(self, case, inputs):
-        if case.op != "add":
-            raise Unsupported("add only")
         with np.errstate(all="ignore"):
             return np.add(*inputs)

@@ -20,7 +20,7 @@ from opsweep_cases.shapes import DISTINCT, THREES, VECTOR_LENGTHS
 from opsweep_cases.smaller_shapes import smaller_shapes
 from opsweep_cases.traits.general import Traits
 
-_INDEX_SHAPES: tuple[Shape, ...] = ((), (1,), (2,), (7,), (0,), (1, 1), (2, 3), (3, 0), (2, 1, 3))
+_INDEX_SHAPES: tuple[Shape, ...] = ((), (1,), (2,), (7,), (1, 1), (2, 3), (2, 1, 3))
 
 _WORDS = {"index_dtype": "the indices' dtype"}
 _DATA_WORDS = {"negative": "negative indices"}
@@ -99,15 +99,13 @@ def _gathers(recipes: Sequence[tuple[Shape, Shape, int]], data: str) -> Sequence
 
 @cache
 def _every_axis(data: str) -> Sequence[Configuration]:
-    shapes = [DISTINCT[-4:], DISTINCT[-5:], (2, 0, 3), (0,), *(THREES[:rank] for rank in (2, 3, 4))]
+    shapes = [DISTINCT[-4:], DISTINCT[-5:], *(THREES[:rank] for rank in (2, 3, 4))]
     for rank in (1, 2, 3):
         shapes += product(*[(extent, 1) for extent in DISTINCT[-rank:]])
-    recipes = [
-        (x, indices, axis)
-        for x, indices in product(shapes, _INDEX_SHAPES)
-        for axis in range(-len(x), len(x))
-        if (x[axis] or 0 in indices) and (data == "ordinary" or 0 not in indices)
-    ]
+    pairs = list(product(shapes, _INDEX_SHAPES))
+    # The family `empty` has an empty x.
+    pairs += product([(5,), (3, 2, 5)], [(0,), (3, 0)]) if data == "ordinary" else ()
+    recipes = [(x, indices, axis) for x, indices in pairs for axis in range(-len(x), len(x))]
     return _gathers(recipes, data)
 
 
