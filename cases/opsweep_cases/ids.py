@@ -27,6 +27,7 @@ def read_integer(text: str, what: str) -> int:
     return int(text)
 
 
+@lru_cache(maxsize=1 << 14)
 def read_shapes(text: str) -> tuple[Shape, ...]:
     return tuple(map(_read_shape, text.split(",")))
 

@@ -48,7 +48,10 @@ def parse_trusted(op: str, dtypes: tuple[str, ...], configurations: str) -> list
     """`configurations` holds the texts of a CaseList, between spaces, and so needs no validating."""
     prefix = id_prefix(op, dtypes)
     parsed = _trusted_configurations(OPERATORS[op].configured_as, configurations)
-    return [Case(prefix + text, op, shapes, dtypes, *details) for text, shapes, details in parsed]
+    return [
+        Case(prefix + text, op, shapes, dtypes, params, data, variant, literals)
+        for text, shapes, (params, data, variant, literals) in parsed
+    ]
 
 
 # Batches that list the same configurations come one after another.
@@ -94,9 +97,9 @@ def _parse(text: str) -> Case:
 def _details(op: str, *segments: str) -> _Details:
     """From what follows an id's shapes."""
     operator = OPERATORS[op]
+    if "=" not in "".join(segments):
+        return operator.read_params(segments, {}), "ordinary", PLAIN, ()
     unnamed = [segment for segment in segments if "=" not in segment]
-    if len(unnamed) == len(segments):
-        return operator.read_params(unnamed, {}), "ordinary", PLAIN, ()
     own_keys = [parameter.name for parameter in operator.parameters]
     named = _named([segment for segment in segments if "=" in segment], own_keys)
     # An operator's own keys come first, so `axes` may be a parameter as well as a slice's variant.
