@@ -130,6 +130,7 @@ def test_the_wire_names_the_inputs_that_are_present_and_the_output():
     _, case = described("split/int8/5/split=2,3/output=1/params=fed")
     assert (case["params"], case["max_bytes"]) == ({"axis": 0, "split": (2, 3), "output": 1}, 3)
     assert case["variant"]["fed_params"] is True
+    assert parse_case("cast/int8/3/to=uint64").output_dtype == "uint64"
 
 
 def test_a_first_case_is_described_as_it_always_was():

@@ -1,6 +1,6 @@
 """What the definitions of the first operators that broadcast have in common."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from opsweep_cases.case import NO_PARAMS, Params, Shape, Signature, Variant
 from opsweep_cases.case_set import FIRST_EDITION
@@ -41,12 +41,11 @@ class Broadcasting(Operator):
         """For the families that vary only shapes."""
         return NO_PARAMS
 
-    def takes(self, pair: Sequence[Shape]) -> bool:
-        """Of a pair that broadcasts."""
-        return True
+    def taken(self, recipes: Iterable[tuple[Pair, Variant]]) -> list[tuple[Pair, Variant]]:
+        """Those that suit it, of pairs that broadcast."""
+        return list(recipes)
 
     def on_pair(self, pair: Pair, params: Params, data: str, variant: Variant) -> Configuration:
         """The variant numbers the pair's inputs 0 and 1."""
-        if params:
-            return self.configuration(*pair, params=params, data=data, variant=variant)
-        return Configuration(*pair, data=data, variant=variant)
+        spelt = self.spell_params(params) if params else ()
+        return Configuration(*pair, data=data, variant=variant, params=params, spelt=spelt)

@@ -81,5 +81,12 @@ class Case:
     variant: Variant = PLAIN
     literals: Literals = ()
 
+    @property
+    def output_dtype(self) -> str:
+        # Imported late, since the operators are defined in terms of cases.
+        from opsweep_cases.operators import output_dtype
+
+        return output_dtype(self)
+
     def __hash__(self) -> int:
         return hash(self.id)

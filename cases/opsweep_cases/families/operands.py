@@ -48,11 +48,7 @@ def varied_configurations(
 ) -> Sequence[Configuration]:
     """A variant here numbers the pair's inputs 0 and 1, even for `where`."""
     operator, params = _BROADCASTING[style.op], Params(style.params)
-    taken = [
-        (pair, variant)
-        for pair, variant in recipes
-        if operator.takes(pair) and (not variant.after or operator.takes(variant.after))
-    ]
+    taken = operator.taken(recipes)
     return LazyConfigurations(taken, lambda recipe: operator.on_pair(recipe[0], params, data, recipe[1]))
 
 

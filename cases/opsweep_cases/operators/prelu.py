@@ -1,15 +1,15 @@
 """PReLU, whose slope broadcasts to x and may not enlarge it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from opsweep_cases.broadcasting import IN_PLACE, Broadcasting
-from opsweep_cases.case import Shape, Signature, require
+from opsweep_cases.case import Shape, Signature, Variant, require
 from opsweep_cases.data.draw import Draw
 from opsweep_cases.data.ordinary import floats, plain
 from opsweep_cases.definition import Recipe, Shapes, Values, alike
 from opsweep_cases.dtypes import FIRST_NUMBERS, FLOATS, Array
 from opsweep_cases.kinds import by_name
-from opsweep_cases.shapes import broadcast_shape, fits_within
+from opsweep_cases.shapes import Pair, broadcast_shape, fits_within
 
 
 class WithSlope(Broadcasting):
@@ -20,8 +20,12 @@ class WithSlope(Broadcasting):
         require(broadcast_shape(shapes) == shapes[0], "the slope may not enlarge x")
         return shapes[0]
 
-    def takes(self, pair: Sequence[Shape]) -> bool:
-        return fits_within(pair[1], pair[0])
+    def taken(self, recipes: Iterable[tuple[Pair, Variant]]) -> list[tuple[Pair, Variant]]:
+        return [(pair, variant) for pair, variant in recipes if _fits(pair) and _fits(variant.after)]
+
+
+def _fits(pair: Sequence[Shape]) -> bool:
+    return not pair or fits_within(pair[1], pair[0])
 
 
 class _Prelu(WithSlope):
