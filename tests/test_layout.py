@@ -9,7 +9,7 @@ from support import ROOT
 HARNESS = ROOT / "harness" / "opsweep"
 FLOW = [
     *("text", "verdicts", "vector_level", "tuning", "stop_signals"),
-    *("memory", "backend", "wire", "backends", "worker"),
+    *("memory", "backend", "checking", "wire", "backends", "worker"),
     *("judging", "driver", "results", "known", "sweep", "findings", "report"),
     *("remote", "plugin", "merging", "selfcheck", "commands", "cli", "__main__", "test_sweep"),
 ]

@@ -97,6 +97,10 @@ class Backend:
         """Python source that defines `run(inputs)` for this case without opsweep, for reproducers."""
         return None
 
+    def _started(self, location: str, options: Mapping[str, str]) -> Mapping[str, str]:
+        """The worker calls it, since a subclass may skip our constructor. It adds to the description."""
+        return {}
+
     def _run_guarded(self, cases: Sequence[Case], inputs: GuardedInputs) -> Iterable[Result]:
         """What the worker calls. A device takes the inputs as one block, and needs no array for each."""
         return self.run_batch(cases, inputs.by_case)

@@ -9,6 +9,7 @@ CLAMPED_BACKWARD_START = "backward-start-clamps-to-zero"
 OPEN_NAN_ORDER = "min-max-of-nan-is-either-operand"
 REQUANTIZE_TO_EVEN = "requantize-ties-to-even"
 HALF_POWER_IS_ROOT = "pow-of-one-half-may-be-sqrt"
+FINITE_MATH = "finite-math-only"
 ERROR_BOUND = "error-bound"
 
 CONVENTIONS = (
@@ -19,6 +20,7 @@ CONVENTIONS = (
     OPEN_NAN_ORDER,
     REQUANTIZE_TO_EVEN,
     HALF_POWER_IS_ROOT,
+    FINITE_MATH,
     ERROR_BOUND,
 )
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from opsweep_references import ulp
 from opsweep_references.accuracy import Interval
+from opsweep_references.conventions import FINITE_MATH, InForce
 from opsweep_references.reads import Array
 
 
@@ -66,6 +67,42 @@ class Expected:
                 )
         rejected: Array = differing[~accepted]
         return rejected
+
+
+class FiniteOnly(Expected):
+    """Accepts anything where an operand or a right result is NaN or infinite."""
+
+    def __init__(self, strict: Expected) -> None:
+        self._strict, self.size = strict, strict.size
+
+    @property
+    def operands(self) -> list[Array]:
+        return self._strict.operands
+
+    def only(self, positions: Array) -> Expected:
+        return FiniteOnly(self._strict.only(positions))
+
+    def _nominal(self) -> Array:
+        return self._strict.nominal
+
+    def _sure_ulps(self) -> int:
+        return self._strict._sure_ulps()
+
+    def _intervals(self) -> Iterable[Interval]:
+        strict, nominal = self._strict.intervals(), self.nominal
+        involved = [*self.operands, nominal, *(end for interval in strict for end in interval)]
+        is_open = np.logical_or.reduce([~np.isfinite(values) for values in involved])
+        anything = ((-np.inf, np.inf), (np.nan, np.nan)) if ulp.is_float(nominal.dtype) else ((False, True),)
+        loose = [
+            tuple(np.where(is_open, np.array(end, nominal.dtype), nominal) for end in ends)
+            for ends in anything
+        ]
+        return [*strict, *((low, high) for low, high in loose)] if strict else ()
+
+
+def under(expected: Expected, conventions: InForce) -> Expected:
+    """With the conventions that mean the same for every operator."""
+    return FiniteOnly(expected) if FINITE_MATH in conventions and not expected.is_copy else expected
 
 
 def _bits(values: Array) -> Array:

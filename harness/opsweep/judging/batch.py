@@ -11,7 +11,7 @@ from opsweep_cases.case_list import CaseList
 from opsweep_cases.data.inputs import Inputs
 from opsweep_cases.dtypes import Array, numpy_dtype
 from opsweep_references.conventions import InForce
-from opsweep_references.expected import Expected
+from opsweep_references.expected import Expected, under
 from opsweep_references.operators import REFERENCES
 
 _MAX_NOMINAL_BYTES = 32 << 20
@@ -41,7 +41,9 @@ class Batch:
     def expected(self, number: int, at: Array | None = None) -> Expected:
         """One case's output, or some ascending positions in it."""
         params = self.cases.configurations[number].params
-        return self.reference.expect(self.inputs.of(number), params, self.conventions, at)
+        return under(
+            self.reference.expect(self.inputs.of(number), params, self.conventions, at), self.conventions
+        )
 
     def preparing(self) -> Iterator[None]:
         """Works out the inputs and then the nominal outputs, in steps short enough to fit into a wait."""
@@ -71,9 +73,9 @@ class Batch:
 
     def pieces(self, numbers: Sequence[int]) -> Iterator[Expected]:
         """These cases' outputs, end to end."""
-        return self.plan.pieces(
-            self.reference, numbers, self.inputs.columns, self.inputs.starts, self.conventions
-        )
+        columns, starts = self.inputs.columns, self.inputs.starts
+        for piece in self.plan.pieces(self.reference, numbers, columns, starts, self.conventions):
+            yield under(piece, self.conventions)
 
     def request(self, numbers: Sequence[int], serial: int) -> Request:
         """`numbers` ascend."""

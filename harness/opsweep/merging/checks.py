@@ -22,6 +22,8 @@ _OPTIONS = {
     "marks": "-m",
     "keywords": "-k",
     "tags": "--enable-tag",
+    "skips": "--skip",
+    "declined": "--declined",
 }
 _SHARDS_NAMED = 20
 

@@ -11,7 +11,7 @@ from opsweep import stop_signals
 from opsweep.driver.specs import Spec
 from opsweep.plugin.beginning import begin_run
 from opsweep.plugin.isolation import SUITE
-from opsweep.plugin.options import add_options, read_settings, read_specs
+from opsweep.plugin.options import add_options, read_settings, read_specs, refuse_idle_options
 from opsweep.plugin.sweep import Sweep
 from opsweep.remote.run_description import settings_from
 from opsweep.report.folder import ReportFolder
@@ -46,7 +46,9 @@ def pytest_sessionstart(session: pytest.Session) -> Generator[None, None, None]:
     config = session.config
     if run_description := getattr(config, "workerinput", {}).get("opsweep"):
         _register(Sweep(config, settings_from(run_description)), config).follow(run_description)
-    if run_description or not _collects_the_sweep(config):
+        return (yield)
+    if not _collects_the_sweep(config):
+        refuse_idle_options(config)
         return (yield)
     sweep = _register(Sweep(config, read_settings(config)), config)
     specs = read_specs(config)

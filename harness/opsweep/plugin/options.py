@@ -19,9 +19,25 @@ from opsweep_cases.case_set import DEPTHS
 from opsweep_cases.dtypes import DTYPES
 from opsweep_cases.families import FAMILIES
 from opsweep_cases.groups import Selection
-from opsweep_cases.operators import OPS
+from opsweep_cases.operators import DATA_KINDS, OPS
 from opsweep_cases.parse import parse_case
 from opsweep_cases.spelling import choose, unknown
+
+_SKIPPABLE: dict[str, tuple[str, Collection[str]]] = {
+    "op": ("operator", OPS),
+    "dtype": ("dtype", DTYPES),
+    "data": ("kind of data", DATA_KINDS),
+}
+_SWEEP_OPTIONS = ("backend", "op", "dtype", "family", "case", "known_failures")
+
+
+def refuse_idle_options(config: pytest.Config) -> None:
+    """For a session that will not collect the sweep, and so would pass without having run it."""
+    for name in (name for name in _SWEEP_OPTIONS if getattr(config.option, name)):
+        raise pytest.UsageError(
+            f"--{name.replace('_', '-')} is for opsweep's sweep, which is not among these tests; "
+            "use `opsweep run`, or call opsweep.check in a test"
+        )
 
 
 def add_options(parser: pytest.Parser) -> None:
@@ -38,6 +54,8 @@ def add_options(parser: pytest.Parser) -> None:
     repeatable("--op", "OP", "Only this operator.")
     repeatable("--dtype", "DTYPE", "Only cases with an input of this dtype.")
     repeatable("--family", "FAMILY", f"Only this family: {', '.join(FAMILIES)}.")
+    for field, (what, _) in _SKIPPABLE.items():
+        repeatable(f"--skip-{field}", field.upper(), f"Count the cases of this {what} as skipped.")
     repeatable("--case", "ID", "Only this case, whatever its tags.")
     repeatable("--enable-tag", "TAG", "Run long or large cases as well.")
     repeatable("--known-failures", "FILE", "Expected failures, in TOML.")
@@ -48,6 +66,12 @@ def add_options(parser: pytest.Parser) -> None:
         default=f"{DEFAULT_CASE_TIMEOUT:g}",
         metavar="SECONDS",
         help="The limit for one case.",
+    )
+    add(
+        "--declined",
+        default="fallback",
+        metavar="VERDICT",
+        help="For a case that another target ran: fallback (the default), which fails, or unsupported.",
     )
     add("--shard", metavar="I/N", help="Only part I of N, from 1. `opsweep merge` joins the parts.")
     add("--report-dir", default="reports", metavar="DIR", help="Where index.html and results.json go.")
@@ -92,6 +116,12 @@ def read_settings(config: pytest.Config) -> Settings:
         report_dir=config.invocation_params.dir / Path(option.report_dir).expanduser(),
         known_failures=known_failures,
         known_files=known_files,
+        skips=tuple(
+            f"{field}={name}"
+            for field, (what, choices) in _SKIPPABLE.items()
+            for name in _names(what, getattr(option, f"skip_{field}"), choices)
+        ),
+        declined=_name("verdict", option.declined, ("fallback", "unsupported")),
         shard=_shard(option.shard),
         launcher=config.getini("opsweep_launcher"),
     )

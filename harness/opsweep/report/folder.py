@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 from contextlib import suppress
+from hashlib import sha256
 from html import escape
 from pathlib import Path
 
@@ -17,7 +18,7 @@ from opsweep.results.files import (
     replace_file,
     results_text,
 )
-from opsweep.results.format import Results
+from opsweep.results.format import Finding, Results
 
 
 class ReportFolder:
@@ -35,16 +36,27 @@ class ReportFolder:
             # Before anything is written, since this works on a full disk too.
             for path in self._earlier:
                 path.unlink()
+            folders = {
+                folder for path in self._earlier for folder in path.relative_to(self.path).parents[:-2]
+            }
+            for folder in sorted(folders, reverse=True):
+                with suppress(OSError):  # it has a file of the user's
+                    (self.path / folder).rmdir()
         claim_folder(self.path)
 
     def _untouched_findings(self) -> Iterator[tuple[Path, bytes]]:
         """A copy or an edited reproducer is the user's, though it starts like ours."""
-        with suppress(LookupError, RecursionError, TypeError, ValueError):
+        with suppress(AttributeError, LookupError, RecursionError, TypeError, ValueError):
             for finding in json.loads(self._earlier[self.path / "results.json"])["findings"]:
                 texts = {finding["reproducer"]: finding["script"], finding["summary"]: finding["markdown"]}
                 for name, text in texts.items():
                     path = self.path / "findings" / Path(name).name
                     if path.is_file() and path.read_bytes() == (content := as_bytes(str(text))):
+                        yield path, content
+                for name, digest in finding.get("onnx_files", {}).items():
+                    path = self.path / name
+                    is_inside = path.resolve().is_relative_to(self.path.resolve() / "findings")
+                    if is_inside and path.is_file() and _digest(content := path.read_bytes()) == digest:
                         yield path, content
 
     def restore(self) -> None:
@@ -52,6 +64,7 @@ class ReportFolder:
         with suppress(OSError):
             self._remove_report()
             for path, content in self._earlier.items():
+                path.parent.mkdir(parents=True, exist_ok=True)
                 path.write_bytes(content)
 
     def _remove_report(self) -> None:
@@ -94,6 +107,24 @@ class ReportFolder:
         for finding in results["findings"]:
             finding["reproducer"] = self._save_new(finding["reproducer"], finding["script"])
             finding["summary"] = self._save_new(finding["summary"], finding["markdown"])
+            self._save_onnx(finding, results)
+
+    def _save_onnx(self, finding: Finding, results: Results) -> None:
+        # Imported late: a run without findings has no need of it.
+        from opsweep.findings.writing.onnx_files import onnx_files
+
+        opset = results["backends"][finding["backend"]]["description"].get("opset", "")
+        files = onnx_files(finding["smallest"]["case"], results["seed"], opset)
+        folder = Path(finding["reproducer"]).with_suffix("")
+        while (self.path / folder).exists():
+            folder = folder.with_name(f"{folder.name}_")
+        for name, content in files.items():
+            (self.path / folder / name).parent.mkdir(parents=True, exist_ok=True)
+            replace_file(self.path / folder / name, content)
+        if files:
+            finding["onnx_files"] = {
+                (folder / name).as_posix(): _digest(content) for name, content in files.items()
+            }
 
     def _save_new(self, name: str, text: str) -> str:
         """Gives the name that it took, to step around any file of the user's."""
@@ -103,3 +134,7 @@ class ReportFolder:
             path = path.with_stem(f"{path.stem}_")
         replace_file(path, text)
         return path.relative_to(self.path).as_posix()
+
+
+def _digest(content: bytes) -> str:
+    return sha256(content).hexdigest()[:16]

@@ -43,6 +43,8 @@ def _finding_lines(results: Results, report: Path | None) -> Iterator[str]:
             "diagnosis": finding["diagnosis"],
             "rerun": smallest["command"],
             "script": report and str(report.parent / finding["reproducer"]),
+            "model": report
+            and next((str(report.parent / name) for name in finding.get("onnx_files", ())), ""),
         }
         yield from (
             f"   {name + ':' * bool(name):<11}{printable(text)}" for name, text in facts.items() if text

@@ -44,7 +44,7 @@ class ListedCases:
     @property
     def is_filtered(self) -> bool:
         """Whether -m, -k or a shard left out some of `ids`."""
-        own = {"tags", *(field.name for field in fields(Selection))}
+        own = {"tags", "skips", "declined", *(field.name for field in fields(Selection))}
         return any(value for name, value in self._saved.items() if name not in own)
 
     def verdicts(

@@ -49,10 +49,10 @@ def as_bytes(text: str) -> bytes:
     return text.encode(errors="backslashreplace")
 
 
-def replace_file(path: Path, text: str) -> None:
+def replace_file(path: Path, content: str | bytes) -> None:
     partial = path.with_name(f".{path.name}.{os.getpid()}")
     try:
-        partial.write_bytes(as_bytes(text))
+        partial.write_bytes(as_bytes(content) if isinstance(content, str) else content)
         if path.exists():
             shutil.copymode(path, partial)
         partial.replace(path)

@@ -19,6 +19,8 @@ class SavedSelection(TypedDict):
     marks: str
     keywords: str
     shard: NotRequired[str]
+    skips: NotRequired[Sequence[str]]
+    declined: NotRequired[str]
     first_cases_only: NotRequired[bool]
 
 
@@ -137,6 +139,7 @@ class Finding(Example):
     shape_map: dict[str, Any] | None  # only the page's script reads it
     markdown: str
     reproducer: str
+    onnx_files: NotRequired[dict[str, str]]  # a digest of each, by its path from the report folder
     summary: str
 
 

@@ -8,7 +8,7 @@ from opsweep.results.format import BackendResults, Conclusion, Counts
 from opsweep.results.totals import judged
 from opsweep.results.wording import new_failures
 from opsweep_cases.groups import Selection
-from opsweep_references.conventions import ERROR_BOUND, bounded_dtypes
+from opsweep_references.conventions import ERROR_BOUND, FINITE_MATH, bounded_dtypes
 
 
 def conclude(
@@ -99,6 +99,11 @@ def _caveats(label: str, backend: BackendResults) -> Iterator[str]:
     """Where a pass means less than a reader would take it to."""
     if ops := [op for op, tally in backend["ops"].items() if _has_only_empty_passes(tally)]:
         yield f"On {label}, only empty tensors were judged for {', '.join(ops)}."
+    for finite in (each for each in backend["conventions"] if each["name"] == FINITE_MATH):
+        yield (
+            f"{label} declares {FINITE_MATH}, so what NaN and infinities give is not judged. "
+            f"Source: {finite['source']}"
+        )
     for bound in (each for each in backend["conventions"] if each["name"] == ERROR_BOUND):
         dtypes = bounded_dtypes(bound["dtypes"], bound["ulps"])
         yield (

@@ -18,7 +18,9 @@ from opsweep.known.matching import GroupRules
 from opsweep.sweep.group_record import GroupRecord, failures_of, record_of, record_without_running
 from opsweep.sweep.settings import Settings
 from opsweep.verdicts import PASS, Outcome
+from opsweep_cases.case import Case
 from opsweep_cases.groups import Group, Selection
+from opsweep_cases.operators import OPERATORS
 
 # Or a backend that hangs on everything would take days, a few hangs to each group.
 MAX_SECONDS_UNANSWERED = 300
@@ -48,11 +50,18 @@ def tags_of(group: Group, backend: RunningBackend) -> tuple[str, ...]:
     return ("long",) * (group.high_rank and backend.greeting.device == "cuda") + ("large",) * group.large
 
 
+def _skips_for(case: Case) -> list[str]:
+    dtypes = sorted(OPERATORS[case.op].value_dtypes(case.dtypes, case.params))
+    return [f"op={case.op}", *(f"dtype={name}" for name in dtypes), f"data={case.data}"]
+
+
 def _excuse(group: Group, backend: RunningBackend, settings: Settings) -> Outcome | None:
     if waiting := [tag for tag in tags_of(group, backend) if tag not in settings.enabled_tags]:
         options = " ".join(f"--enable-tag={tag}" for tag in waiting)
         why = "rank above 4 on a CUDA device" if waiting == ["long"] else "hundreds of megabytes"
         return Outcome("skipped", f"{waiting[-1]} ({why}): run with {options}")
+    if skips := settings.skips and [each for each in _skips_for(group.first_case) if each in settings.skips]:
+        return Outcome("skipped", f"left out by --skip-{skips[0]}")
     if missing := [feature for feature in group.features if feature not in backend.greeting.features]:
         return Outcome("unsupported", f"{missing[0]} is not among its features")
     if not backend.worker.has_answered and backend.seconds_lost > MAX_SECONDS_UNANSWERED:
@@ -80,6 +89,11 @@ def run_group(
     )
     try:
         outcomes = run(batch, is_known=rules.find)
+        if settings.declined != "fallback":
+            outcomes = [
+                Outcome(settings.declined, each.message) if each.verdict == "fallback" else each
+                for each in outcomes
+            ]
         ran_on = dict(Counter(backend.worker.ran_on.values()))
         rules.retry(outcomes, lambda some, seed: run(Batch(some, seed, batch.conventions)))
     except (BadOption, Unavailable) as error:

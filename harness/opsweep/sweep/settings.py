@@ -25,6 +25,8 @@ class Settings:
     known_failures: tuple[KnownFailure, ...] = ()
     launcher: str = "opsweep run"  # or "pytest", in a checkout
     shard: Shard | None = None
+    skips: tuple[str, ...] = ()  # as in "dtype=int8"
+    declined: str = "fallback"  # the verdict on a case that another target ran
     # What `known_failures` were read from: each file's content and name.
     known_files: tuple[tuple[bytes, str], ...] = ()
 

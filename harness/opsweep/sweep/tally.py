@@ -88,6 +88,8 @@ class Tally:
                 "marks": marks,
                 "keywords": keywords,
                 "shard": str(settings.shard or ""),
+                "skips": settings.skips,
+                "declined": "" if settings.declined == "fallback" else settings.declined,
                 "first_cases_only": selection.first_cases_only,
             },
             "known_files": known_files,

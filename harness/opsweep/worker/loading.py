@@ -21,10 +21,11 @@ from opsweep_cases.spelling import unknown
 def start_backend(name: str, options: Mapping[str, str]) -> tuple[Backend | None, protocol.Message]:
     """`name` is built in, `file.py:Class` or `module:Class`."""
     try:
-        backend_class = _find_class(BUILT_IN[name].location if name in BUILT_IN else name)
+        backend_class = _find_class(location := BUILT_IN[name].location if name in BUILT_IN else name)
         in_force = _with_defaults(backend_class, options)
         backend = backend_class(**options)
-        return backend, _greeting(backend, in_force)
+        description = {**backend._started(location, options), **_description(backend)}
+        return backend, _greeting(backend, in_force, description)
     except BadOption as error:
         return None, {"type": "unavailable", "message": str(error), "bad_usage": True}
     except Unavailable as error:
@@ -97,7 +98,9 @@ def _with_defaults(backend_class: type[Backend], options: Mapping[str, str]) -> 
     return {**defaults, **options}
 
 
-def _greeting(backend: Backend, options: Mapping[str, str]) -> protocol.Message:
+def _greeting(
+    backend: Backend, options: Mapping[str, str], description: Mapping[str, str]
+) -> protocol.Message:
     for name in ("features", "conventions", "targets", "shared_targets"):
         if isinstance(value := getattr(backend, name), str | Convention):
             raise BadOption(f"{name} must be a list: write {name} = [{value!r}]")
@@ -106,7 +109,7 @@ def _greeting(backend: Backend, options: Mapping[str, str]) -> protocol.Message:
         "protocol": protocol.VERSION,
         "opsweep_compact": True,
         "device": backend.device,
-        "description": _description(backend),
+        "description": description,
         "conventions": [asdict(convention) for convention in backend.conventions],
         "options": options,
         "supported_operators": _plain(backend.supported_operators),

@@ -73,9 +73,10 @@ class ModelBackend(Backend):
                 each for at in range(0, len(jobs), size) for each in self._run_packed(jobs[at : at + size])
             ]
             # If only the whole model fails, that is still a failure. The driver marks it as such.
-            return (
-                results if any(isinstance(result, Exception) for result in results) else [error, *results[1:]]
+            is_explained = isinstance(error, Unsupported) or any(
+                isinstance(each, Exception) for each in results
             )
+            return results if is_explained else [error, *results[1:]]
 
 
 def earlier_inputs(case: Case, inputs: Sequence[Array]) -> Sequence[Array]:

@@ -1,16 +1,22 @@
 """The base class for engines that read ONNX. It imports onnx only once a case needs it."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
+from importlib.util import find_spec
 from types import ModuleType
 from typing import Any
 
-from opsweep.backend import Convention, Result
+from opsweep.backend import BadOption, Convention, Result, Unavailable
 from opsweep.backends.engines.base import Job, ModelBackend
+from opsweep.backends.engines.scripts import calls, script_of
+from opsweep.backends.engines.user_class import backend_source
 from opsweep_cases.case import Case
 from opsweep_cases.dtypes import Array
 
 # Takes a model's feeds by name, and gives its outputs in the graph's order.
 Run = Callable[[dict[str, Array]], Sequence[Any]]
+
+# The first with the bitwise operators, and the first with negative axes and Clip's bounds as inputs.
+OPSET, _OLDEST_OPSET = 18, 11
 
 ONNX_CONVENTIONS = (
     Convention(
@@ -22,32 +28,59 @@ ONNX_CONVENTIONS = (
 
 
 class OnnxBackend(ModelBackend):
+    """Define `load`. Many cases share a model, unless `cases_per_model` is 1."""
+
     supported_operators: str | Collection[str] | Mapping[str, Collection[str]] | None = "all"
-    features: Collection[str] = ("axes", "constants", "layouts", "reruns")
+    features: Collection[str] = ("axes", "constants", "reruns")
     conventions: Sequence[Convention] = ONNX_CONVENTIONS
-    # The first with the bitwise operators; ONNX Runtime has read it since 1.14.
-    opset = 18
+    cases_per_model = 32
+    opset = OPSET  # the highest that it reads
+
+    _origin: tuple[str, Mapping[str, str]] | None = None
 
     def load(self, model: bytes) -> Run:
+        """Gives a function from the feeds, by name, to the outputs in order. May raise Unsupported."""
         raise NotImplementedError(f"{type(self).__name__} must define load(model)")
+
+    def _started(self, location: str, options: Mapping[str, str]) -> Mapping[str, str]:
+        if not find_spec("onnx"):
+            raise Unavailable("onnx is not installed; install opsweep's onnx extra, or that of the engine")
+        for name, least in (("opset", _OLDEST_OPSET), ("cases_per_model", 1)):
+            if not isinstance(value := getattr(self, name), int) or value < least:
+                raise BadOption(f"{name} must be a whole number from {least}, not {value!r}")
+        self._origin = location, options
+        return {"opset": str(self._opset)}
+
+    @property
+    def _opset(self) -> int:
+        return min(self.opset, OPSET)
 
     def check(self, case: Case) -> None:
         from opsweep.backends.engines.onnx_lowering import check_onnx
 
-        check_onnx(case, self.opset)
+        check_onnx(case, self._opset)
 
     def run_model(self, jobs: Sequence[Job]) -> Sequence[Result]:
         from opsweep.backends.engines.onnx_lowering import OnnxModel
 
-        model = OnnxModel(jobs, self.opset)
+        model = OnnxModel(jobs, self._opset)
         loaded = self.load(model.proto.SerializeToString())
-        return self._results(loaded, jobs, model.run(loaded)[: len(jobs)])
+        outputs, due = model.run(loaded), len(model.proto.graph.output)
+        if not isinstance(outputs, Sequence) or len(outputs) != due:
+            given = f"{len(outputs)}" if isinstance(outputs, Sequence) else f"a {type(outputs).__name__}"
+            raise TypeError(f"the loaded model must give a list of its {due} outputs, and gave {given}")
+        return self._results(loaded, jobs, outputs[: len(jobs)])
 
     def _results(self, loaded: Any, jobs: Sequence[Job], outputs: Sequence[Any]) -> Sequence[Result]:
         """An adapter adds here what the engine says of where each case ran."""
         return outputs
 
-    def _script(
+    def script(self, case: Case, inputs: Sequence[Array]) -> str | None:
+        if self._origin is None:
+            return None
+        return self._script(case, inputs, [], lambda model: "backend.load({})", backend_source(*self._origin))
+
+    def _runner_script(
         self,
         case: Case,
         inputs: Sequence[Array],
@@ -55,11 +88,23 @@ class OnnxBackend(ModelBackend):
         arguments: Callable[[bytes], Sequence[Any]],
     ) -> str:
         """For an adapter that loads a model with `runner.Runner(model, *arguments(model))`."""
+        return self._script(
+            case, inputs, [runner], lambda model: f"Runner({{}}, {repr(arguments(model))[1:-1]})"
+        )
+
+    def _script(
+        self,
+        case: Case,
+        inputs: Sequence[Array],
+        runners: Sequence[ModuleType],
+        loading: Callable[[bytes], str],
+        *parts: str,
+    ) -> str:
+        """`loading` gives the call that loads a model, with {} in its place."""
         from opsweep.backends.engines.onnx_lowering import OnnxModel
         from opsweep.backends.engines.onnx_text import model_source
-        from opsweep.backends.engines.scripts import calls, script_of
 
-        model = OnnxModel([(case, inputs)], self.opset)
-        spelt = ", ".join(map(repr, arguments(model.proto.SerializeToString())))
-        run = [f"runner = Runner(onnx_model(inputs), {spelt})", *calls(inputs, model)]
-        return script_of(case, [runner], model_source(model, inputs), run=run)
+        model = OnnxModel([(case, inputs)], self._opset)
+        call = loading(model.proto.SerializeToString()).replace("{}", "onnx_model(inputs)", 1)
+        run = [f"runner = {call}", *calls(inputs, model)]
+        return script_of(case, runners, *parts, model_source(model, inputs), run=run)

@@ -103,11 +103,11 @@ class OnnxModel(Lowered[str]):
         self.outputs = [f"y{number}" for number in range(len(jobs))]
         # The inputs of the cases that are baked in, by their names.
         self.constants: dict[str, Array] = {}
-        self._unjudged: list[tuple[str, Case]] = []
+        self.unjudged: list[tuple[str, Case]] = []
         for number, (case, inputs) in enumerate(jobs):
             self._prefix, self._count = f"c{number}_", 0
             self._add_case(case, inputs, self.outputs[number])
-        for name, case in self._unjudged:
+        for name, case in self.unjudged:
             self._declare_output(name, case)
 
     def _add_case(self, case: Case, inputs: Sequence[Array], output: str) -> None:
@@ -130,7 +130,7 @@ class OnnxModel(Lowered[str]):
             if name == result:
                 last[number] = output
             else:
-                self._unjudged.append((name, replace(case, params={**case.params, OUTPUT.name: number})))
+                self.unjudged.append((name, replace(case, params={**case.params, OUTPUT.name: number})))
         self._declare_output(output, case)
 
     def _declare_output(self, name: str, case: Case) -> None:
@@ -181,6 +181,13 @@ class OnnxModel(Lowered[str]):
             attribute=attributes,
         )
         return results
+
+
+def tensor_bytes(name: str, values: Array) -> bytes:
+    element_type = _element_type(values.dtype.name)
+    return onnx.TensorProto(
+        name=name, data_type=element_type, dims=values.shape, raw_data=values.tobytes()
+    ).SerializeToString()
 
 
 def _attribute(name: str, kind: Any, value: Any) -> onnx.AttributeProto:

@@ -39,6 +39,7 @@ def _kernel_types(provider: str, opset: int) -> dict[str, set[str]]:
 
 
 class OnnxRuntime(OnnxBackend):
+    features = (*OnnxBackend.features, "layouts")
     cases_per_model = 64
 
     def __init__(self, target: str = _CPU, optimize: str = "on") -> None:
@@ -70,7 +71,7 @@ class OnnxRuntime(OnnxBackend):
                 raise UnsupportedTypes(f"{self._provider} lists no {node_type} kernel for {dtype}")
 
     def script(self, case: Case, inputs: Sequence[Array]) -> str:
-        return self._script(case, inputs, runner, lambda model: (self._provider, self._level))
+        return self._runner_script(case, inputs, runner, lambda model: (self._provider, self._level))
 
     def load(self, model: bytes) -> Run:
         try:

@@ -81,6 +81,7 @@ def _device_name(target: str) -> str:
 
 
 class OpenCV(OnnxBackend):
+    features = (*OnnxBackend.features, "layouts")
     # 4.6 reads Squeeze's axes only from an attribute.
     opset = 12 if _IS_4X else OnnxBackend.opset
     conventions: Sequence[Convention] = (
@@ -91,7 +92,6 @@ class OpenCV(OnnxBackend):
             dtypes=("bfloat16", "float32", "float64"),
         ),
     )
-    cases_per_model = 32
 
     def __init__(self, target: str = "cpu") -> None:
         self.device = choose("target", target, _TARGETS)
@@ -124,7 +124,7 @@ class OpenCV(OnnxBackend):
     def script(self, case: Case, inputs: Sequence[Array]) -> str:
         device = os.environ.get(_DEVICE_VARIABLE) if self.device == "opencl" else None
         head = f"import os\n\nos.environ.setdefault({_DEVICE_VARIABLE!r}, {device!r})\n\n" if device else ""
-        return head + self._script(case, inputs, runner, self._arguments)
+        return head + self._runner_script(case, inputs, runner, self._arguments)
 
     def _arguments(self, model: bytes) -> tuple[dict[str, int], str, bool]:
         outputs = onnx.load_from_string(model).graph.output

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from importlib import import_module
 from typing import Any
 
 from opsweep.backend import Answer, Convention, Fallback, Result, Unavailable, UnsupportedTypes, choose
@@ -37,6 +36,8 @@ _DEVICE_FAULT = re.compile(r"CL_OUT_OF_RESOURCES|\bcl(?!Build)[A-Z]\w+")
 
 
 class OpenVINO(OnnxBackend):
+    cases_per_model = 128
+
     def __init__(self, target: str = "CPU", route: str = "native") -> None:
         self._target = choose("target", target, ("CPU", "GPU"))
         self._core = runner.CORE
@@ -62,9 +63,10 @@ class OpenVINO(OnnxBackend):
         self.features = ("constants", "reruns") if self._is_native else ("constants", "reruns", "axes")
         if self._is_native:
             self.supported_operators, self.conventions = declaration(TABLE), _NATIVE_CONVENTIONS
-        else:
-            # So that a missing package shows now. The native route runs without it.
-            import_module("onnx")
+
+    def _started(self, location: str, options: Mapping[str, str]) -> Mapping[str, str]:
+        """The native route runs without the onnx package."""
+        return {} if self._is_native else super()._started(location, options)
 
     def describe(self) -> Mapping[str, str]:
         description = {
@@ -85,7 +87,7 @@ class OpenVINO(OnnxBackend):
 
     def script(self, case: Case, inputs: Sequence[Array]) -> str:
         if not self._is_native:
-            return self._script(case, inputs, runner, lambda model: (self._target, self._config))
+            return self._runner_script(case, inputs, runner, lambda model: (self._target, self._config))
         run = [
             "net = Network()",
             f"output = {lower(case)}",

@@ -1,0 +1,40 @@
+"""A case in the layout of ONNX's own backend tests, which engine teams already run."""
+
+from importlib.util import find_spec
+
+from opsweep.backend import Unsupported
+from opsweep.backends.engines.base import earlier_inputs
+from opsweep.backends.engines.onnx_backend import ONNX_CONVENTIONS, OPSET
+from opsweep.findings.writing.reproducer import MAX_ELEMENTS
+from opsweep_cases.case_list import configuration_of
+from opsweep_cases.data.inputs import Inputs
+from opsweep_cases.parse import parse_case
+from opsweep_references.operators import evaluate
+
+_IN_FORCE = {convention.name: 0 for convention in ONNX_CONVENTIONS}
+
+
+def onnx_files(case_id: str, seed: int, described_opset: str) -> dict[str, bytes]:
+    """By path. There are none without the onnx package, or for a case that is large or is not ONNX's."""
+    case, opset = parse_case(case_id), int(described_opset) if described_opset.isdecimal() else OPSET
+    if not find_spec("onnx") or configuration_of(case).elements > MAX_ELEMENTS:
+        return {}
+    from opsweep.backends.engines.onnx_lowering import OnnxModel, check_onnx, tensor_bytes
+
+    try:
+        check_onnx(case, opset)
+    except Unsupported:
+        return {}
+    inputs = Inputs([case], seed).of(0)
+    model = OnnxModel([(case, inputs)], opset)
+    files = {"model.onnx": model.proto.SerializeToString()}
+    runs = [(model.feeds | model.earlier_feeds, earlier_inputs(case, inputs))] * bool(case.variant.after)
+    for number, (feeds, values) in enumerate([*runs, (model.feeds, inputs)]):
+        outputs = {
+            name: evaluate(own.op, values, own.params, _IN_FORCE)
+            for name, own in [("y0", case), *model.unjudged]
+        }
+        for side, tensors in (("input", feeds), ("output", outputs)):
+            for at, (name, array) in enumerate(tensors.items()):
+                files[f"test_data_set_{number}/{side}_{at}.pb"] = tensor_bytes(name, array)
+    return files
