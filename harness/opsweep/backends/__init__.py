@@ -28,5 +28,8 @@ BUILT_IN = {
     "ncnn": _engine("ncnn", "Ncnn"),
     "torch": _engine("torch", "Torch"),
     "jax": _engine("jax", "Jax"),
+    "tract": _engine("tract", "Tract"),
+    "mnn": _engine("mnn", "MNN"),
+    "array-api": BuiltIn("opsweep.backends.array_api:ArrayApi", "install the library that module= names"),
 }
 DEFAULT_BACKENDS = ("numpy", "opencl", "cuda", "cupy")
