@@ -72,7 +72,7 @@ $(BIN)/python:
 	touch $@
 
 .venv/dev: .venv/core
-	$(BIN)/python $(INSTALL) --editable ".[dev,onnxruntime,opencv,openvino,litert,ncnn]"
+	$(BIN)/python $(INSTALL) --editable ".[dev,onnxruntime,opencv,openvino,litert,ncnn,tract,mnn]"
 	touch $@
 
 # torch's usual build is for CUDA 13, and of no use without such a driver.
