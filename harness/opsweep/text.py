@@ -16,6 +16,11 @@ def one_line(text: str, width: int = 300) -> str:
     return line if len(line) <= width else f"{line[: width - 3]}..."
 
 
+def gist(verdict: str, message: str) -> str:
+    """A crash's first line has its cause, and the rest is the worker's log."""
+    return message.partition("\n")[0] if verdict == "crash" else message
+
+
 def clipped(text: str, length: int = MAX_MESSAGE_LENGTH) -> str:
     """Keeps both ends: a build log starts with its first error, and a crash's output ends with its cause."""
     if len(text) <= length:

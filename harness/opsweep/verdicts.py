@@ -28,6 +28,8 @@ class Outcome:
     actual: Array | None = None  # a wrong-value output, flat
     wrong: Array | None = None  # the positions in it that are wrong
     error_kind: str = ""  # see error_kinds.py
+    followed_by: tuple[str, ...] | None = None  # of a case that harms its process: the ids up to its death
+    needs_heap_check: bool = False
     severity: str = ""  # of a wrong value; see severity.py
 
     @property

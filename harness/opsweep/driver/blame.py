@@ -2,9 +2,10 @@
 
 import time
 from collections import Counter
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass, field, replace
 
+from opsweep.driver.earlier_harm import Harm, Sent
 from opsweep.driver.supervised_worker import BatchFailed, SupervisedWorker
 from opsweep.judging.batch import Batch
 from opsweep.verdicts import PASS, Outcome
@@ -20,6 +21,14 @@ _SLOWER_TOGETHER = 2
 IsKnown = Callable[[Case, Outcome], object]  # true for a failure that a rule excuses
 
 
+@dataclass
+class LateDeaths:
+    """Those that came in a case which does no harm alone."""
+
+    harms: list[Harm] = field(default_factory=list)  # their cases may be of earlier batches
+    unexplained: list[str] = field(default_factory=list)  # the messages of those that came in a refused case
+
+
 def run_batch(
     worker: SupervisedWorker,
     batch: Batch,
@@ -27,19 +36,37 @@ def run_batch(
     batched: bool,
     case_timeout: float,
     is_known: IsKnown = lambda case, outcome: False,
+    harmful: Collection[int] = (),
+    late: LateDeaths | None = None,
 ) -> list[Outcome]:
-    """`batched` means that the backend runs cases together, so that one can spoil another."""
-    trial = _Trial(worker, batch, batched, case_timeout, is_known)
-    trial.run(range(len(batch.cases)))
-    trial.confirm_failures()
+    """`batched` means that the backend runs cases together, so that one can spoil another.
+
+    The `harmful` cases are known to damage their process, so they run last, and it ends with them.
+    """
+    numbers = range(len(batch.cases))
+    trial = _Trial(worker, batch, batched, case_timeout, is_known, late)
+    outcomes = trial.settle([n for n in numbers if n not in harmful] if harmful else numbers)
+    if harmful:
+        outcomes |= _Trial(worker, batch, batched, case_timeout, is_known, are_harmful=True).settle(
+            sorted(harmful)
+        )
+        worker.close()
     # A number that is missing raises here; it can never pass by default.
-    return list(map(trial.outcomes.__getitem__, range(len(batch.cases))))
+    return list(map(outcomes.__getitem__, numbers))
 
 
 class _Trial:
     def __init__(
-        self, worker: SupervisedWorker, batch: Batch, batched: bool, case_timeout: float, is_known: IsKnown
+        self,
+        worker: SupervisedWorker,
+        batch: Batch,
+        batched: bool,
+        case_timeout: float,
+        is_known: IsKnown,
+        late: LateDeaths | None = None,
+        are_harmful: bool = False,
     ) -> None:
+        self._late, self._are_harmful = late, are_harmful
         self._worker = worker
         self._batch = batch
         self._batched = batched
@@ -49,7 +76,12 @@ class _Trial:
         self._settled: set[int] = set()  # cases whose outcome comes from a run alone
         self.outcomes: dict[int, Outcome] = {}
 
-    def run(self, numbers: Sequence[int]) -> None:
+    def settle(self, numbers: Sequence[int]) -> dict[int, Outcome]:
+        self._run(numbers)
+        self._confirm_failures()
+        return self.outcomes
+
+    def _run(self, numbers: Sequence[int]) -> None:
         queue = [numbers]
         while queue:
             if not (part := queue.pop()):
@@ -71,21 +103,19 @@ class _Trial:
 
     def _run_together(self, numbers: Sequence[int]) -> list[Sequence[int]]:
         """Gives the parts that are left to run, the earliest last."""
+        history = self._worker.history
         try:
             self.outcomes.update(self._worker.attempt(self._batch, numbers))
         except Lost as lost:
             # Without a tick to go by, any of the cases may be the one.
             if self._batched or not lost.started:
-                return [self._find_culprit(numbers, lost)]
+                return [self._find_culprit(numbers, lost, history)]
             at = lost.started - 1
-            if self._is_known(self._batch.cases[numbers[at]], lost.outcome):
-                self._blame(numbers[at], lost, needs_other_cases=False)
-            elif not self._run_alone(numbers[at]):
-                self._blame(numbers[at], lost, needs_other_cases=True)
+            self._suspect(numbers[at], lost, history)
             return [numbers[at + 1 :], numbers[:at]]
         return []
 
-    def _find_culprit(self, numbers: Sequence[int], lost: Lost) -> Sequence[int]:
+    def _find_culprit(self, numbers: Sequence[int], lost: Lost, history: Iterable[Sent]) -> Sequence[int]:
         """Runs cases alone until one is lost too, and gives those that are left."""
         began = time.monotonic()
         for at, number in enumerate(numbers):
@@ -102,7 +132,11 @@ class _Trial:
             self.outcomes[n].verdict == lost.verdict for n in numbers
         )
         if not raised_alone and lost.verdict != "unsupported":
-            self._blame(numbers[max(lost.started - 1, 0)], lost, needs_other_cases=True)
+            # Cases that run together share the tick of the first.
+            begun = numbers[max(lost.started - 1, 0) :]
+            ran = [n for n in begun if self.outcomes[n].verdict != "unsupported"]
+            is_placed = lost.started and lost.verdict == "crash"
+            self._blame_company((begun if is_placed else ran or begun)[0], lost, history)
         return []
 
     def _run_with_more_time(self, numbers: Sequence[int], seconds: float) -> None:
@@ -114,17 +148,40 @@ class _Trial:
 
     def _run_alone(self, number: int) -> bool:
         """Whether the worker was lost."""
-        was_fresh = self._worker.is_fresh
+        was_fresh, history = self._worker.is_fresh, self._worker.history
         self._settled.add(number)
         try:
             self.outcomes.update(self._worker.attempt(self._batch, [number]))
         except Lost as lost:
-            if was_fresh or self._is_known(self._batch.cases[number], lost.outcome):
+            if was_fresh:
                 self._blame(number, lost, needs_other_cases=False)
-            elif not self._run_alone(number):
-                self._blame(number, lost, needs_other_cases=True)
+            else:
+                self._suspect(number, lost, history)
             return True
         return False
+
+    def _suspect(self, number: int, lost: Lost, history: Iterable[Sent]) -> None:
+        """For the case in which a worker that had run others was lost."""
+        # Among harmful cases, even a refused one may be the last.
+        if self._is_known(self._batch.cases[number], lost.outcome) and not self._are_harmful:
+            self._blame(number, lost, needs_other_cases=False)
+        elif not self._run_alone(number):
+            self._blame_company(number, lost, history)
+
+    def _blame_company(self, number: int, lost: Lost, history: Iterable[Sent]) -> None:
+        """For a case that has since run alone without a loss."""
+        case, search = self._batch.cases[number], self._worker.search
+        is_refused = self.outcomes[number].verdict == "unsupported"
+        is_new = is_refused or not self._is_known(case, lost.outcome)
+        harm = search.find(history) if self._late and search and is_new and lost.verdict == "crash" else None
+        if self._late and harm:
+            self._late.harms.append(harm)
+            self._losses[lost.verdict] += 1
+        elif not is_refused:
+            self._blame(number, lost, needs_other_cases=True)
+        elif self._late:
+            self._late.unexplained.append(f"in {case.id}, which it refuses: {lost.message}")
+            self._losses[lost.verdict] += 1
 
     def _blame(self, number: int, lost: Lost, *, needs_other_cases: bool) -> None:
         self._settled.add(number)
@@ -132,7 +189,7 @@ class _Trial:
         if not self._is_known(self._batch.cases[number], lost.outcome):
             self._losses[lost.verdict] += 1
 
-    def confirm_failures(self) -> None:
+    def _confirm_failures(self) -> None:
         """Where a neighbour may have done the harm, runs each failing case again by itself."""
         failing = {
             n: outcome

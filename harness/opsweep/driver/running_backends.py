@@ -8,11 +8,13 @@ from threading import Event
 from typing import Any
 
 from opsweep.backend import BadOption, Unavailable
+from opsweep.driver.earlier_harm import HarmSearch
 from opsweep.driver.greeting import Greeting, read_facts
 from opsweep.driver.offers import Offers
 from opsweep.driver.specs import Spec
 from opsweep.driver.supervised_worker import SupervisedWorker
 from opsweep.driver.workers import Worker, start_worker
+from opsweep_cases.groups import Group
 
 
 @dataclass
@@ -21,6 +23,7 @@ class RunningBackend:
     greeting: Greeting
     worker: SupervisedWorker
     seconds_lost: float = 0.0  # on groups with new failures
+    groups_run: list[Group] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         self.offers = Offers(self.worker) if self.greeting.opsweep_offers else None
@@ -86,8 +89,9 @@ class RunningBackends:
             return error
 
     def _add(self, spec: Spec, greeting: Greeting, worker: Worker | None) -> None:
+        search = HarmSearch(lambda check_heap: self.start(replace(spec, check_heap=check_heap)))
         self.backends[spec.label] = RunningBackend(
-            spec, greeting, SupervisedWorker(lambda: self.start(spec), worker)
+            spec, greeting, SupervisedWorker(lambda: self.start(spec), worker, search)
         )
 
     def to_wire(self) -> dict[str, Any]:

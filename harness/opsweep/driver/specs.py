@@ -15,6 +15,7 @@ class Spec:
     name: str
     options: dict[str, str] = field(default_factory=dict)
     named: bool = True  # False if it came from the default list or from `all`, and so may be absent
+    check_heap: bool = False
 
     @property
     def label(self) -> str:

@@ -1,10 +1,12 @@
 """One backend for the length of a run: its worker is started on demand, and again whenever it is lost."""
 
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from itertools import compress, count, repeat
 
 from opsweep.backend import BadOption, Unavailable
+from opsweep.driver.earlier_harm import MAX_CASES, HarmSearch, Sent
 from opsweep.driver.workers import Worker
 from opsweep.judging.batch import Batch
 from opsweep.judging.judge import judge
@@ -24,8 +26,12 @@ class BatchFailed(Lost):
 
 
 class SupervisedWorker:
-    def __init__(self, start: Callable[[], Worker], worker: Worker | None = None) -> None:
+    def __init__(
+        self, start: Callable[[], Worker], worker: Worker | None = None, search: HarmSearch | None = None
+    ) -> None:
         self._start = start
+        self.search = search
+        self.history: deque[Sent] = deque(maxlen=MAX_CASES)  # of this process; the next has another
         self._worker = worker
         self._serials = count()
         self._canary: tuple[Batch, int] | None = None
@@ -66,6 +72,7 @@ class SupervisedWorker:
         self._worker = self._worker or self._start()
         self.is_fresh = False
         request = batch.request(numbers, next(self._serials))._replace(extra_seconds=extra_seconds)
+        self.history.append(sent := Sent(batch.cases, numbers, batch.seed, batch.conventions))
         try:
             reply, data = self._worker.run(request, self.meanwhile)
             if reply.get("type") != "failed":
@@ -79,7 +86,9 @@ class SupervisedWorker:
         except MalformedReply as error:
             self.close()
             raise Lost("crash", f"the worker broke the protocol: {error}") from None
-        except (Lost, KeyboardInterrupt):
+        except (Lost, KeyboardInterrupt) as error:
+            if isinstance(error, Lost) and error.started:
+                self.history[-1] = sent._replace(numbers=numbers[: error.started])
             self.close()
             raise
         if len(numbers) == 1:
@@ -159,5 +168,6 @@ class SupervisedWorker:
     def close(self) -> None:
         worker, self._worker = self._worker, None
         self.is_fresh = True
+        self.history = deque(maxlen=MAX_CASES)
         if worker is not None:
             worker.close()

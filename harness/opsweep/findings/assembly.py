@@ -33,6 +33,7 @@ from opsweep.judging.symptoms import symptom_in
 from opsweep.results.format import Failure, Finding, Results, SmallestCase
 from opsweep.results.wording import case_command, device_line
 from opsweep.sweep.settings import Settings
+from opsweep.text import gist
 from opsweep_cases.case import Case
 from opsweep_cases.case_list import configuration_of
 from opsweep_cases.groups import Group
@@ -148,6 +149,7 @@ class _Investigation:
         if (
             verdict != "timeout"
             and shrunk.repeats == "untested"
+            and "followed_by" not in first
             and population.elements[rows[at]] <= limits.MAX_ELEMENTS
         ):
             shrunk = shrink(self._probe, case, symptom, belongs)
@@ -188,7 +190,7 @@ class _Investigation:
         # The run's failures are sorted smallest first.
         flaws = zip(
             [symptom_in(failure) != cause.symptom for failure in failures],
-            ["needs_other_cases" in failure for failure in failures],
+            ["rerun_options" in failure for failure in failures],
             np.isin(cause.rows, shared).tolist(),
             # A wrong boolean is right on every other run, and NumPy has no bfloat16.
             self._population.among("dtype", ("bool", "bfloat16"), cause.rows).tolist(),
@@ -244,7 +246,7 @@ class _Investigation:
     def _script(self, finding: Finding, shrunk: Shrunk) -> str:
         case, smallest, verdict = shrunk.case, finding["smallest"], finding["verdict"]
         about = [
-            f"Case {case.id}: {verdict}: {smallest['message']}",
+            f"Case {case.id}: {verdict}: {gist(verdict, smallest['message'])}",
             f"Seen on {finding['backend']}: {device_line(self._backend['description'])}",
         ]
         touched_guard = verdict == "memory" and not smallest["message"].startswith("changed")
@@ -259,4 +261,6 @@ class _Investigation:
         batch = self._probe.batch(case)
         runner = self._running_backend.greeting.scripts and self._running_backend.worker.script(batch)
         runner = runner or reproducer.backend_runner(self._running_backend.spec, batch)
+        if "--check-heap" in smallest["command"].split():
+            runner = reproducer.CHECKING_THE_HEAP + runner
         return reproducer.script(batch, runner, verdict, about, self._settings.case_timeout)

@@ -24,7 +24,7 @@ class Batch:
         self, cases: Sequence[Case], seed: int, conventions: InForce, plan: BatchPlan | None = None
     ) -> None:
         self.cases = cases = CaseList.of(cases)
-        self.conventions = conventions
+        self.seed, self.conventions = seed, conventions
         self.plan = plan or BatchPlan(cases, conventions)
         self.inputs = Inputs(cases, seed, self.plan.input_sizes)
         self.reference = reference = REFERENCES[cases.op]

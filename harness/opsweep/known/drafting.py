@@ -58,6 +58,9 @@ def _keys(finding: Finding, failures: Sequence[Failure]) -> dict[str, Any]:
     }
     if verdicts == ["wrong-value"] and keys["worst"] in _BY_VALUE:
         keys.pop("when", None)
+    if any(each.is_harmful for each in failures):
+        # What a damaged process does next is a matter of luck.
+        keys |= {"verdict": [], "worst": "", "intermittent": False, "varying": True}
     keys = {key: value for key, value in keys.items() if value or key == "reason"}
     if not _covers_all(keys, failures):
         keys = {key: value for key, value in keys.items() if key not in ("when", "dtype", "data")}

@@ -27,6 +27,7 @@ class Failure(NamedTuple):
     message: str | None = None  # a baseline keeps none
     finding: int = -1
     excused_by: str = ""  # the name of a rule
+    is_harmful: bool = False  # to its process
 
     def is_within(self, rule: KnownFailure) -> bool:
         return rule.expects(self.state, self.message) and rule.may_cover(self.case) and rule.covers(self.case)
@@ -115,5 +116,10 @@ def _failure(saved: SavedFailure) -> Failure:
     severity = saved.get("severity") or severity_of_kind(saved.get("error_kind", ""))
     state = state_of(saved["verdict"], severity)
     return Failure(
-        parse_case(saved["case"]), state, saved["message"], saved["finding"], saved.get("rule", "")
+        parse_case(saved["case"]),
+        state,
+        saved["message"],
+        saved["finding"],
+        saved.get("rule", ""),
+        "followed_by" in saved,
     )

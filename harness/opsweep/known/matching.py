@@ -66,6 +66,11 @@ class GroupRules:
                 return rule
         return None
 
+    def harmful(self) -> set[int]:
+        """The numbers of the cases that may damage their process."""
+        ids = {each for rule in self._rules if rule.is_harmful for each in rule.covered(self._cases).ids()}
+        return {number for number, each in enumerate(self._cases.ids()) if each in ids} if ids else set()
+
     def retry(self, outcomes: Sequence[Outcome], rerun: Rerun) -> None:
         """Tells luck from a change in the backend, by running cases again with their baseline's data."""
         by_seed: dict[int, list[int]] = defaultdict(list)

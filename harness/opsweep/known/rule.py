@@ -60,6 +60,11 @@ class KnownFailure:
         """Whether a case that fails by it does so on every run."""
         return not (self.varying or self.intermittent)
 
+    @property
+    def is_harmful(self) -> bool:
+        """Whether its cases may damage their process."""
+        return self.varying and ("crash" in self.verdicts or not (self.verdicts or self.messages))
+
     def is_for(self, setup: Setup) -> bool:
         return (
             (not self.backends or any(map(setup.is_named_by, self.backends)))

@@ -3,6 +3,7 @@
 import ast
 import math
 from collections.abc import Collection
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -75,13 +76,16 @@ def add_options(parser: pytest.Parser) -> None:
     )
     add("--shard", metavar="I/N", help="Only part I of N, from 1. `opsweep merge` joins the parts.")
     add("--report-dir", default="reports", metavar="DIR", help="Where index.html and results.json go.")
+    add("--check-heap", action="store_true", help="Have glibc abort a worker that overruns a block.")
     add("--in-process", action="store_true", help="Run backends without a worker, for a debugger.")
     parser.addini("opsweep_launcher", "The command with which reruns start.", default="pytest")
 
 
 def read_specs(config: pytest.Config) -> list[Spec]:
     try:
-        return parse_specs(config.option.backend)
+        return [
+            replace(each, check_heap=config.option.check_heap) for each in parse_specs(config.option.backend)
+        ]
     except BadOption as error:
         raise pytest.UsageError(str(error)) from None
 
@@ -122,6 +126,7 @@ def read_settings(config: pytest.Config) -> Settings:
             for name in _names(what, getattr(option, f"skip_{field}"), choices)
         ),
         declined=_name("verdict", option.declined, ("fallback", "unsupported")),
+        check_heap=option.check_heap,
         shard=_shard(option.shard),
         launcher=config.getini("opsweep_launcher"),
     )

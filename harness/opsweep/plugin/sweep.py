@@ -18,11 +18,11 @@ from opsweep.plugin.isolation import SUITE
 from opsweep.plugin.items import GroupItem, UnstartedItem, group_item_name, item_name
 from opsweep.remote.run_description import RunDescription, Starter
 from opsweep.results.wording import counts_line, device_line
-from opsweep.sweep.group_record import GroupRecord, record_without_running
+from opsweep.sweep.group_record import GroupRecord, failures_in, record_without_running
 from opsweep.sweep.running import Turn, run_group, tags_of, turns_of
 from opsweep.sweep.settings import Settings
 from opsweep.sweep.shards import Shard, deal, plan_digest
-from opsweep.text import one_line
+from opsweep.text import gist, one_line
 from opsweep.verdicts import UNDECLARED
 from opsweep_cases.groups import Group, plan_groups
 
@@ -175,13 +175,16 @@ class Sweep:
         self._record = record = run_group(*turn, self.settings, self._following)
         record["planned_cases"] = self.planned_cases
         if self._starter and (target := self._starter.targets.get(turn.backend.spec.label)):
-            for each in (record, *record["failures"]):
+            for each in (record, *failures_in(record)):
                 each["target"] = target
         known = sum(failure["known"] for failure in record["failures"])
         summary = counts_line({"counts": record["counts"], "known": known})
-        new = [failure for failure in record["failures"] if not failure["known"]]
+        new = [failure for failure in failures_in(record) if not failure["known"]]
         if new or record["problems"]:
-            lines = [f"{each['verdict']}: {each['case']}: {each['message']}" for each in new[:_CASES_NAMED]]
+            lines = [
+                f"{each['verdict']}: {each['case']}: {gist(each['verdict'], each['message'])}"
+                for each in new[:_CASES_NAMED]
+            ]
             pytest.fail("\n".join(map(one_line, [summary, *record["problems"], *lines])), pytrace=False)
         if known:
             pytest.xfail(summary)

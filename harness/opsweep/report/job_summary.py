@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from opsweep.results import wording
 from opsweep.results.files import MARKDOWN_MARK
 from opsweep.results.format import Finding, Results
-from opsweep.text import counted, one_line
+from opsweep.text import counted, gist, one_line
 
 # GitHub refuses a summary above 1 MiB.
 _MAX_ITEMS = 30
@@ -80,7 +80,7 @@ def _finding(number: int, finding: Finding) -> str:
         "Trigger": finding["trigger"],
         "Diagnosis": finding["diagnosis"],
         "Smallest case": smallest["case"],
-        "Message": one_line(smallest["message"]),
+        "Message": one_line(gist(finding["verdict"], smallest["message"])),
         "Rerun": smallest["command"],
         "Reproducer": finding["reproducer"],
     }
@@ -94,8 +94,9 @@ def _unexplained_failures(results: Results) -> Iterator[str]:
     if failures:
         yield "### Failures"
     for failure in wording.varied(failures)[:_MAX_FAILURES]:
+        message = gist(failure["verdict"], failure["message"])
         yield (
-            f"**{failure['verdict']}** on {_code(failure['backend'])}: {_code(failure['message'])}\n"
+            f"**{failure['verdict']}** on {_code(failure['backend'])}: {_code(message)}\n"
             f"- Rerun: {_code(wording.rerun_command(results, failure), 1000)}"
         )
     if len(failures) > _MAX_FAILURES:

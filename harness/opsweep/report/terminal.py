@@ -7,7 +7,7 @@ from pathlib import Path
 from opsweep.known.notices import files_to_update
 from opsweep.results.format import Results
 from opsweep.results.wording import REPEATS, counts_line, failure_message, rerun_command, varied
-from opsweep.text import one_line, printable
+from opsweep.text import gist, one_line, printable
 
 _SHOWN = 10
 
@@ -37,7 +37,7 @@ def _finding_lines(results: Results, report: Path | None) -> Iterator[str]:
         yield one_line(f"{number}. {finding['verdict']} on {finding['backend']}: {finding['trigger']}", 1000)
         facts = {
             "smallest": smallest["case"],
-            "": one_line(smallest["message"]),
+            "": one_line(gist(finding["verdict"], smallest["message"])),
             "repeats": finding["repeats"] in ("sometimes", "not alone") and REPEATS[finding["repeats"]],
             "passes": finding["nearest_pass"],
             "diagnosis": finding["diagnosis"],
@@ -59,7 +59,7 @@ def _failure_lines(results: Results) -> Iterator[str]:
     failures = [failure for failure in results["failures"] if not failure["known"]]
     for failure in varied(failures)[:_SHOWN]:
         yield one_line(f"{failure['verdict']} on {failure['backend']}: {failure['case']}", 3000)
-        yield f"    {one_line(failure_message(failure))}"
+        yield f"    {one_line(failure_message(failure, brief=True))}"
         yield f"    rerun: {printable(rerun_command(results, failure))}"
     if len(failures) > _SHOWN:
         yield f"... and {len(failures) - _SHOWN:,} more failures, all listed in results.json"

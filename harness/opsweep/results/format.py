@@ -106,6 +106,7 @@ class Failure(FailingCase, Standing):
     severity: NotRequired[str]
     target: NotRequired[str]
     needs_other_cases: NotRequired[bool]
+    followed_by: NotRequired[Sequence[str]]
     rerun_options: NotRequired[str]
 
 

@@ -7,7 +7,7 @@ from itertools import chain, zip_longest
 from pathlib import Path
 
 from opsweep.results.format import BackendResults, Counts, Failure, Results
-from opsweep.text import counted, one_line
+from opsweep.text import counted, gist, one_line
 from opsweep.verdicts import FAILING
 
 REPEATS = {
@@ -60,8 +60,9 @@ def rerun_command(results: Results, failure: Failure) -> str:
     )
 
 
-def failure_message(failure: Failure) -> str:
-    lines = [failure["message"], *["It passes when run alone."] * bool(failure.get("needs_other_cases"))]
+def failure_message(failure: Failure, *, brief: bool = False) -> str:
+    message = gist(failure["verdict"], failure["message"]) if brief else failure["message"]
+    lines = [message, *["It passes when run alone."] * bool(failure.get("needs_other_cases"))]
     if "refused_by" in failure:
         earlier = failure["baseline"].replace("not-failing", "no failure")
         lines.append(f"{failure['refused_by']} does not excuse it: its baseline has {earlier} for this case.")

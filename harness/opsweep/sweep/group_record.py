@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from itertools import groupby
-from typing import NotRequired
+from typing import NotRequired, TypedDict
 
 from opsweep.driver.running_backends import RunningBackend
 from opsweep.judging.batch import Batch
@@ -19,6 +19,14 @@ from opsweep_cases.groups import Group
 _DETAILS_PER_GROUP = 12
 
 
+class LateFailure(TypedDict):
+    """Of a case in an earlier group."""
+
+    group: str
+    number: int
+    failure: Failure
+
+
 class GroupRecord(Review):
     backend: str
     group: str
@@ -32,6 +40,11 @@ class GroupRecord(Review):
     empty_passes: int
     planned_cases: NotRequired[int]  # in the whole run, which xdist's controller cannot count
     target: NotRequired[str]
+    late_failures: NotRequired[list[LateFailure]]
+
+
+def failures_in(record: GroupRecord) -> list[Failure]:
+    return [*record["failures"], *(each["failure"] for each in record.get("late_failures", ()))]
 
 
 def record_without_running(group: Group, backend: RunningBackend, outcome: Outcome) -> GroupRecord:
@@ -75,10 +88,7 @@ def failures_of(
 ) -> list[Failure]:
     cases = batch.cases
     failing = [number for number, outcome in enumerate(outcomes) if outcome is not PASS and outcome.fails]
-    failures = {n: _failure(backend, cases[n], outcomes[n], group, settings) for n in failing}
-    for number, failure in failures.items():
-        standing = rules.standing(cases[number], outcomes[number])
-        failures[number] = {**failure, **standing, "known": "rule" in standing}
+    failures = {n: failure_of(backend, cases[n], outcomes[n], group, settings, rules) for n in failing}
     failing.sort(key=lambda n: (failures[n]["known"], group.configurations[n].elements))
     for number in failing[:_DETAILS_PER_GROUP]:
         if outcomes[number].verdict == "wrong-value":
@@ -86,8 +96,8 @@ def failures_of(
     return list(failures.values())
 
 
-def _failure(
-    backend: RunningBackend, case: Case, outcome: Outcome, group: Group, settings: Settings
+def failure_of(
+    backend: RunningBackend, case: Case, outcome: Outcome, group: Group, settings: Settings, rules: GroupRules
 ) -> Failure:
     failure: Failure = {
         "backend": backend.spec.label,
@@ -106,4 +116,9 @@ def _failure(
     if outcome.needs_other_cases:
         failure["needs_other_cases"] = True
         failure["rerun_options"] = settings.options_for(group.family, group.op, group.dtypes)
-    return failure
+    if outcome.followed_by is not None:
+        failure["followed_by"] = outcome.followed_by
+        options = [f"--case={each}" for each in (case.id, *outcome.followed_by)]
+        failure["rerun_options"] = " ".join(["--check-heap"] * outcome.needs_heap_check + options)
+    standing = rules.standing(case, outcome)
+    return {**failure, **standing, "known": "rule" in standing}

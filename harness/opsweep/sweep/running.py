@@ -10,13 +10,22 @@ from typing import NamedTuple
 import numpy as np
 
 from opsweep.backend import BadOption, Unavailable
-from opsweep.driver.blame import run_batch
+from opsweep.driver.blame import LateDeaths, run_batch
+from opsweep.driver.earlier_harm import Harm
 from opsweep.driver.running_backends import RunningBackend, RunningBackends
 from opsweep.judging.batch import Batch
 from opsweep.judging.batch_cache import batch_for
 from opsweep.known.matching import GroupRules
-from opsweep.sweep.group_record import GroupRecord, failures_of, record_of, record_without_running
+from opsweep.sweep.group_record import (
+    GroupRecord,
+    LateFailure,
+    failure_of,
+    failures_of,
+    record_of,
+    record_without_running,
+)
 from opsweep.sweep.settings import Settings
+from opsweep.text import gist, one_line
 from opsweep.verdicts import PASS, Outcome
 from opsweep_cases.case import Case
 from opsweep_cases.groups import Group, Selection
@@ -87,8 +96,11 @@ def run_group(
     run = partial(
         run_batch, backend.worker, batched=backend.greeting.batched, case_timeout=settings.case_timeout
     )
+    backend.groups_run.append(group)
+    late = LateDeaths()
     try:
-        outcomes = run(batch, is_known=rules.find)
+        outcomes = run(batch, is_known=rules.find, harmful=rules.harmful(), late=late)
+        late_failures = list(_place_harms(late.harms, outcomes, backend, settings))
         if settings.declined != "fallback":
             outcomes = [
                 Outcome(settings.declined, each.message) if each.verdict == "fallback" else each
@@ -109,9 +121,43 @@ def run_group(
         "failures": failures,
         "empty_passes": _empty_passes(batch, outcomes),
     }
+    if late_failures:
+        record["late_failures"] = late_failures
+    record["problems"] += [
+        f"{backend.spec.label} was lost {one_line(gist('crash', message))}. "
+        "No earlier case was shown to be the cause; --check-heap may find it."
+        for message in late.unexplained
+    ]
     if not all(failure["known"] for failure in record["failures"]):
         backend.seconds_lost += time.monotonic() - began
     return record
+
+
+def _place_harms(
+    harms: Iterable[Harm], outcomes: list[Outcome], backend: RunningBackend, settings: Settings
+) -> Iterator[LateFailure]:
+    """Those of the group at hand go into its `outcomes`."""
+    for case, followers, needs_heap_check, message in harms:
+        ids = tuple(each.id for each in followers)
+        when = (
+            f"it harms its process: later, in {ids[-1]}, "
+            if ids
+            else "with the heap checked, " * needs_heap_check
+        )
+        outcome = Outcome(
+            "crash", when + message, bool(ids), followed_by=ids, needs_heap_check=needs_heap_check
+        )
+        alike = (
+            each for each in reversed(backend.groups_run) if (each.op, each.dtypes) == (case.op, case.dtypes)
+        )
+        group = next(each for each in alike if case.id in each.cases().ids())
+        number = list(group.cases().ids()).index(case.id)
+        if group is backend.groups_run[-1]:
+            outcomes[number] = outcome
+        else:
+            rules = GroupRules(settings.known_failures, backend, group, settings.seed)
+            failure = failure_of(backend, case, outcome, group, settings, rules)
+            yield {"group": group.name, "number": number, "failure": failure}
 
 
 def _empty_passes(batch: Batch, outcomes: Sequence[Outcome]) -> int:

@@ -21,6 +21,7 @@ class Settings:
     enabled_tags: tuple[str, ...] = ()
     case_timeout: float = DEFAULT_CASE_TIMEOUT
     in_process: bool = False
+    check_heap: bool = False
     report_dir: Path = Path("reports")
     known_failures: tuple[KnownFailure, ...] = ()
     launcher: str = "opsweep run"  # or "pytest", in a checkout
@@ -35,6 +36,7 @@ class Settings:
         options = [f"--backend={backend}"]
         options += [f"--seed={self.seed}"] * (self.seed != 0)
         options += [f"--case-timeout={self.case_timeout:g}"] * (self.case_timeout != DEFAULT_CASE_TIMEOUT)
+        options += ["--check-heap"] * self.check_heap
         return f"{self.launcher} {shlex.join(options)} {rerun_folder_option(self.report_dir)}"
 
     def options_for(self, family: str, op: str, dtypes: tuple[str, ...]) -> str:

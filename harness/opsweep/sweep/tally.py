@@ -23,7 +23,8 @@ from opsweep.results.format import (
 )
 from opsweep.results.totals import add_up, add_up_rule, judged, smallest_first, trim_details
 from opsweep.sweep.conclusion import conclude
-from opsweep.sweep.group_record import GroupRecord
+from opsweep.sweep.group_record import GroupRecord, failures_in
+from opsweep.sweep.late_failures import with_late_failures
 from opsweep.sweep.settings import Settings
 
 
@@ -44,7 +45,7 @@ class Tally:
         self._records[record["backend"]].append(record)
         self.problems += record["problems"]
         self.cases += sum(record["counts"].values())
-        self.new_failures += sum(not failure["known"] for failure in record["failures"])
+        self.new_failures += sum(not failure["known"] for failure in failures_in(record))
         detailed = self._detailed[record["backend"]]
         detailed += [failure for failure in record["failures"] if "detail" in failure]
         trim_details(detailed)
@@ -53,10 +54,9 @@ class Tally:
         self, *, planned_cases: int, marks: str, keywords: str, interrupted: bool, spared: Collection[str]
     ) -> Results:
         settings, selection, running = self._settings, self._settings.selection, self._running
-        backends = {label: self._backend(backend) for label, backend in running.backends.items()}
-        failures = [
-            failure for records in self._records.values() for each in records for failure in each["failures"]
-        ]
+        records = {label: with_late_failures(self._records[label]) for label in running.backends}
+        backends = {label: self._backend(running.backends[label], own) for label, own in records.items()}
+        failures = [failure for own in records.values() for each in own for failure in each["failures"]]
         known_files = {name: sha256(content).hexdigest()[:16] for content, name in settings.known_files}
         conclusion = conclude(
             backends,
@@ -99,8 +99,7 @@ class Tally:
             "findings": [],
         }
 
-    def _backend(self, backend: RunningBackend) -> BackendResults:
-        records = self._records[backend.spec.label]
+    def _backend(self, backend: RunningBackend, records: Sequence[GroupRecord]) -> BackendResults:
         return {
             "device": backend.greeting.device,
             "description": backend.greeting.description,

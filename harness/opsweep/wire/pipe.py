@@ -8,9 +8,10 @@ import signal
 import subprocess
 import time
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 from opsweep.verdicts import Outcome
+from opsweep.wire.crash_log import telling_line
 
 _READ_BYTES = 1 << 16
 _LOG_BYTES = 3000
@@ -37,7 +38,13 @@ class Lost(Exception):
 
 
 class Pipe:
-    def __init__(self, command: Sequence[str], inherited: Sequence[int], watch: Callable[[], None]) -> None:
+    def __init__(
+        self,
+        command: Sequence[str],
+        variables: Mapping[str, str],
+        inherited: Sequence[int],
+        watch: Callable[[], None],
+    ) -> None:
         """`watch` is called a few times a second during a wait, and may move the deadline."""
         self._watch = watch
         # In a session of its own, Ctrl-C reaches only us, and one signal ends all of its children.
@@ -48,6 +55,7 @@ class Pipe:
             stderr=subprocess.PIPE,
             start_new_session=True,
             pass_fds=inherited,
+            env={**os.environ, **variables},
         )
         self._watchdog = subprocess.Popen(
             ["/bin/sh", "-c", _END_GROUP_AT_EOF, str(self._process.pid)],
@@ -167,10 +175,11 @@ class Pipe:
             status = self._process.wait(2)
         except subprocess.TimeoutExpired:
             raise self.lost("crash", "the worker closed its pipe") from None
-        if status >= 0:
-            raise self.lost("crash", f"the worker exited with status {status}")
-        names = {member.value: member.name for member in signal.Signals}
-        raise self.lost("crash", f"the worker was killed by {names.get(-status, f'signal {-status}')}")
+        name = {member.value: member.name for member in signal.Signals}.get(-status, f"signal {-status}")
+        end = f"exited with status {status}" if status >= 0 else f"was killed by {name}"
+        self._read_log()
+        why = telling_line(self._log.decode(errors="replace"), chose_to_end=status >= 0 or name == "SIGABRT")
+        raise self.lost("crash", f"the worker {end}" + f": {why}" * bool(why))
 
     def lost(self, verdict: str, message: str) -> Lost:
         """Ends the process, and explains why with the last of its log."""

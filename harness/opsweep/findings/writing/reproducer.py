@@ -10,6 +10,7 @@ from pathlib import Path
 from opsweep.backends import BUILT_IN
 from opsweep.backends.programs import PROGRAMS
 from opsweep.driver.specs import Spec
+from opsweep.driver.subprocess_worker import HEAP_CHECKER
 from opsweep.findings.writing.program_runner import program_runner
 from opsweep.judging.batch import Batch
 from opsweep.judging.elements import spell_elements
@@ -24,6 +25,14 @@ _FIRST_LINES = ("# Written by opsweep. It exits with a non-zero status while the
 _MAX_SPELT_ELEMENTS = 600
 _NUMBER_NAMES = {"nan": "np.nan", "inf": "np.inf", "-inf": "-np.inf"}
 
+CHECKING_THE_HEAP = f"""import os
+import sys
+
+if "MALLOC_CHECK_" not in os.environ:  # so that glibc aborts when it frees a block that was overrun
+    checks = {{"MALLOC_CHECK_": "3", "LD_PRELOAD": "{HEAP_CHECKER}"}}
+    os.execve(sys.executable, sys.orig_argv, {{**os.environ, **checks}})
+
+"""
 _CHECK = """
 actual = np.asarray(run(inputs))
 print("expected:", repr(expected), "actual:", repr(actual), sep="\\n")
