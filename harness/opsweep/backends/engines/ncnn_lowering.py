@@ -1,80 +1,203 @@
 """ncnn's table, and one network of many cases."""
 
-import struct
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cache
+from itertools import permutations
 from math import prod
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import ncnn
 import numpy as np
 
 from opsweep.backend import Unsupported, UnsupportedTypes
 from opsweep.backends.engines.base import Job, Lowered, earlier_inputs
-from opsweep_cases.case import Case
+from opsweep.backends.engines.ncnn_network import LayerParams, Network
+from opsweep_cases.case import Case, Shape
 from opsweep_cases.dtypes import Array
-from opsweep_cases.operators import dtype_of, output_shape, run_steps, steps_of
+from opsweep_cases.operators import dtype_of, output_dtype, output_shape, run_steps, steps_of
+from opsweep_cases.operators.movement import permutation
+from opsweep_cases.operators.reduce import reduced_axes
 from opsweep_cases.slices import EXTREMES, axes_of, positions_of
 
 _BINARY_OPS = {"add": 0, "sub": 1, "mul": 2, "div": 3, "max": 4, "min": 5, "pow": 6}
-_SQUARE = 4
-_MAGIC = 7767517
-_END_OF_PARAMS = -233
-_FIRST_ARRAY_ID = -23300
+_SQUARE, _SUM = 4, 0
+_ELEMENT_TYPES = {"float32": 1, "float16": 2, "int8": 3, "bfloat16": 4}
+_CASTS = {("float32", "float16"), ("float32", "bfloat16"), *((each, "float32") for each in _ELEMENT_TYPES)}
+_STORAGE_FLAGS = {"float16": "support_fp16_storage", "bfloat16": "support_bf16_storage"}
 # For each rank, the ids of MemoryData's w, h, d and c, in NumPy's order.
 _EXTENT_IDS = {1: (0,), 2: (1, 0), 3: (2, 1, 0), 4: (2, 11, 1, 0)}
+_MAT_RANK = 4  # without the batch axis
+_OPEN_END = EXTREMES["max32"]
 
 
-def check_ncnn(case: Case) -> None:
+class Mode(NamedTuple):
+    """What the cases of one network must share."""
+
+    storage: str
+    batch: bool  # the inputs of rank 5, and the output, have ncnn's batch axis first
+
+
+def mode_of(case: Case) -> Mode:
+    # Cast names its own types, and any storage but float32 would convert around it.
+    return Mode("float32" if case.op == "cast" else dtype_of(case), _is_batched(case))
+
+
+def _is_batched(case: Case) -> bool:
+    return max(map(len, case.shapes)) > _MAT_RANK
+
+
+def check_ncnn(case: Case, *, vulkan: bool) -> None:
     """Raises Unsupported for what ncnn's layers cannot say."""
     steps = [step for step, _ in steps_of(case)]
     for step in steps:
-        if step.op not in TABLE:
-            raise UnsupportedTypes(f"ncnn has no {step.op}")
-    if dtype_of(case) != "float32":
-        raise UnsupportedTypes("ncnn's layers take float32")
-    output = output_shape(case)
-    if not output or max(map(len, (*case.shapes, output))) > 4:
-        raise Unsupported("a Mat has rank 1 to 4")
-    if 0 in output:
+        if reason := _lacking(step.op, step.dtypes, dtype_of(case), vulkan):
+            raise UnsupportedTypes(reason)
+    batch, output = _is_batched(case), output_shape(case)
+    if not batch < len(output) <= _MAT_RANK + batch or max(map(len, case.shapes)) > _MAT_RANK + 1:
+        raise Unsupported("a Mat has rank 1 to 4, and only an input of rank 5 brings a batch axis")
+    if 0 in output or any(0 in case.shapes[number] for number in case.variant.constants):
         raise Unsupported("an empty Mat stands for an error")
+    if case.variant.fed_params:
+        raise Unsupported("a layer's parameters are constants")
+    if batch and not hasattr(ncnn.Mat, "batch"):
+        raise Unsupported("in this release of ncnn a Mat has rank 1 to 4")
+    if any(len(case.shapes[number]) > _MAT_RANK for number in case.variant.constants):
+        raise Unsupported("MemoryData has no batch axis")
     for step in steps:
-        TABLE[step.op].check(step)
+        entry = TABLE[step.op]
+        if batch and entry.changes_first_axis(step):
+            raise Unsupported(f"{entry.layers[0]} cannot reach the batch axis, which is the first of five")
+        entry.check(step, vulkan)
 
 
-def _check_prelu(case: Case) -> None:
-    x, slope = case.shapes
-    if prod(slope) > 1 and slope != (x[0], *[1] * (len(x) - 1)):
-        raise Unsupported("PReLU takes one slope, or one for each index of the first axis")
+@cache
+def _lacking(op: str, dtypes: tuple[str, ...], dtype: str, vulkan: bool) -> str:
+    """Why no case of this operator and these dtypes can run, if that is so."""
+    if op not in TABLE:
+        return f"ncnn has no {op}"
+    if dtype not in _ELEMENT_TYPES:
+        return f"ncnn's element types are {', '.join(_ELEMENT_TYPES)}"
+    if "int64" in dtypes:
+        return "Embed's indices have 32 bits"
+    if dtype == "float32" or op == "cast":
+        return ""
+    # Every shader is built for the network's storage. A layer for the CPU declares what it has.
+    for kind in TABLE[op].layers:
+        if dtype == "int8" or not (vulkan or getattr(ncnn.create_layer(kind), _STORAGE_FLAGS[dtype])):
+            return f"{kind} has no {dtype} path here"
+    return ""
+
+
+def _check_prelu(case: Case, vulkan: bool) -> None:
+    x, slope = (shape[-_MAT_RANK:] for shape in case.shapes)
+    per_channel = (x[0], *[1] * (len(x) - 1))
+    if prod(case.shapes[1]) > 1 and (slope != per_channel or prod(case.shapes[1]) != x[0]):
+        raise Unsupported("PReLU takes one slope, or one for each index of a Mat's first axis")
     if case.variant.after:
         raise Unsupported("PReLU's slope is a weight, so it cannot change between runs")
 
 
-def _check_slice(case: Case) -> None:
+def _check_slice(case: Case, vulkan: bool) -> None:
     if case.variant.runtime_bounds:
         raise Unsupported("Crop's starts and ends are constants")
-    params, rank = case.params, len(case.shapes[0])
-    positions = positions_of(params)
-    if sum(position.role == "shrink" for position in positions) == rank:
+    positions = positions_of(case.params)
+    if sum(position.role == "shrink" for position in positions) == len(case.shapes[0]):
         raise Unsupported("a Mat has rank 1 to 4")
-    if any(position.role == "range" and position.stride != 1 for position in positions):
+    if any(position.role == "range" and abs(position.stride) != 1 for position in positions):
         raise Unsupported("Crop has no stride")
-    if not all(
-        EXTREMES["min32"] <= number <= EXTREMES["max32"] for cut in _cuts(params, rank) for number in cut
-    ):
+    flipped, cuts = _flips_and_cuts(case)
+    if flipped and ncnn.layer_to_index("Flip") < 0:
+        raise Unsupported("this release of ncnn has no Flip")
+    if flipped and dtype_of(case) == "float16" and not vulkan:
+        raise Unsupported("Flip has no float16 path")
+    if not all(EXTREMES["min32"] <= number <= EXTREMES["max32"] for cut in cuts for number in cut):
         raise Unsupported("Crop's starts and ends have 32 bits")
 
 
-def _cuts(params: Mapping[str, Any], rank: int) -> list[tuple[int, int, int]]:
-    """The start, end and axis of each axis that is cut."""
-    positions = positions_of(params)
-    cuts = []
-    for position, axis in zip(positions, axes_of([each.role for each in positions], rank), strict=True):
-        if axis is not None and position.role == "shrink":
-            cuts.append((position.begin, position.begin + 1 or EXTREMES["max32"], axis))
-        elif axis is not None and not (position.begin_mask and position.end_mask):
-            end = EXTREMES["max32"] if position.end_mask else position.end
-            cuts.append((0 if position.begin_mask else position.begin, end, axis))
-    return cuts
+def _check_split(case: Case, vulkan: bool) -> None:
+    if 0 in case.params["split"]:
+        raise Unsupported("an empty Mat stands for an error")
+
+
+def _check_cast(case: Case, vulkan: bool) -> None:
+    source, target = dtype_of(case), output_dtype(case)
+    if source != target and (source, target) not in _CASTS:
+        raise Unsupported("Cast goes from float32 to a 16-bit float, or from an element type to float32")
+    if vulkan and {source, target} != {"float32"}:
+        raise Unsupported("a Vulkan network converts its inputs and outputs to its one storage type")
+    if case.variant.constants and source != "float32":
+        raise Unsupported("MemoryData gives float32")
+
+
+def _check_gather(case: Case, vulkan: bool) -> None:
+    x, indices = case.shapes
+    if (len(x), len(indices), case.params["axis"] % len(x)) != (2, 1, 0):
+        raise Unsupported("Embed picks rows of a matrix by a vector")
+    spelt = dict(case.literals).get(1, ())
+    if any(each.startswith("-") for each in spelt) if spelt else case.data == "negative":
+        raise Unsupported("Embed clamps a negative index to 0")
+    if case.variant.after:
+        raise Unsupported("Embed's matrix is a weight, so it cannot change between runs")
+
+
+def _flips_and_cuts(case: Case) -> tuple[list[int], list[tuple[int, int, int]]]:
+    """The axes that a slice reverses, and then the start, end and axis of each cut."""
+    [shape], positions = case.shapes, positions_of(case.params)
+    flipped, cuts = [], []
+    for position, axis in zip(positions, axes_of([each.role for each in positions], len(shape)), strict=True):
+        if axis is None:
+            continue
+        begin, end = position.begin, position.end
+        if position.role == "shrink":
+            cuts.append((begin, begin + 1 or _OPEN_END, axis))
+            continue
+        if position.stride < 0:
+            flipped.append(axis)
+            # Element i is then element ~i. Crop takes no backward start, so clamping one is our job.
+            begin, end = ~begin if begin < shape[axis] else 0, ~end
+        if not (position.begin_mask and position.end_mask):
+            cuts.append((0 if position.begin_mask else begin, _OPEN_END if position.end_mask else end, axis))
+    return flipped, cuts
+
+
+def _slices_first_axis(case: Case) -> bool:
+    flipped, cuts = _flips_and_cuts(case)
+    return 0 in (*flipped, *(axis for _, _, axis in cuts)) or _roles(case)[:1] == ["new"]
+
+
+def _roles(case: Case) -> list[str]:
+    """Of a slice's positions, with an ellipsis spelt out."""
+    roles = [position.role for position in positions_of(case.params)]
+    if "ellipsis" in roles:
+        at = roles.index("ellipsis")
+        roles[at : at + 1] = ["range"] * (len(case.shapes[0]) - roles.count("range") - roles.count("shrink"))
+    return roles
+
+
+def _broadcasts_as_numpy(a: Shape, b: Shape) -> bool:
+    """Whether ncnn's binaryop-broadcasting.md gives these shapes the meaning that NumPy does."""
+    low, high = sorted((a[-_MAT_RANK:], b[-_MAT_RANK:]), key=len)
+    # A vector runs along the last axis only if it does not fit the first.
+    is_row = low == high[-1:] != high[:1]
+    return len(low) == len(high) or prod(low) == 1 or is_row
+
+
+def _least_rank(case: Case) -> int:
+    """Inputs get leading 1s up to this rank. Above 1, that is the explicit broadcast that pnnx writes."""
+    runs = [case, *([replace(case, shapes=case.variant.after)] if case.variant.after else [])]
+    steps = (step for run in runs for step, _ in steps_of(run) if "BinaryOp" in TABLE[step.op].layers)
+    if all(_broadcasts_as_numpy(*step.shapes) for step in steps):
+        return 1
+    return min(max(len(shape) for run in runs for shape in run.shapes), _MAT_RANK)
+
+
+def _padded(values: Array, rank: int) -> Array:
+    return values if values.ndim >= rank else values.reshape((1,) * (rank - values.ndim) + values.shape)
+
+
+def _float_bytes(scalar: Array) -> bytes:
+    return scalar.astype(np.float32).tobytes()
 
 
 class _Input(NamedTuple):
@@ -89,29 +212,29 @@ class _Input(NamedTuple):
 _Value = _Input | int  # or a blob
 
 
-class _Layer(NamedTuple):
-    kind: str
-    bottoms: Sequence[int]
-    params: Mapping[int, int | bytes | Sequence[int]]  # bytes are a float's
-
-
 class NcnnModel(Lowered[int]):
-    """Each layer makes one blob, of the layer's own number. `feeds` and `outputs` name blobs by it."""
+    """Of cases that share a mode. `feeds` and `outputs` name blobs by their numbers."""
 
     def __init__(self, jobs: Sequence[Job]) -> None:
         super().__init__()
-        self._layers: list[_Layer] = []
+        self.mode = mode_of(jobs[0][0])
+        self.network = Network()
         self.weights: list[Array] = []
-        self.outputs = [self._lower(case, inputs) for case, inputs in jobs]
+        self.outputs: list[int] = []
+        self.layer_numbers: list[range] = []  # for each case
+        for case, inputs in jobs:
+            first = len(self.network.layers)
+            self.outputs.append(self._lower(case, inputs))
+            self.layer_numbers.append(range(first, len(self.network.layers)))
 
     def _lower(self, case: Case, inputs: Sequence[Array]) -> int:
-        earlier = earlier_inputs(case, inputs)
+        earlier, rank = earlier_inputs(case, inputs), _least_rank(case)
         operands: list[_Value] = [
             _Input(
                 values,
-                _padded(inputs, number),
+                _padded(values, rank),
                 number in case.variant.constants,
-                _padded(earlier, number) if case.variant.after else None,
+                _padded(earlier[number], rank) if case.variant.after else None,
             )
             for number, values in enumerate(inputs)
         ]
@@ -123,109 +246,122 @@ class NcnnModel(Lowered[int]):
         if value.is_constant:
             self.weights.append(value.values)
             extents = zip(_EXTENT_IDS[value.padded.ndim], value.padded.shape, strict=True)
-            return self._layer("MemoryData", [], dict(extents))
-        blob = self._layer("Input", [], {})
+            return self.network.add("MemoryData", [], dict(extents))
+        blob = self.network.add("Input", [], {})
         self.feeds[blob] = value.padded
         if value.earlier is not None:
             self.earlier_feeds[blob] = value.earlier
         return blob
 
+    def _apply(self, kind: str, x: _Value, params: LayerParams) -> int:
+        return self.network.add(kind, [self._blob(x)], params)
+
+    def _axis(self, axis: int) -> int:
+        """A layer does not count the batch axis."""
+        return axis if axis < 0 else axis - self.mode.batch
+
     def _binary(self, case: Case, a: _Value, b: _Value, op: str = "") -> int:
-        code, left = _BINARY_OPS[op or case.op], self._blob(a)
+        code = _BINARY_OPS[op or case.op]
         if isinstance(b, _Input) and b.is_constant and not b.values.ndim:
-            return self._layer("BinaryOp", [left], {0: code, 1: 1, 2: b.values.tobytes()})
-        return self._layer("BinaryOp", [left, self._blob(b)], {0: code})
+            return self._apply("BinaryOp", a, {0: code, 1: 1, 2: _float_bytes(b.values)})
+        return self.network.add("BinaryOp", [self._blob(a), self._blob(b)], {0: code})
 
     def _squared_diff(self, case: Case, a: _Value, b: _Value) -> int:
-        return self._layer("UnaryOp", [self._binary(case, a, b, "sub")], {0: _SQUARE})
+        return self._apply("UnaryOp", self._binary(case, a, b, "sub"), {0: _SQUARE})
 
     def _prelu(self, case: Case, x: _Value, slope: _Input) -> int:
-        blob = self._blob(x)
+        blob = self._apply("PReLU", x, {0: slope.values.size})
         self.weights.append(slope.values)
-        return self._layer("PReLU", [blob], {0: slope.values.size})
-
-    def _slice(self, case: Case, x: _Value) -> int:
-        blob, rank, spelling = self._blob(x), len(case.shapes[0]), case.variant.axes
-        if cuts := _cuts(case.params, rank):
-            starts, ends, axes = zip(*(cuts[::-1] if spelling == "permuted" else cuts), strict=True)
-            spelt = [axis - rank for axis in axes] if spelling == "negative" else axes
-            blob = self._layer("Crop", [blob], {9: starts, 10: ends, 11: spelt})
-        else:
-            blob = self._layer("Noop", [blob], {})
-        roles = [position.role for position in positions_of(case.params)]
-        if "ellipsis" in roles:
-            at = roles.index("ellipsis")
-            roles[at : at + 1] = ["range"] * (rank - roles.count("range") - roles.count("shrink"))
-        for layer, role, absent in (("Squeeze", "shrink", "new"), ("ExpandDims", "new", "shrink")):
-            present = [each for each in roles if each != absent]
-            if role in present:
-                blob = self._layer(layer, [blob], {3: [n for n, each in enumerate(present) if each == role]})
         return blob
 
-    def _layer(
-        self, kind: str, bottoms: Sequence[int], params: Mapping[int, int | bytes | Sequence[int]]
-    ) -> int:
-        self._layers.append(_Layer(kind, bottoms, params))
-        return len(self._layers) - 1
+    def _slice(self, case: Case, x: _Value) -> int:
+        rank, spelling = len(case.shapes[0]), case.variant.axes
+        flipped, cuts = _flips_and_cuts(case)
 
-    @property
-    def has_floats(self) -> bool:
-        return any(isinstance(value, bytes) for layer in self._layers for value in layer.params.values())
+        def spelt(axes: Sequence[int]) -> list[int]:
+            return [self._axis(axis - rank if spelling == "negative" else axis) for axis in axes]
 
-    def binary(self) -> bytes:
-        """The adapter uses this format, since the text one cannot spell every float."""
-        parts = [_words(_MAGIC, len(self._layers), len(self._layers))]
-        for top, (kind, bottoms, params) in enumerate(self._layers):
-            parts.append(_words(ncnn.layer_to_index(kind), len(bottoms), 1, *bottoms, top))
-            for key, value in params.items():
-                if isinstance(value, bytes):
-                    parts.append(_words(key) + value)
-                elif isinstance(value, int):
-                    parts.append(_words(key, value))
-                else:
-                    parts.append(_words(_FIRST_ARRAY_ID - key, len(value), *value))
-            parts.append(_words(_END_OF_PARAMS))
-        return b"".join(parts)
+        if flipped:
+            x = self._apply("Flip", x, {0: spelt(flipped)})
+        if cuts:
+            starts, ends, axes = zip(*(cuts[::-1] if spelling == "permuted" else cuts), strict=True)
+            x = self._apply("Crop", x, {9: starts, 10: ends, 11: spelt(axes)})
+        elif not flipped:
+            x = self._apply("Noop", x, {})
+        roles = _roles(case)
+        for kind, role, absent in (("Squeeze", "shrink", "new"), ("ExpandDims", "new", "shrink")):
+            present = [each for each in roles if each != absent]
+            if role in present:
+                x = self._apply(
+                    kind, x, {3: [self._axis(n) for n, each in enumerate(present) if each == role]}
+                )
+        return self._blob(x)
 
-    def text(self) -> list[str]:
-        lines = [str(_MAGIC), f"{len(self._layers)} {len(self._layers)}"]
-        for top, (kind, bottoms, params) in enumerate(self._layers):
-            words = [
-                kind,
-                f"layer{top}",
-                str(len(bottoms)),
-                "1",
-                *(f"blob{each}" for each in (*bottoms, top)),
-            ]
-            for key, value in params.items():
-                if isinstance(value, bytes):
-                    words.append(f"{key}={np.frombuffer(value, np.float32)[0]!s}")
-                elif isinstance(value, int):
-                    words.append(f"{key}={value}")
-                else:
-                    words.append(f"{_FIRST_ARRAY_ID - key}={','.join(map(str, (len(value), *value)))}")
-            lines.append(" ".join(words))
-        return lines
+    def _transpose(self, case: Case, x: _Value) -> int:
+        perm = tuple(map(self._axis, permutation(len(case.shapes[0]), case.params)[self.mode.batch :]))
+        # Permute numbers the orders as a dictionary would list them.
+        return self._apply("Permute", x, {0: list(permutations(range(len(perm)))).index(perm)})
+
+    def _split(self, case: Case, x: _Value) -> int:
+        sizes, axis = case.params["split"], self._axis(case.params["axis"])
+        first = self.network.add("Slice", [self._blob(x)], {0: sizes, 1: axis}, len(sizes))
+        return first + int(case.params["output"])
+
+    def _reduce_sum(self, case: Case, x: _Value) -> int:
+        axes = [self._axis(axis) for axis in case.params["axes"] or ()]
+        if not axes and case.params["noop_with_empty_axes"]:
+            return self._apply("Noop", x, {})
+        params: LayerParams = {0: _SUM, 1: int(not axes), 4: int(case.params["keepdims"])}
+        # Without 5=1, ncnn takes the axes for those of an old converter, and refuses them.
+        return self._apply("Reduction", x, {**params, 3: axes, 5: 1} if axes else params)
+
+    def _clip(self, case: Case, x: _Value, *bounds: _Input) -> int:
+        ids = [("min", "max").index(name) for name in case.params["inputs"][1:]]
+        return self._apply(
+            "Clip", x, {n: _float_bytes(each.values) for n, each in zip(ids, bounds, strict=True)}
+        )
+
+    def _cast(self, case: Case, x: _Value) -> int:
+        return self._apply(
+            "Cast", x, {0: _ELEMENT_TYPES[dtype_of(case)], 1: _ELEMENT_TYPES[output_dtype(case)]}
+        )
+
+    def _gather(self, case: Case, x: _Input, indices: _Value) -> int:
+        rows, columns = x.values.shape
+        blob = self._apply("Embed", indices, {0: columns, 1: rows, 3: x.values.size})
+        self.weights += [np.zeros(1, np.int32), x.values]  # the 0 says that float32 follows
+        return blob
 
 
 class _Entry(NamedTuple):
     write: Callable[..., int]
-    check: Callable[[Case], None] = lambda case: None
+    layers: tuple[str, ...]  # those that must have a path for the case's dtype
+    check: Callable[[Case, bool], None] = lambda case, vulkan: None
+    changes_first_axis: Callable[[Case], bool] = lambda case: False
 
 
 TABLE = {
-    **dict.fromkeys(_BINARY_OPS, _Entry(NcnnModel._binary)),
-    "squared_diff": _Entry(NcnnModel._squared_diff),
-    "prelu": _Entry(NcnnModel._prelu, _check_prelu),
-    "strided_slice": _Entry(NcnnModel._slice, _check_slice),
+    **dict.fromkeys(_BINARY_OPS, _Entry(NcnnModel._binary, ("BinaryOp",))),
+    "squared_diff": _Entry(NcnnModel._squared_diff, ("BinaryOp", "UnaryOp")),
+    "prelu": _Entry(NcnnModel._prelu, ("PReLU",), _check_prelu),
+    "strided_slice": _Entry(NcnnModel._slice, ("Crop",), _check_slice, _slices_first_axis),
+    "transpose": _Entry(
+        NcnnModel._transpose,
+        ("Permute",),
+        changes_first_axis=lambda case: permutation(len(case.shapes[0]), case.params)[0] != 0,
+    ),
+    "split": _Entry(
+        NcnnModel._split,
+        ("Slice",),
+        _check_split,
+        lambda case: case.params["axis"] % len(case.shapes[0]) == 0,
+    ),
+    "reduce_sum": _Entry(
+        NcnnModel._reduce_sum,
+        ("Reduction",),
+        changes_first_axis=lambda case: 0 in reduced_axes(len(case.shapes[0]), case.params),
+    ),
+    "clip": _Entry(NcnnModel._clip, ("Clip",)),
+    "cast": _Entry(NcnnModel._cast, ("Cast",), _check_cast),
+    "gather": _Entry(NcnnModel._gather, ("Embed",), _check_gather),
 }
-
-
-def _padded(inputs: Sequence[Array], number: int) -> Array:
-    """ncnn aligns unequal ranks on the first axis, so its converters spell out NumPy's leading 1s."""
-    values = inputs[number]
-    return values.reshape((1,) * (max(each.ndim for each in inputs) - values.ndim) + values.shape)
-
-
-def _words(*numbers: int) -> bytes:
-    return struct.pack(f"<{len(numbers)}i", *numbers)
