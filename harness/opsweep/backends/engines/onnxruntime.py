@@ -1,28 +1,44 @@
 """ONNX Runtime, from 1.18, on one execution provider."""
 
+import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
-from opsweep.backend import Answer, Fallback, Result, Unavailable, UnsupportedTypes, choose
+import numpy as np
+
+from opsweep.backend import Answer, Convention, Fallback, Result, Unavailable, UnsupportedTypes, choose
 from opsweep.backends.engines.base import Job
-from opsweep.backends.engines.onnx_backend import OnnxBackend, Run
-from opsweep.backends.engines.onnx_lowering import node_types, onnx_type
+from opsweep.backends.engines.onnx_backend import ONNX_CONVENTIONS, OnnxBackend, Run
+from opsweep.backends.engines.onnx_lowering import OnnxModel, node_types, onnx_type
 from opsweep.backends.engines.runners import onnxruntime as runner
-from opsweep_cases.case import Case
-from opsweep_cases.dtypes import Array
+from opsweep_cases.case import PLAIN, Case
+from opsweep_cases.dtypes import Array, numpy_dtype
 from opsweep_cases.operators import dtype_of, output_dtype
+from opsweep_cases.parse import parse_case
 
 ort = runner.ort
 
 _CPU = "CPUExecutionProvider"
-_CUDA_PROVIDERS = ("CUDAExecutionProvider", "TensorrtExecutionProvider")
+_WEBGPU = "WebGpuExecutionProvider"
+_SHORT_NAMES = {"webgpu": _WEBGPU}
+_DEVICES = {"CUDAExecutionProvider": "cuda", "TensorrtExecutionProvider": "cuda", _WEBGPU: "webgpu"}
 _LEVELS = {"on": "ORT_ENABLE_ALL", "off": "ORT_DISABLE_ALL"}
 _FATAL_ONLY = 4
+# How a session fails that has a node for the CPU, and one that has a node for no provider.
+_LEFT_TO_CPU = "assigned to the default CPU EP"
+_NO_KERNEL = re.compile(r"Could not find an implementation for|Provider type for \w+ node .* is not set")
+
+_WEBGPU_FLUSHING = Convention(
+    "subnormals-flush",
+    "WebGPU Shading Language, Floating Point Evaluation: subnormal inputs and outputs may be flushed to zero",
+    dtypes=("float16", "float32"),
+)
 
 
 def _kernel_types(provider: str, opset: int) -> dict[str, set[str]]:
-    """The table from which docs/OperatorKernels.md is made. Empty for a provider that compiles graphs."""
+    """The table from which docs/OperatorKernels.md is made. Some providers are not in it."""
     types: dict[str, set[str]] = defaultdict(set)
     for kernel in ort.capi._pybind_state.get_all_opkernel_def():
         first, last = kernel.version_range
@@ -43,13 +59,23 @@ class OnnxRuntime(OnnxBackend):
     cases_per_model = 64
 
     def __init__(self, target: str = _CPU, optimize: str = "on") -> None:
-        self._provider = choose("target", target, ort.get_all_providers())
+        choose("target", target, [*dict.fromkeys([*ort.get_all_providers(), _WEBGPU]), *_SHORT_NAMES])
+        self._provider = provider = _SHORT_NAMES.get(target, target)
         self._level = _LEVELS[choose("optimize", optimize, _LEVELS)]
-        if target not in (available := ort.get_available_providers()):
-            raise Unavailable(f"this build of ONNX Runtime has no {target}; it has {', '.join(available)}")
-        self.device = "cuda" if target in _CUDA_PROVIDERS else "cpu"
+        if provider not in (available := ort.get_available_providers()):
+            hint = "; the package onnxruntime-webgpu has it" * (provider == _WEBGPU)
+            raise Unavailable(
+                f"this build of ONNX Runtime has no {provider}, only {', '.join(available)}{hint}"
+            )
+        self.device = _DEVICES.get(provider, "cpu")
         ort.set_default_logger_severity(_FATAL_ONLY)
-        self._kernels = _kernel_types(target, self.opset)
+        self._kernels = _kernel_types(provider, self.opset)
+        self._lacks: dict[tuple[str, ...], bool] = {}
+        if provider == _WEBGPU:
+            self.conventions = (*ONNX_CONVENTIONS, _WEBGPU_FLUSHING)
+            # The provider looks for its adapter when the first model loads.
+            if failure := self._failure_to_load(parse_case("add/float32/1,1")):
+                raise Unavailable(f"{provider} does not start; on Linux it needs a Vulkan driver: {failure}")
 
     def describe(self) -> Mapping[str, str]:
         return {
@@ -67,8 +93,29 @@ class OnnxRuntime(OnnxBackend):
         if "bfloat16" in (dtype, output_dtype(case)) and not takes_bfloat16:
             raise UnsupportedTypes("this release of ONNX Runtime takes no bfloat16 from Python")
         for node_type in node_types(case) if self._kernels else ():
-            if onnx_type(dtype) not in self._kernels[node_type]:
+            if onnx_type(dtype) not in self._kernels[node_type] and self._lacks_kernel(case):
                 raise UnsupportedTypes(f"{self._provider} lists no {node_type} kernel for {dtype}")
+
+    def _lacks_kernel(self, case: Case) -> bool:
+        """The table does not settle it: a node without a kernel may run as its function body."""
+        key = (*node_types(case), *case.dtypes, output_dtype(case))
+        if key not in self._lacks:
+            failure = self._failure_to_load(case)
+            self._lacks[key] = _LEFT_TO_CPU in failure or bool(_NO_KERNEL.search(failure))
+        return self._lacks[key]
+
+    def _failure_to_load(self, case: Case) -> str:
+        """With fed inputs and no optimization, so that only the types decide."""
+        inputs = [
+            np.broadcast_to(np.zeros((), numpy_dtype(dtype)), shape)
+            for shape, dtype in zip(case.shapes, case.dtypes, strict=True)
+        ]
+        model = OnnxModel([(replace(case, variant=PLAIN), inputs)], self.opset)
+        try:
+            runner.Runner(model.proto.SerializeToString(), self._provider, _LEVELS["off"])
+        except Exception as error:
+            return str(error)
+        return ""
 
     def script(self, case: Case, inputs: Sequence[Array]) -> str:
         return self._runner_script(case, inputs, runner, lambda model: (self._provider, self._level))
@@ -79,7 +126,8 @@ class OnnxRuntime(OnnxBackend):
         except LookupError as error:
             raise Fallback(str(error)) from None
         except Exception as error:
-            if "assigned to the default CPU EP" in str(error):
+            # Where the CPU has no kernel either, the session fails before it looks for nodes on the CPU.
+            if _LEFT_TO_CPU in str(error) or (self._provider != _CPU and _NO_KERNEL.search(str(error))):
                 raise Fallback(f"{self._provider} leaves a node of this case to {_CPU}") from None
             raise
 

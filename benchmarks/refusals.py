@@ -1,0 +1,144 @@
+"""Whether an engine's refusals are true: tries a sample of each reason for `unsupported` on the engine itself.
+
+    python benchmarks/refusals.py onnxruntime litert,delegate=off opencv,python=OTHER/bin/python
+
+It exits with 1 if a refusal is false: the engine got a refused case right, in a model that is valid.
+"""
+
+import sys
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from math import prod
+from pathlib import Path
+
+from measuring import argument_parser, print_table
+from unchecked import INVALID_ONNX
+
+from opsweep.driver.blame import run_batch
+from opsweep.driver.running_backends import RunningBackend, RunningBackends
+from opsweep.driver.specs import Spec, parse_specs
+from opsweep.judging.batch import Batch
+from opsweep.sweep.running import turns_of
+from opsweep.sweep.settings import DEFAULT_CASE_TIMEOUT
+from opsweep.verdicts import Outcome
+from opsweep_cases.case import Case
+from opsweep_cases.groups import Selection, plan_groups
+from opsweep_cases.operators import output_shape
+
+UNCHECKED = f"{Path(__file__).with_name('unchecked.py')}:Unchecked"
+SEED = 0
+# The first four columns are for cases that reached the engine.
+COLUMNS = {
+    "Right": ("pass",),
+    "Wrong": ("wrong-value", "wrong-shape", "wrong-dtype", "memory"),
+    "Raised": ("error", "fallback"),
+    "Crashed": ("crash", "timeout"),
+    "Cannot be tried": ("unsupported",),
+}
+
+
+def started(running: RunningBackends, spec: Spec) -> RunningBackend:
+    running.enlist([spec])
+    for _, reason in running.absent:
+        sys.exit(f"{spec.label}: {reason}")
+    return running.backends[spec.label]
+
+
+def outcomes_of(backend: RunningBackend, cases: Sequence[Case]) -> list[Outcome]:
+    batch = Batch(cases, SEED, backend.greeting.in_force(cases[0]))
+    # Calling every failure known spares running it again, and the cut-off after many crashes.
+    return run_batch(
+        backend.worker, batch, batched=True, case_timeout=DEFAULT_CASE_TIMEOUT, is_known=lambda *_: True
+    )
+
+
+def refusals(spec: Spec, selection: Selection) -> Iterator[tuple[str, Case]]:
+    """It sweeps, since an adapter may also refuse a case while it runs."""
+    with closing(RunningBackends(DEFAULT_CASE_TIMEOUT, in_process=False)) as running:
+        backend = started(running, spec)
+        groups = [group for group in plan_groups(selection) if not group.large]
+        for turn in turns_of(groups, running, selection):
+            group, cases = turn.group, turn.group.cases()
+            if not turn.is_declared:
+                yield from ((f"{group.op} is not among its supported_operators", case) for case in cases)
+                continue
+            outcomes = (backend.offers and backend.offers.refusals(group)) or outcomes_of(backend, cases)
+            for case, outcome in zip(cases, outcomes, strict=True):
+                if outcome.verdict == "unsupported":
+                    yield outcome.message, case
+
+
+def sample_of(cases: Sequence[Case], size: int) -> list[Case]:
+    """Takes turns among operators, dtypes and variants: an engine may take a type only as a constant."""
+    alike = defaultdict(list)
+    for case in cases:
+        # An engine can get an empty output right without a kernel.
+        alike[0 in output_shape(case), case.op, case.dtypes, case.variant.constants].append(case)
+    turns = [
+        (is_empty, turn, _scattered(number), case)
+        for number, ((is_empty, *_), own) in enumerate(alike.items())
+        for turn, case in enumerate(own[at] for at in sorted(range(len(own)), key=_scattered))
+    ]
+    return [case for *_, case in sorted(turns, key=lambda turn: turn[:3])[:size]]
+
+
+def _scattered(number: int) -> float:
+    """A key by which the first few of any list are spread over all of it."""
+    return (number + 1) * 0.6180339887498949 % 1
+
+
+def tried(spec: Spec, samples: dict[str, list[Case]]) -> Iterator[tuple[str, list[tuple[Case, Outcome]]]]:
+    with closing(RunningBackends(DEFAULT_CASE_TIMEOUT, in_process=False)) as running:
+        backend = started(running, Spec(UNCHECKED, {"engine": spec.location, **spec.options}))
+        for reason, cases in samples.items():
+            yield reason, [(case, *outcomes_of(backend, [case])) for case in cases]
+
+
+def report(spec: Spec, selection: Selection, size: int, *, lists_cases: bool) -> bool:
+    """Prints the table, and gives whether every refusal held."""
+    refused = defaultdict(list)
+    for reason, case in refusals(spec, selection):
+        refused[reason].append(case)
+    trials = dict(tried(spec, {reason: sample_of(refused[reason], size) for reason in sorted(refused)}))
+    rows, totals = [], Counter()
+    for reason, own in trials.items():
+        counts = {"Cases": len(refused[reason]), "Sampled": len(own)}
+        counts |= {
+            name: sum(each.verdict in verdicts for _, each in own) for name, verdicts in COLUMNS.items()
+        }
+        totals.update(counts)
+        rows.append([reason, *(f"{count:,}" for count in counts.values())])
+    rows += [[f"All {len(trials)} reasons", *(f"{count:,}" for count in totals.values())]] * bool(trials)
+    print(f"{spec.label}, {selection.depth} depth\n")
+    print_table(["Reason", "Cases", "Sampled", *COLUMNS], rows)
+
+    all_hold = True
+    for reason, own in trials.items():
+        right = [case for case, outcome in own if outcome.verdict == "pass" and prod(output_shape(case))]
+        if right and not INVALID_ONNX.search(reason):
+            print(f"FALSE: {reason}: the engine gets {right[0].id} right")
+            all_hold = False
+        for case, outcome in own if lists_cases else ():
+            print(f"    {case.id}: {outcome.verdict} {' '.join(outcome.message.split())[:200]}")
+    return all_hold
+
+
+def main() -> int:
+    parser = argument_parser(__doc__)
+    parser.add_argument("backends", nargs="+", help="as for --backend")
+    parser.add_argument("--depth", default="quick", choices=("quick", "standard"))
+    parser.add_argument("--op", action="append", default=[], help="only this operator; may be repeated")
+    parser.add_argument("--sample", type=int, default=12, help="the most cases to try for each reason")
+    parser.add_argument("--list", action="store_true", help="also print what became of each of them")
+    options = parser.parse_args()
+    selection = Selection(options.depth, tuple(options.op))
+    held = [
+        report(spec, selection, options.sample, lists_cases=options.list)
+        for spec in parse_specs(options.backends)
+    ]
+    return int(not all(held))
+
+
+if __name__ == "__main__":
+    sys.exit(main())
