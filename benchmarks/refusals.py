@@ -1,4 +1,4 @@
-"""Whether an engine's refusals are true: tries a sample of each reason for `unsupported` on the engine itself.
+"""Whether an adapter's refusals are true: tries a sample of each on the engine itself.
 
     python benchmarks/refusals.py onnxruntime litert,delegate=off opencv,python=OTHER/bin/python
 
@@ -6,24 +6,27 @@ It exits with 1 if a refusal is false: the engine got a refused case right, in a
 """
 
 import sys
+from argparse import Namespace
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import closing
+from dataclasses import replace
 from math import prod
 from pathlib import Path
 
 from measuring import argument_parser, print_table
-from unchecked import INVALID_ONNX
+from unchecked import INVALID_MODEL
 
 from opsweep.driver.blame import run_batch
+from opsweep.driver.offers import Offers
 from opsweep.driver.running_backends import RunningBackend, RunningBackends
 from opsweep.driver.specs import Spec, parse_specs
 from opsweep.judging.batch import Batch
 from opsweep.sweep.running import turns_of
 from opsweep.sweep.settings import DEFAULT_CASE_TIMEOUT
-from opsweep.verdicts import Outcome
+from opsweep.verdicts import PASS, Outcome
 from opsweep_cases.case import Case
-from opsweep_cases.groups import Selection, plan_groups
+from opsweep_cases.groups import Group, Selection, plan_groups
 from opsweep_cases.operators import output_shape
 
 UNCHECKED = f"{Path(__file__).with_name('unchecked.py')}:Unchecked"
@@ -53,20 +56,32 @@ def outcomes_of(backend: RunningBackend, cases: Sequence[Case]) -> list[Outcome]
     )
 
 
-def refusals(spec: Spec, selection: Selection) -> Iterator[tuple[str, Case]]:
-    """It sweeps, since an adapter may also refuse a case while it runs."""
+def checked(backend: RunningBackend, group: Group) -> list[Outcome]:
+    """Asks the adapter about each case, and runs none."""
+    if refusals := Offers(backend.worker).refusals(group):
+        return refusals
+    alone = (replace(group, configurations=[each]) for each in group.configurations)
+    return [(Offers(backend.worker).refusals(each) or [PASS])[0] for each in alone]
+
+
+def refused_cases(spec: Spec, selection: Selection, *, sweeps: bool) -> dict[str, list[Case]]:
+    """By reason."""
+    refused = defaultdict(list)
     with closing(RunningBackends(DEFAULT_CASE_TIMEOUT, in_process=False)) as running:
         backend = started(running, spec)
+        if not backend.offers:
+            sys.exit(f"{spec.label} has no checks to go round: it is no ModelBackend")
         groups = [group for group in plan_groups(selection) if not group.large]
         for turn in turns_of(groups, running, selection):
             group, cases = turn.group, turn.group.cases()
             if not turn.is_declared:
-                yield from ((f"{group.op} is not among its supported_operators", case) for case in cases)
+                refused[f"{group.op} is not among its supported_operators"] += cases
                 continue
-            outcomes = (backend.offers and backend.offers.refusals(group)) or outcomes_of(backend, cases)
+            outcomes = outcomes_of(backend, cases) if sweeps else checked(backend, group)
             for case, outcome in zip(cases, outcomes, strict=True):
                 if outcome.verdict == "unsupported":
-                    yield outcome.message, case
+                    refused[outcome.message].append(case)
+    return refused
 
 
 def sample_of(cases: Sequence[Case], size: int) -> list[Case]:
@@ -95,11 +110,10 @@ def tried(spec: Spec, samples: dict[str, list[Case]]) -> Iterator[tuple[str, lis
             yield reason, [(case, *outcomes_of(backend, [case])) for case in cases]
 
 
-def report(spec: Spec, selection: Selection, size: int, *, lists_cases: bool) -> bool:
+def report(spec: Spec, options: Namespace) -> bool:
     """Prints the table, and gives whether every refusal held."""
-    refused = defaultdict(list)
-    for reason, case in refusals(spec, selection):
-        refused[reason].append(case)
+    selection, size = Selection(options.depth, tuple(options.op)), options.sample
+    refused = refused_cases(spec, selection, sweeps=options.sweep)
     trials = dict(tried(spec, {reason: sample_of(refused[reason], size) for reason in sorted(refused)}))
     rows, totals = [], Counter()
     for reason, own in trials.items():
@@ -116,10 +130,10 @@ def report(spec: Spec, selection: Selection, size: int, *, lists_cases: bool) ->
     all_hold = True
     for reason, own in trials.items():
         right = [case for case, outcome in own if outcome.verdict == "pass" and prod(output_shape(case))]
-        if right and not INVALID_ONNX.search(reason):
+        if right and not INVALID_MODEL.search(reason):
             print(f"FALSE: {reason}: the engine gets {right[0].id} right")
             all_hold = False
-        for case, outcome in own if lists_cases else ():
+        for case, outcome in own if options.list else ():
             print(f"    {case.id}: {outcome.verdict} {' '.join(outcome.message.split())[:200]}")
     return all_hold
 
@@ -131,12 +145,11 @@ def main() -> int:
     parser.add_argument("--op", action="append", default=[], help="only this operator; may be repeated")
     parser.add_argument("--sample", type=int, default=12, help="the most cases to try for each reason")
     parser.add_argument("--list", action="store_true", help="also print what became of each of them")
+    parser.add_argument(
+        "--sweep", action="store_true", help="run every case, to list also what is refused only as it runs"
+    )
     options = parser.parse_args()
-    selection = Selection(options.depth, tuple(options.op))
-    held = [
-        report(spec, selection, options.sample, lists_cases=options.list)
-        for spec in parse_specs(options.backends)
-    ]
+    held = [report(spec, options) for spec in parse_specs(options.backends)]
     return int(not all(held))
 
 

@@ -9,8 +9,8 @@ from opsweep.backends.engines.base import ModelBackend
 from opsweep.backends.engines.onnx_backend import OPSET
 from opsweep.worker.loading import _find_class
 
-# Such a model can be written, but ONNX forbids it, and so gives it no right answer.
-INVALID_ONNX = re.compile(rf"of ONNX opset {OPSET} does not (take|give) ")
+# Such a model can be written, but its specification forbids it, and so gives it no right answer.
+INVALID_MODEL = re.compile(rf"of ONNX opset {OPSET} does not (take|give) |is specified only for")
 
 
 class Unchecked(ModelBackend):
@@ -23,16 +23,17 @@ class Unchecked(ModelBackend):
 
 class _WithoutChecks:
     def check(self, case):
-        if self._writes_onnx:
+        if self._own_opset:
             # A low opset is our own choice. The lowering would drop what even the highest cannot say.
-            own = type(self).opset
-            self.opset = next((each for each in (own, OPSET) if _can_be_written(case, each)), None)
+            self.opset = next(
+                (each for each in (self._own_opset, OPSET) if _can_be_written(case, each)), None
+            )
             if self.opset is None:
                 raise Unsupported("ONNX cannot say it")
 
     def _started(self, location, options):
         description = super()._started(location, options)
-        self._writes_onnx = "opset" in description
+        self._own_opset = int(description.get("opset", 0))  # 0 if its format is not ONNX
         return description
 
     def run_model(self, jobs):
@@ -51,5 +52,5 @@ def _can_be_written(case, opset):
     try:
         check_onnx(case, opset)
     except Unsupported as refusal:
-        return bool(INVALID_ONNX.search(str(refusal)))
+        return bool(INVALID_MODEL.search(str(refusal)))
     return True

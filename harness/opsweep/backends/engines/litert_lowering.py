@@ -69,9 +69,13 @@ def check_litert(case: Case, *, delegates: bool) -> None:
                 )
         elif dtype not in builtin.dtypes:
             raise UnsupportedTypes(f"LiteRT has no {step.op} of {dtype}")
-    numbers = [number for params in slices_of(case) for key in _BOUNDS for number in params[key]]
-    if numbers and not EXTREMES["min32"] <= min(numbers) <= max(numbers) <= EXTREMES["max32"]:
+    if not _fits_32_bits(case):
         raise Unsupported("STRIDED_SLICE takes 32-bit bounds and strides")
+
+
+def _fits_32_bits(case: Case) -> bool:
+    numbers = (number for params in slices_of(case) for key in _BOUNDS for number in params[key])
+    return all(EXTREMES["min32"] <= number <= EXTREMES["max32"] for number in numbers)
 
 
 def may_spoil_a_model(case: Case) -> bool:
@@ -132,11 +136,13 @@ class LiteRTModel(TfliteModel):
         return results
 
     def _slice(self, case: Case) -> tuple[list[int], Mapping[str, int]]:
-        bounds = [np.array(case.params[key], np.int32) for key in _BOUNDS]
+        # The format can say 64-bit bounds, though the kernel refuses them.
+        element = Element("int32" if _fits_32_bits(case) else "int64")
+        bounds = [np.array(case.params[key], element.dtype) for key in _BOUNDS]
         numbers = [
-            self.fed(each, Element("int32"), each.shape)
+            self.fed(each, element, each.shape)
             if case.variant.runtime_bounds
-            else self.constant(each, Element("int32"))
+            else self.constant(each, element)
             for each in bounds
         ]
         return numbers, {

@@ -3,18 +3,16 @@
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Any
-
-import numpy as np
 
 from opsweep.backend import Answer, Convention, Fallback, Result, Unavailable, UnsupportedTypes, choose
 from opsweep.backends.engines.base import Job
 from opsweep.backends.engines.onnx_backend import ONNX_CONVENTIONS, OnnxBackend, Run
-from opsweep.backends.engines.onnx_lowering import OnnxModel, node_types, onnx_type
+from opsweep.backends.engines.onnx_lowering import node_types, onnx_type
+from opsweep.backends.engines.onnx_probe import model_without_data
 from opsweep.backends.engines.runners import onnxruntime as runner
-from opsweep_cases.case import PLAIN, Case
-from opsweep_cases.dtypes import Array, numpy_dtype
+from opsweep_cases.case import Case
+from opsweep_cases.dtypes import Array
 from opsweep_cases.operators import dtype_of, output_dtype
 from opsweep_cases.parse import parse_case
 
@@ -105,12 +103,8 @@ class OnnxRuntime(OnnxBackend):
         return self._lacks[key]
 
     def _failure_to_load(self, case: Case) -> str:
-        """With fed inputs and no optimization, so that only the types decide."""
-        inputs = [
-            np.broadcast_to(np.zeros((), numpy_dtype(dtype)), shape)
-            for shape, dtype in zip(case.shapes, case.dtypes, strict=True)
-        ]
-        model = OnnxModel([(replace(case, variant=PLAIN), inputs)], self.opset)
+        """Without optimization, so that only the types decide."""
+        model = model_without_data(case, self.opset)
         try:
             runner.Runner(model.proto.SerializeToString(), self._provider, _LEVELS["off"])
         except Exception as error:

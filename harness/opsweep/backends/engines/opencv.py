@@ -6,6 +6,7 @@ import re
 import traceback
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import groupby
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,7 +24,7 @@ from opsweep.backend import (
 )
 from opsweep.backends.cache import cache_folder
 from opsweep.backends.engines.base import Job
-from opsweep.backends.engines.onnx_backend import ONNX_CONVENTIONS, OnnxBackend, Run
+from opsweep.backends.engines.onnx_backend import ONNX_CONVENTIONS, OPSET, OnnxBackend, Run
 from opsweep_cases.case import Case
 from opsweep_cases.dtypes import Array, numpy_dtype
 from opsweep_cases.operators import output_dtype, output_shape
@@ -31,6 +32,7 @@ from opsweep_cases.operators import output_dtype, output_shape
 # Read when the library loads. It would log each exception that it also raises.
 os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")
 
+from opsweep.backends.engines.opencv_4 import OPSET_4X, check_4x, opset_4x
 from opsweep.backends.engines.runners import opencv as runner
 
 cv2, _IS_4X = runner.cv2, runner.IS_4X
@@ -82,8 +84,7 @@ def _device_name(target: str) -> str:
 
 class OpenCV(OnnxBackend):
     features = (*OnnxBackend.features, "layouts")
-    # 4.6 reads Squeeze's axes only from an attribute.
-    opset = 12 if _IS_4X else OnnxBackend.opset
+    opset = OPSET_4X if _IS_4X else OPSET
     conventions: Sequence[Convention] = (
         *ONNX_CONVENTIONS,
         Convention(
@@ -112,16 +113,21 @@ class OpenCV(OnnxBackend):
         return description
 
     def check(self, case: Case) -> None:
-        dtypes = {*case.dtypes, output_dtype(case)}
-        if _IS_4X and dtypes != {"float32"}:
-            raise UnsupportedTypes("the tensors of OpenCV 4's dnn are float32")
+        if _IS_4X:
+            check_4x(case)
+            return
         super().check(case)
-        if "bfloat16" in dtypes and not hasattr(cv2, "setUseExactNumpyDtypes"):
+        if "bfloat16" in (*case.dtypes, output_dtype(case)) and not hasattr(cv2, "setUseExactNumpyDtypes"):
             raise UnsupportedTypes("this release of OpenCV takes no bfloat16 from Python")
-        if _IS_4X and case.variant.runtime_bounds:
-            raise Unsupported("OpenCV 4's dnn has no integer tensor to feed a bound in")
+
+    def run_batch(self, cases: Sequence[Case], inputs: Sequence[Sequence[Array]]) -> Iterator[Result]:
+        # A model has one opset.
+        for opset, jobs in groupby(zip(cases, inputs, strict=True), lambda job: _opset_for(job[0])):
+            self.opset = opset
+            yield from super().run_batch(*zip(*jobs, strict=True))
 
     def script(self, case: Case, inputs: Sequence[Array]) -> str:
+        self.opset = _opset_for(case)
         device = os.environ.get(_DEVICE_VARIABLE) if self.device == "opencl" else None
         head = f"import os\n\nos.environ.setdefault({_DEVICE_VARIABLE!r}, {device!r})\n\n" if device else ""
         return head + self._runner_script(case, inputs, runner, self._arguments)
@@ -179,6 +185,10 @@ class OpenCV(OnnxBackend):
         if self.device != "cpu" and not layers:
             return Fallback("the importer folded this case on the CPU")
         return "" if self.device == "opencl" else self._target.label
+
+
+def _opset_for(case: Case) -> int:
+    return opset_4x(case) if _IS_4X else OPSET
 
 
 def _read(case: Case, output: Array | None, ran_on: str) -> Result:

@@ -8,7 +8,7 @@ from opsweep.backend import Answer, Convention, Fallback, Result, Unavailable, U
 from opsweep.backends.engines.base import Job, Lowered, declaration
 from opsweep.backends.engines.expressions import function_of
 from opsweep.backends.engines.onnx_backend import OnnxBackend, Run
-from opsweep.backends.engines.openvino_lowering import TABLE, lower, may_spoil_a_model
+from opsweep.backends.engines.openvino_lowering import TABLE, check_native, lower, may_spoil_a_model
 from opsweep.backends.engines.runners import openvino as runner
 from opsweep.backends.engines.runners import openvino_native
 from opsweep.backends.engines.runners.reruns import resized
@@ -81,7 +81,7 @@ class OpenVINO(OnnxBackend):
         if "float16" in (*case.dtypes, output_dtype(case)) and not self._takes_float16:
             raise UnsupportedTypes("FP16 is not among the device's OPTIMIZATION_CAPABILITIES")
         if self._is_native:
-            lower(case)
+            check_native(case)
         else:
             super().check(case)
 

@@ -1,19 +1,13 @@
 """The table of OpenVINO's own operators."""
 
-from opsweep.backend import Unsupported
+from opsweep.backend import UnsupportedTypes
 from opsweep.backends.engines.expressions import Table, expression
 from opsweep_cases.case import Case
 from opsweep_cases.dtypes import FLOATS
-from opsweep_cases.operators import dtype_of
+from opsweep_cases.operators import dtype_of, steps_of
 from opsweep_cases.operators.chain import slices_of
 from opsweep_cases.operators.reduce import reduced_axes
 from opsweep_cases.slices import MASKS, positions_of
-
-
-def _prelu(case: Case) -> str:
-    if dtype_of(case) not in FLOATS or not case.shapes[1]:
-        raise Unsupported("PReLU-1 is specified for floats, with a slope of rank 1 or more")
-    return "ops.prelu({0}, {1})"
 
 
 def _slice(case: Case) -> str:
@@ -39,7 +33,7 @@ TABLE: Table = {
     "max": "ops.maximum({0}, {1})",
     "squared_diff": "ops.squared_difference({0}, {1})",
     "where": "ops.select({0}, {1}, {2})",
-    "prelu": _prelu,
+    "prelu": "ops.prelu({0}, {1})",
     "strided_slice": _slice,
     # An empty order reverses the axes.
     "transpose": lambda case: f"ops.transpose({{0}}, net.constant({case.params['perm'] or ()}))",
@@ -47,6 +41,13 @@ TABLE: Table = {
     "cast": "ops.convert({0}, type_of('{to}'))",
     "gather": "ops.gather({0}, {1}, net.constant({axis}))",
 }
+
+
+def check_native(case: Case) -> None:
+    for step, _ in steps_of(case):
+        if step.op == "prelu" and dtype_of(step) not in FLOATS:
+            raise UnsupportedTypes("PReLU-1 is specified only for floats")
+    lower(case)
 
 
 def lower(case: Case) -> str:
