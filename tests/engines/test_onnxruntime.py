@@ -1,3 +1,4 @@
+import os
 from importlib.metadata import version
 
 import pytest
@@ -6,7 +7,12 @@ from support import ROOT, need
 
 KNOWN = f"--known-failures={ROOT / 'known-failures/onnxruntime.toml'}"
 OLD_PYTHON = ROOT / ".venv-old/bin/python"
+WEBGPU_PYTHON = ROOT / ".venv-webgpu/bin/python"
 ADD = "--case=add/float32/2x3,3"
+
+needs_webgpu = pytest.mark.skipif(
+    not WEBGPU_PYTHON.exists(), reason=f"{WEBGPU_PYTHON} is missing; see docs/engines/onnxruntime.md"
+)
 
 
 @pytest.fixture(autouse=True)
@@ -49,6 +55,7 @@ def test_a_provider_that_leaves_nodes_to_the_cpu_is_a_fallback(sweep):
     ("option", "hint"),
     [
         ("target=CUDAExecutionProvider", "has no CUDAExecutionProvider"),
+        ("target=webgpu", "the package onnxruntime-webgpu has it"),
         ("target=CPUExecutionProvidr", "CPUExecutionProvider"),
         ("optimize=of", "off"),
     ],
@@ -62,6 +69,18 @@ def test_a_missing_or_misspelt_option_stops_the_run(sweep, option, hint):
 def test_a_type_without_a_kernel_is_unsupported(sweep):
     run = sweep("--backend=onnxruntime", "--case=max/int16/3,3", "--case=max/int32/3,3")
     assert run.counts() == {"pass": 1, "unsupported": 1}
+
+
+def test_a_type_without_a_kernel_runs_where_the_function_body_has_kernels(sweep):
+    running = ["prelu/float64/2x3,3", "prelu/int32/2x3,3", "prelu/int64/2x3,3", "clip/int16/5/inputs=x"]
+    lacking = ["prelu/bfloat16/2x3,3", "clip/int16/5,scalar,scalar"]
+    run = sweep("--backend=onnxruntime", *(f"--case={case}" for case in (*running, *lacking)))
+    assert run.counts() == {"pass": len(running), "unsupported": len(lacking)}
+
+
+def test_a_node_that_the_cpu_lacks_too_is_declined_like_any_other(sweep):
+    run = sweep("--backend=onnxruntime,target=AzureExecutionProvider", "--case=max/int16/3,3")
+    assert run.counts() == {"fallback": 1}
 
 
 def test_generated_cases_find_the_backward_slice_to_the_largest_end(sweep):
@@ -86,3 +105,30 @@ def test_an_old_release_runs_beside_the_current_one(sweep):
     assert versions == {"onnxruntime": version("onnxruntime"), old: "1.18.1"}
     # PRelu of an infinity was mended in 1.27.
     assert {failure["backend"] for failure in run.failures} == {old}
+
+
+@pytest.mark.gpu
+@needs_webgpu
+def test_webgpu_proves_its_target_and_shows_its_faults(sweep):
+    faults = {"strided_slice/float32/3/1:0:-1": "wrong-value", "pow/float32/4,1x1": "error"}
+    declined = ["add/float64/3,3", "add/bfloat16/3,3"]
+    run = sweep(
+        f"--backend=onnxruntime,target=webgpu,python={WEBGPU_PYTHON}",
+        "--declined=unsupported",
+        ADD,
+        f"{ADD}/constants=0,1",
+        *(f"--case={case}" for case in (*faults, *declined)),
+    )
+    assert run.verdicts == faults, run.output
+    [backend] = run.results["backends"].values()
+    assert backend["counts"]["unsupported"] == len(declined)
+    assert backend["ran_on"] == {"WebGpuExecutionProvider": 3}
+
+
+@pytest.mark.gpu
+@needs_webgpu
+def test_webgpu_without_a_driver_stops_the_run(sweep, tmp_path):
+    environment = os.environ | {"VK_ICD_FILENAMES": str(tmp_path / "none.json")}
+    run = sweep(f"--backend=onnxruntime,target=webgpu,python={WEBGPU_PYTHON}", ADD, env=environment)
+    assert run.status != 0
+    assert "needs a Vulkan driver" in run.output

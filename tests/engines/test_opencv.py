@@ -8,6 +8,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from opsweep import Unsupported
 from opsweep_cases.parse import parse_case
 from support import ROOT, need
 
@@ -75,6 +76,39 @@ def test_generated_cases_find_pow_by_a_lone_exponent_of_higher_rank(sweep):
     run = sweep("--backend=opencv", "--family=broadcast", "--op=pow", "--dtype=float32", KNOWN)
     assert run.status == 0, run.output
     assert run.verdicts["pow/float32/3,1x1"] == "wrong-value"
+
+
+@pytest.mark.parametrize(
+    ("case", "opset"),
+    [
+        ("strided_slice/float32/5x4/1:2:1+shrink", 12),
+        ("greater/float32/3,3", 12),
+        ("gather/float32,int64/5,2/constants=1", 12),
+        ("add/int8/3,3", 18),
+        ("reduce_sum/float32/2x3/noop_with_empty_axes=1", 18),
+        ("strided_slice/float32/5/0:0:1+ellipsis/bounds=runtime", 12),
+    ],
+)
+def test_opencv_4_is_given_what_it_imports_in_the_older_opset_that_says_it(case, opset):
+    from opsweep.backends.engines.opencv_4 import check_4x, opset_4x
+
+    check_4x(parse_case(case))
+    assert opset_4x(parse_case(case)) == opset
+
+
+@pytest.mark.parametrize(
+    ("case", "reason"),
+    [
+        ("bitwise_or/int32/3,3", "no layer for BitwiseOr"),
+        ("add/int16/3,3/constants=1", "no constant of int16"),
+        ("strided_slice/float32/5/1:3:1/bounds=runtime", "bounds only as constants"),
+    ],
+)
+def test_opencv_4_is_spared_what_it_cannot_import(case, reason):
+    from opsweep.backends.engines.opencv_4 import check_4x
+
+    with pytest.raises(Unsupported, match=reason):
+        check_4x(parse_case(case))
 
 
 def test_a_classic_dump_gives_each_case_its_layers_and_their_targets():

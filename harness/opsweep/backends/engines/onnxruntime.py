@@ -28,10 +28,20 @@ _FATAL_ONLY = 4
 _LEFT_TO_CPU = "assigned to the default CPU EP"
 _NO_KERNEL = re.compile(r"Could not find an implementation for|Provider type for \w+ node .* is not set")
 
-_WEBGPU_FLUSHING = Convention(
-    "subnormals-flush",
-    "WebGPU Shading Language, Floating Point Evaluation: subnormal inputs and outputs may be flushed to zero",
-    dtypes=("float16", "float32"),
+_WGSL = "WebGPU Shading Language, Floating Point Evaluation"
+_WEBGPU_CONVENTIONS = (
+    *ONNX_CONVENTIONS,
+    Convention(
+        "subnormals-flush",
+        f"{_WGSL}: subnormal inputs and outputs may be flushed to zero",
+        dtypes=("float16", "float32"),
+    ),
+    # The language allows it everywhere, but only Pow needs it, so the others stay judged.
+    Convention(
+        "finite-math-only",
+        f"{_WGSL}: a shader may assume that there is no overflow, infinity or NaN",
+        ops=("pow",),
+    ),
 )
 
 
@@ -70,7 +80,7 @@ class OnnxRuntime(OnnxBackend):
         self._kernels = _kernel_types(provider, self.opset)
         self._lacks: dict[tuple[str, ...], bool] = {}
         if provider == _WEBGPU:
-            self.conventions = (*ONNX_CONVENTIONS, _WEBGPU_FLUSHING)
+            self.conventions = _WEBGPU_CONVENTIONS
             # The provider looks for its adapter when the first model loads.
             if failure := self._failure_to_load(parse_case("add/float32/1,1")):
                 raise Unavailable(f"{provider} does not start; on Linux it needs a Vulkan driver: {failure}")

@@ -1,6 +1,6 @@
 """The table of OpenVINO's own operators."""
 
-from opsweep.backend import UnsupportedTypes
+from opsweep.backend import Unsupported, UnsupportedTypes
 from opsweep.backends.engines.expressions import Table, expression
 from opsweep_cases.case import Case
 from opsweep_cases.dtypes import FLOATS
@@ -44,9 +44,12 @@ TABLE: Table = {
 
 
 def check_native(case: Case) -> None:
+    """Raises Unsupported for what the table lacks, and for what the specification gives no answer to."""
     for step, _ in steps_of(case):
         if step.op == "prelu" and dtype_of(step) not in FLOATS:
             raise UnsupportedTypes("PReLU-1 is specified only for floats")
+        if step.op == "prelu" and not step.shapes[1]:
+            raise Unsupported("PReLU-1 is specified only for a slope of rank 1 or more")
     lower(case)
 
 
