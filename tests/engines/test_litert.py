@@ -49,6 +49,11 @@ def test_variants_masks_and_quantised_types_pass(sweep):
         "sub/int16/2x3,3",
         "mul/int8/2x3,3",
         "greater/uint8/2x3,3",
+        "transpose/int8/2x3x4/perm=2,0,1",
+        "gather/float32,int64/3x4,2/axis=-1",
+        "reduce_sum/int16/2x3x4/axes=0,-1/keepdims=0",
+        "reduce_sum/float32/2x3x4/axes=1/params=fed",
+        "cast/float32/5/to=int8",
     )
     run = sweep("--backend=litert", *cases(*ids))
     assert run.counts() == {"pass": len(ids)}, run.output
@@ -56,6 +61,7 @@ def test_variants_masks_and_quantised_types_pass(sweep):
 
 def test_what_litert_lacks_is_unsupported(sweep):
     lacking = ("bitwise_and/int32/3,3", "add/float64/3,3", "strided_slice/float32/5/0:max64:1")
+    lacking += ("cast/int8/3/to=uint64", "gather/float32,int64/3,2/data=negative")
     run = sweep("--backend=litert", *cases("add/float32/3,3", *lacking))
     assert run.counts() == {"pass": 1, "unsupported": len(lacking)}
 

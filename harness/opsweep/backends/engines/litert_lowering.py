@@ -1,6 +1,6 @@
 """LiteRT's table, and one model of many cases."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -10,10 +10,19 @@ from opsweep.backend import Unsupported, UnsupportedTypes
 from opsweep.backends.engines.base import Job, earlier_inputs
 from opsweep.backends.engines.tflite_model import Element, TfliteModel
 from opsweep_cases.case import Case, Shape
-from opsweep_cases.dtypes import FIRST_DTYPES, Array
+from opsweep_cases.dtypes import DTYPES, FIRST_DTYPES, Array
 from opsweep_cases.operators import dtype_of, output_dtype, output_shape, run_steps, steps_of
 from opsweep_cases.operators.chain import slices_of
+from opsweep_cases.operators.movement import permutation
+from opsweep_cases.operators.reduce import reduced_axes
 from opsweep_cases.slices import EXTREMES, MASKS
+
+
+class Arguments(NamedTuple):
+    """What a case's parameters come to."""
+
+    tensors: Sequence[Array] = ()  # further inputs
+    fields: Mapping[str, int] = {}  # of the options
 
 
 class Builtin(NamedTuple):
@@ -22,6 +31,30 @@ class Builtin(NamedTuple):
     options: str = ""
     fields: Mapping[str, int] = {}
     has_float16_in_xnnpack: bool = False
+    arguments: Callable[[Case], Arguments] = lambda case: Arguments()
+
+
+def _slice(case: Case) -> Arguments:
+    # The format can say 64-bit bounds, though the kernel refuses them.
+    dtype = np.int32 if _fits_32_bits(case) else np.int64
+    masks = {
+        key.title().replace("_", ""): sum(bit << at for at, bit in enumerate(case.params[key]))
+        for key in MASKS.values()
+    }
+    return Arguments([np.array(case.params[key], dtype) for key in _BOUNDS], masks)
+
+
+def _transpose(case: Case) -> Arguments:
+    return Arguments([np.array(permutation(len(case.shapes[0]), case.params), np.int32)])
+
+
+def _sum(case: Case) -> Arguments:
+    axes = case.params["axes"] or reduced_axes(len(case.shapes[0]), case.params)
+    return Arguments([np.array(axes, np.int32)], {"KeepDims": case.params["keepdims"]})
+
+
+def _gather(case: Case) -> Arguments:
+    return Arguments(fields={"Axis": case.params["axis"]})
 
 
 _ARITHMETIC = ("int8", "uint8", "int16", "int32", "int64", "float32")
@@ -46,12 +79,16 @@ TABLE = {
     "prelu": Builtin("PRELU", ("int8", "uint8", "float32")),  # the kernel for int16 takes a slope of int8
     "quantized_prelu": Builtin("PRELU", ("uint8",)),
     "where": Builtin("SELECT_V2", FIRST_DTYPES),
-    "strided_slice": Builtin("STRIDED_SLICE", FIRST_DTYPES, "StridedSliceOptions"),
+    "strided_slice": Builtin("STRIDED_SLICE", FIRST_DTYPES, "StridedSliceOptions", arguments=_slice),
+    "transpose": Builtin("TRANSPOSE", DTYPES, arguments=_transpose),
+    "gather": Builtin("GATHER", (*_ORDERED, "bool"), "GatherOptions", arguments=_gather),
+    "reduce_sum": Builtin("SUM", _ARITHMETIC, "ReducerOptions", has_float16_in_xnnpack=True, arguments=_sum),
+    "cast": Builtin("CAST", (*FIRST_DTYPES, "uint32")),
 }
 # The operators whose kernels take these integer types only as quantised numbers.
 QUANTIZED = {
-    **dict.fromkeys(("int8", "uint8"), frozenset(TABLE) - {"bitwise_xor"} | {"chain"}),
-    "int16": frozenset(("sub", "chain")),
+    **dict.fromkeys(("int8", "uint8"), frozenset(TABLE) - {"bitwise_xor", "cast"} | {"chain"}),
+    "int16": frozenset(("sub", "reduce_sum", "chain")),
 }
 _BOUNDS = ("begin", "end", "strides")
 _XNNPACK_MAX_RANK = 6
@@ -67,8 +104,14 @@ def check_litert(case: Case, *, delegates: bool) -> None:
                 raise Unsupported(
                     f"only XNNPACK has {step.op} of float16, for tensors of rank 6 at most that are not empty"
                 )
+            if step.op == "reduce_sum" and (case.variant.fed_params or not _sum(step).tensors[0].size):
+                raise Unsupported("only XNNPACK has reduce_sum of float16, over one constant axis or more")
         elif dtype not in builtin.dtypes:
             raise UnsupportedTypes(f"LiteRT has no {step.op} of {dtype}")
+        elif step.op == "cast" and output_dtype(step) not in builtin.dtypes:
+            raise UnsupportedTypes(f"LiteRT has no cast to {output_dtype(step)}")
+        if step.op == "gather" and case.data == "negative":
+            raise Unsupported("GATHER takes no negative index")
     if not _fits_32_bits(case):
         raise Unsupported("STRIDED_SLICE takes 32-bit bounds and strides")
 
@@ -79,7 +122,9 @@ def _fits_32_bits(case: Case) -> bool:
 
 
 def may_spoil_a_model(case: Case) -> bool:
-    """Such a slice may crash by chance, and a neighbour would take the blame."""
+    """Such a case may crash by chance, and a neighbour would take the blame."""
+    if case.op == "transpose":
+        return not case.shapes[0]
     return any(1 in each["ellipsis_mask"] and 1 in each["new_axis_mask"] for each in slices_of(case))
 
 
@@ -95,7 +140,7 @@ def _elements_of(case: Case) -> list[Element]:
         return list(map(Element, dtypes))
     # Comparisons abort unless the scale is below 1. A scale that both share leaves the order alone.
     scale = 0.5 if output_dtype(case) == "bool" else 1
-    return [Element(dtype, 0 if dtype == "bool" else scale) for dtype in dtypes]
+    return [Element(dtype, scale if dtype == dtype_of(case) else 0) for dtype in dtypes]
 
 
 class LiteRTModel(TfliteModel):
@@ -124,10 +169,18 @@ class LiteRTModel(TfliteModel):
         results: list[int] = []
 
         def write(step: Case, operands: Sequence[int]) -> int:
-            results.append(self.tensor(output_shape(step), output, is_dynamic or variant.runtime_bounds))
+            is_fed = variant.runtime_bounds or variant.fed_params
+            results.append(self.tensor(output_shape(step), output, is_dynamic or is_fed))
             builtin = TABLE[step.op]
-            bounds, fields = self._slice(step) if slices_of(step) else ([], builtin.fields)
-            self.node(builtin.name, [*operands, *bounds], results[-1], builtin.options, fields)
+            tensors, fields = builtin.arguments(step)
+            further = [self._parameter(each, is_fed=is_fed) for each in tensors]
+            self.node(
+                builtin.name,
+                [*operands, *further],
+                results[-1],
+                builtin.options,
+                {**builtin.fields, **fields},
+            )
             return results[-1]
 
         result = run_steps(first, operands, write)
@@ -135,17 +188,6 @@ class LiteRTModel(TfliteModel):
             self.due_shapes[result] = output_shape(case)
         return results
 
-    def _slice(self, case: Case) -> tuple[list[int], Mapping[str, int]]:
-        # The format can say 64-bit bounds, though the kernel refuses them.
-        element = Element("int32" if _fits_32_bits(case) else "int64")
-        bounds = [np.array(case.params[key], element.dtype) for key in _BOUNDS]
-        numbers = [
-            self.fed(each, element, each.shape)
-            if case.variant.runtime_bounds
-            else self.constant(each, element)
-            for each in bounds
-        ]
-        return numbers, {
-            key.title().replace("_", ""): sum(bit << at for at, bit in enumerate(case.params[key]))
-            for key in MASKS.values()
-        }
+    def _parameter(self, values: Array, *, is_fed: bool) -> int:
+        element = Element(values.dtype.name)
+        return self.fed(values, element, values.shape) if is_fed else self.constant(values, element)
