@@ -1,8 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL = -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
-ENGINES := onnxruntime opencv openvino litert ncnn
-FRAMEWORK_TESTS := $(addprefix tests/engines/,test_torch.py test_jax.py test_reproducers_frameworks.py)
+ENGINES := onnxruntime opencv openvino litert ncnn tract
+FRAMEWORK_TESTS := $(addprefix tests/engines/,test_torch.py test_torch_backend.py test_jax.py test_reproducers_frameworks.py)
 ACL_TESTS := tests/engines/test_acl.py
 # With an NVIDIA driver, take the CuPy build for its CUDA version. From 610, it says "CUDA UMD Version".
 CUDA := $(shell nvidia-smi 2>/dev/null | sed -n 's/.*CUDA \(UMD \)*Version: *\(1[23]\)\..*/cuda\2/p')
@@ -28,6 +28,7 @@ test-sweep: .venv/dev
 
 test-engines: $(ENGINES:%=quick-%) .venv-old/ready
 	$(call quick,onnxruntime)-old --backend=onnxruntime,python=.venv-old/bin/python
+	$(call quick,ncnn-vulkan) --backend=ncnn,target=vulkan
 
 $(ENGINES:%=quick-%): quick-%: .venv/dev
 	$(call quick,$*) --backend=$*
@@ -60,6 +61,7 @@ bench: .venv/dev $(if $(CUDA),.venv/frameworks)
 	$(if $(CUDA),$(BIN)/python benchmarks/cuda_rates.py)
 	$(BIN)/python benchmarks/growth.py
 	$(BIN)/python benchmarks/onnx_suite.py
+	$(BIN)/python benchmarks/refusals.py
 	$(BIN)/python benchmarks/engine_rates.py $(filter-out openvino,$(ENGINES))
 	$(BIN)/python benchmarks/engine_rates.py openvino --op=mul --dtype=float32
 

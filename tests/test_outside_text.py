@@ -51,7 +51,7 @@ def code_of(script):
 
 
 def script_for(spec, about):
-    return reproducer.script(BATCH, reproducer.backend_runner(spec, BATCH), "error", about, 60)
+    return reproducer.script(BATCH, reproducer.backend_runner(spec, BATCH, 0), "error", about, 60)
 
 
 def command_script(text):

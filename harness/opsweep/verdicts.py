@@ -37,5 +37,8 @@ class Outcome:
         return self.verdict in FAILING
 
 
+# How the reason starts for a case that was skipped through a mistake of ours.
+ADAPTER_FAILED = "opsweep's own adapter failed"
+
 PASS = Outcome("pass")
 UNDECLARED = Outcome("unsupported", "it is not among its supported_operators")

@@ -1,10 +1,11 @@
 """Checks what a worker says about itself."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
 from opsweep.backend import BadOption, Convention, Unavailable
+from opsweep.backends.engines.onnx_backend import OLDEST_OPSET, ONNX_CONVENTIONS, OPSET, OnnxBackend
 from opsweep.wire import protocol
 from opsweep_cases.case import FEATURES, Case
 from opsweep_cases.dtypes import DTYPES
@@ -34,6 +35,7 @@ class Greeting:
     options: dict[str, str]  # with the defaults filled in
     shared_targets: tuple[str, ...] = ()
     supported_operators: dict[str, tuple[str, ...]] | None = None  # the dtypes of each; none means all
+    onnx_opset: int = 0  # of a program that takes its cases as ONNX models
 
     def supports(self, case: Case) -> bool:
         """It is the same for a whole batch."""
@@ -61,7 +63,7 @@ class Greeting:
         versions = [each.description.get("version", "none") for each in (self, other)]
         if versions[0] != versions[1]:
             return f"version ({versions[0]} and {versions[1]})"
-        names = ("device", "conventions", "features", "supported_operators")
+        names = ("device", "conventions", "features", "supported_operators", "onnx_opset")
         return next((name for name in names if getattr(self, name) != getattr(other, name)), "")
 
 
@@ -78,9 +80,28 @@ def read_greeting(message: protocol.Message) -> Greeting:
     if message.get("type") != "hello" or message.get("protocol") != protocol.VERSION:
         raise Unavailable(f"the worker did not open with a hello of protocol {protocol.VERSION}")
     try:
-        return read_facts(message)
+        return read_facts(_as_onnx_backend(message) if "onnx_opset" in message else message)
     except (AttributeError, KeyError, OverflowError, TypeError, ValueError) as error:
         raise Unavailable(f"the worker's greeting is malformed: {error!r}") from None
+
+
+def _as_onnx_backend(hello: protocol.Message) -> protocol.Message:
+    """A program that reads ONNX gets what a subclass of OnnxBackend inherits."""
+    if type(opset := hello["onnx_opset"]) is not int or opset < OLDEST_OPSET:
+        raise BadOption(f"onnx_opset must be a whole number from {OLDEST_OPSET}, not {opset!r:.40}")
+    opset = min(opset, OPSET)
+    features = _names("feature", hello.get("features", OnnxBackend.features), FEATURES)
+    if strangers := [name for name in features if name not in OnnxBackend.features]:
+        raise BadOption(f"an ONNX model cannot carry the feature {strangers[0]}")
+    return {
+        "supported_operators": OnnxBackend.supported_operators,
+        **hello,
+        "onnx_opset": opset,
+        "features": features,
+        "scripts": False,
+        "description": {**hello.get("description", {}), "opset": opset},
+        "conventions": [*map(asdict, ONNX_CONVENTIONS), *hello.get("conventions", ())],
+    }
 
 
 def read_facts(facts: protocol.Message) -> Greeting:
@@ -96,6 +117,7 @@ def read_facts(facts: protocol.Message) -> Greeting:
         options={key: str(value) for key, value in facts.get("options", {}).items()},
         shared_targets=tuple(map(str, facts.get("shared_targets", ()))),
         supported_operators=_supported_operators(facts.get("supported_operators")),
+        onnx_opset=int(facts.get("onnx_opset", 0)),
     )
 
 

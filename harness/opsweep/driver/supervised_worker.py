@@ -16,7 +16,7 @@ from opsweep.wire.protocol import Message, Request
 from opsweep.wire.reply import MalformedReply, read_results, stated_outcome
 from opsweep_cases.case import Case
 
-_NO_OUTPUT = ("error", "unsupported")
+_NO_OUTPUT = ("error", "unsupported", "skipped")
 # For a backend that has never given an output, and may never give one.
 _MAX_BLIND_RESTARTS = 6
 

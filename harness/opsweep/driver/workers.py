@@ -6,6 +6,7 @@ from typing import Protocol
 
 from opsweep.driver.greeting import Greeting
 from opsweep.driver.in_process import InProcess
+from opsweep.driver.onnx_program import OnnxProgram
 from opsweep.driver.specs import Spec
 from opsweep.driver.subprocess_worker import Subprocess
 from opsweep.wire import protocol
@@ -25,4 +26,7 @@ def start_worker(
     spec: Spec, *, case_timeout: float, in_process: bool, abandoned: Event | None = None
 ) -> Worker:
     """Raises Unavailable or BadOption."""
-    return InProcess(spec) if in_process else Subprocess(spec, case_timeout, abandoned or Event())
+    if in_process:
+        return InProcess(spec)
+    worker = Subprocess(spec, case_timeout, abandoned or Event())
+    return OnnxProgram(worker) if worker.greeting.onnx_opset else worker

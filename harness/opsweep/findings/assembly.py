@@ -260,7 +260,8 @@ class _Investigation:
             return reproducer.command_script(smallest["command"], about)
         batch = self._probe.batch(case)
         runner = self._running_backend.greeting.scripts and self._running_backend.worker.script(batch)
-        runner = runner or reproducer.backend_runner(self._running_backend.spec, batch)
+        backend = self._running_backend
+        runner = runner or reproducer.backend_runner(backend.spec, batch, backend.greeting.onnx_opset)
         if "--check-heap" in smallest["command"].split():
             runner = reproducer.CHECKING_THE_HEAP + runner
         return reproducer.script(batch, runner, verdict, about, self._settings.case_timeout)

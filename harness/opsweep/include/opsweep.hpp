@@ -1,4 +1,4 @@
-// Makes a C++ program an opsweep backend: call opsweep::serve from main, and run the program with
+// Makes a C++ program an opsweep backend: call opsweep::serve or serve_onnx from main, and run it with
 // --backend=exec,command=PROGRAM. It needs C++17 and POSIX. docs/protocol.md describes the messages.
 // SPDX-License-Identifier: MIT
 #ifndef OPSWEEP_HPP
@@ -243,6 +243,18 @@ struct Answer {
         : output(std::move(tensor)), ran_on(std::move(target)), note(std::move(remark)) {}
 };
 
+// An input of an ONNX model. They come in the graph's order.
+struct Feed : Tensor {
+    std::string name;
+
+    Feed(std::string input, std::string type, Shape extents)
+        : Tensor(std::move(type), std::move(extents)), name(std::move(input)) {}
+};
+using Feeds = std::vector<Feed>;
+
+// A loaded ONNX model. It gives the graph's first output, and may be called more than once.
+using Model = std::function<Answer(const Feeds&)>;
+
 // ---- What a program declares ----
 
 // A documented departure from a default rule. Empty `ops` or `dtypes` means all of them.
@@ -261,6 +273,7 @@ struct Greeting {
     // The dtypes of each operator that it supports, where none means all. It is then given no other case.
     std::map<std::string, std::vector<std::string>> supported_operators;
     bool supports_all_operators = false;  // those of later releases too
+    int onnx_opset = 0;                   // for serve_onnx: the highest that it reads
 };
 
 namespace detail {
@@ -322,6 +335,7 @@ inline std::string spell(const Greeting& greeting) {
     if (greeting.supports_all_operators) supported = R"(,"supported_operators":"all")";
     else if (!greeting.supported_operators.empty())
         supported = R"(,"supported_operators":)" + spell(greeting.supported_operators);
+    if (greeting.onnx_opset) supported += R"(,"onnx_opset":)" + spell(greeting.onnx_opset);
     return R"({"type":"hello","protocol":1,"device":)" + spell(greeting.device) +
            R"(,"description":)" + spell(greeting.description) + R"(,"options":)" + spell(greeting.options) +
            R"(,"conventions":)" + spell(greeting.conventions) + R"(,"features":)" + spell(greeting.features) +
@@ -405,6 +419,13 @@ inline std::optional<Json> receive() {
 using Run = std::function<Answer(Case&)>;
 using Inputs = std::vector<std::string_view>;
 
+inline std::string_view take_bytes(std::string_view& payload, size_t bytes) {
+    if (bytes > payload.size()) throw std::runtime_error("a batch has fewer bytes than its shapes need");
+    std::string_view taken = payload.substr(0, bytes);
+    payload.remove_prefix(bytes);
+    return taken;
+}
+
 // The payload is input 0 of every case, then input 1, and so on.
 inline std::vector<Inputs> split_inputs(const Json& batch, std::string_view payload) {
     const auto &cases = batch["cases"].items(), &dtypes = batch["dtypes"].items();
@@ -412,10 +433,7 @@ inline std::vector<Inputs> split_inputs(const Json& batch, std::string_view payl
     for (size_t operand = 0; operand < dtypes.size(); ++operand) {
         for (size_t number = 0; number < cases.size(); ++number) {
             Shape shape = cases[number]["shapes"].items().at(operand).integers();
-            size_t bytes = element_count(shape) * element_bytes(dtypes[operand].text());
-            if (bytes > payload.size()) throw std::runtime_error("a batch has fewer bytes than its shapes need");
-            inputs[number].push_back(payload.substr(0, bytes));
-            payload.remove_prefix(bytes);
+            inputs[number].push_back(take_bytes(payload, element_count(shape) * element_bytes(dtypes[operand].text())));
         }
     }
     return inputs;
@@ -432,6 +450,11 @@ inline Case make_case(const Json& batch, const Json& described, const Inputs& in
     return made;
 }
 
+inline void check_input(const Guarded& memory, std::string_view original, const std::string& name) {
+    memory.check(name);
+    if (std::memcmp(memory.data(), original.data(), original.size())) throw MemoryFault("changed " + name);
+}
+
 inline void check_inputs(const Case& ran, const Inputs& originals) {
     bool has_alias = ran.variant.has("alias") && !ran.variant["alias"].is_null();
     for (size_t n = 0; n < originals.size(); ++n) {
@@ -440,17 +463,12 @@ inline void check_inputs(const Case& ran, const Inputs& originals) {
         std::string name = "input " + std::to_string(n);
         const Guarded& memory = ran.inputs.at(n).memory;
         if (!memory.is_held()) throw std::logic_error(name + " was moved from, and the case has no such alias");
-        memory.check(name);
-        if (std::memcmp(memory.data(), originals[n].data(), originals[n].size())) throw MemoryFault("changed " + name);
+        check_input(memory, originals[n], name);
     }
 }
 
-// Gives the case's result, and appends its bytes to `outputs`.
-inline std::string run_case(const Run& run, const Json& batch, const Json& described, const Inputs& inputs,
-                            std::string& outputs) try {
-    Case current = make_case(batch, described, inputs);
-    Answer answer = run(current);
-    check_inputs(current, inputs);
+// Gives a case's result, and appends its bytes to `outputs`.
+inline std::string describe(const Answer& answer, const Json& described, std::string& outputs) {
     const Tensor& output = answer.output;
     output.memory.check("the output");
     size_t bytes = output.memory.bytes();
@@ -461,21 +479,80 @@ inline std::string run_case(const Run& run, const Json& batch, const Json& descr
     if (!answer.note.empty()) result += R"(,"note":)" + spell(answer.note);
     outputs.append(output.data<char>(), bytes);
     return result + '}';
-} catch (...) {
-    return '{' + spell_failure() + '}';
 }
 
-inline void run_batch(const Run& run, const Json& batch) {
-    std::string payload = read_exactly(static_cast<size_t>(batch["bytes"].integer())), results, outputs;
-    std::vector<Inputs> inputs = split_inputs(batch, payload);
-    for (size_t number = 0; number < inputs.size(); ++number) {
+// `answer` is given the number of each case in turn.
+inline void reply(const Json& batch, const std::function<Answer(size_t)>& answer) {
+    const auto& cases = batch["cases"].items();
+    std::string results, outputs;
+    for (size_t number = 0; number < cases.size(); ++number) {
         send("");
-        results += (number ? "," : "") + run_case(run, batch, batch["cases"].items()[number], inputs[number], outputs);
+        results += number ? "," : "";
+        try {
+            results += describe(answer(number), cases[number], outputs);
+        } catch (...) {
+            results += '{' + spell_failure() + '}';
+        }
     }
     send(R"({"type":"results","batch":)" + spell(batch["batch"].integer()) + R"(,"bytes":)" +
          std::to_string(outputs.size()) + R"(,"results":[)" + results + "]}");
     write_all(outputs);
 }
+
+inline void run_batch(const Run& run, const Json& batch, std::string_view payload) {
+    std::vector<Inputs> inputs = split_inputs(batch, payload);
+    reply(batch, [&](size_t number) {
+        Case current = make_case(batch, batch["cases"].items()[number], inputs[number]);
+        Answer answer = run(current);
+        check_inputs(current, inputs[number]);
+        return answer;
+    });
+}
+
+// ---- A batch of ONNX models ----
+
+using Load = std::function<Model(const std::string&)>;
+
+inline size_t feed_bytes(const Json& feed) {
+    return element_count(feed["shape"].integers()) * element_bytes(feed["dtype"].text());
+}
+
+inline Answer run_once(const Model& model, const Json& run, std::string_view& payload) {
+    Feeds feeds;
+    Inputs originals;
+    for (const Json& feed : run.items()) {
+        originals.push_back(take_bytes(payload, feed_bytes(feed)));
+        feeds.emplace_back(feed["name"].text(), feed["dtype"].text(), feed["shape"].integers());
+        std::memcpy(feeds.back().memory.data(), originals.back().data(), originals.back().size());
+    }
+    Answer answer = model(feeds);
+    for (size_t n = 0; n < feeds.size(); ++n) check_input(feeds[n].memory, originals[n], "input " + feeds[n].name);
+    return answer;
+}
+
+// The payload is the first case's model and the feeds of each of its runs, then the next case's, and so on.
+inline void run_models(const Load& load, const Json& batch, std::string_view payload) {
+    if (batch["type"].text() != "models") throw std::runtime_error("this release of opsweep sends no ONNX models");
+    Inputs parts;
+    for (const Json& described : batch["cases"].items()) {
+        auto bytes = static_cast<size_t>(described["model_bytes"].integer());
+        for (const Json& run : described["runs"].items())
+            for (const Json& feed : run.items()) bytes += feed_bytes(feed);
+        parts.push_back(take_bytes(payload, bytes));
+    }
+    reply(batch, [&](size_t number) {
+        const Json& described = batch["cases"].items()[number];
+        std::string_view rest = parts[number];
+        // It outlives the loaded model, which may point into it.
+        std::string content(take_bytes(rest, static_cast<size_t>(described["model_bytes"].integer())));
+        Model model = load(content);
+        std::optional<Answer> last;
+        for (const Json& run : described["runs"].items()) last = run_once(model, run, rest);
+        return std::move(last.value());
+    });
+}
+
+// ---- The loop ----
 
 inline bool greet(const std::function<void(Greeting&)>& start) try {
     Greeting greeting;
@@ -488,6 +565,18 @@ inline bool greet(const std::function<void(Greeting&)>& start) try {
 } catch (const std::exception& error) {
     send(R"({"type":"unavailable","message":)" + spell(error.what()) + '}');
     return false;
+}
+
+inline int serve_batches(const std::function<void(Greeting&)>& start,
+                         const std::function<void(const Json&, std::string_view)>& answer) try {
+    take_pipe();
+    if (!greet(start)) return 1;
+    while (std::optional<Json> batch = receive())
+        answer(*batch, read_exactly(static_cast<size_t>((*batch)["bytes"].integer())));
+    return 0;
+} catch (const std::exception& error) {
+    std::fprintf(stderr, "opsweep.hpp: %s\n", error.what());
+    return 1;
 }
 
 }  // namespace detail
@@ -504,14 +593,22 @@ public:
 
 // Call this first in main, and return what it returns. `start` opens the device and fills in the greeting; if it
 // throws, the backend is unavailable. `run` computes one case.
-inline int serve(const std::function<void(Greeting&)>& start, const detail::Run& run) try {
-    detail::take_pipe();
-    if (!detail::greet(start)) return 1;
-    while (std::optional<Json> batch = detail::receive()) detail::run_batch(run, *batch);
-    return 0;
-} catch (const std::exception& error) {
-    std::fprintf(stderr, "opsweep.hpp: %s\n", error.what());
-    return 1;
+inline int serve(const std::function<void(Greeting&)>& start, const detail::Run& run) {
+    return detail::serve_batches(start, [&](const Json& batch, std::string_view payload) {
+        detail::run_batch(run, batch, payload);
+    });
+}
+
+// In place of serve, for an engine that reads ONNX. `load` takes the bytes of one case's model.
+inline int serve_onnx(const std::function<void(Greeting&)>& start, const detail::Load& load) {
+    auto start_for_onnx = [&](Greeting& greeting) {
+        greeting.onnx_opset = 18;
+        greeting.features = {"axes", "constants", "reruns"};
+        start(greeting);
+    };
+    return detail::serve_batches(start_for_onnx, [&](const Json& batch, std::string_view payload) {
+        detail::run_models(load, batch, payload);
+    });
 }
 
 }  // namespace opsweep

@@ -7,6 +7,8 @@ from opsweep.known.notices import known_failure_notices
 from opsweep.results.format import BackendResults, Conclusion, Counts
 from opsweep.results.totals import judged
 from opsweep.results.wording import new_failures
+from opsweep.text import counted
+from opsweep.verdicts import ADAPTER_FAILED
 from opsweep_cases.groups import Selection
 from opsweep_references.conventions import ERROR_BOUND, FINITE_MATH, bounded_dtypes
 
@@ -26,7 +28,7 @@ def conclude(
     cases = sum(sum(backend["counts"].values()) for backend in backends.values())
     complete = not interrupted and cases == planned_cases
     unstarted = [f"{spec.label} cannot start: {reason}" for spec, reason in running.absent if spec.named]
-    listed = list(dict.fromkeys([*unstarted, *sorted(problems)]))
+    listed = list(dict.fromkeys([*unstarted, *sorted(problems), *_adapter_problems(backends)]))
     if complete and not listed:
         listed = idle_problems(backends, running, spared)
     notices = [f"The run stopped early, after {cases:,} of {planned_cases:,} cases."] * (not complete)
@@ -45,6 +47,16 @@ def conclude(
         "problems": listed,
         "notices": notices,
     }
+
+
+def _adapter_problems(backends: Mapping[str, BackendResults]) -> Iterator[str]:
+    for label, backend in backends.items():
+        skipped = backend["reasons"].get("skipped", {})
+        if ours := {reason: count for reason, count in skipped.items() if reason.startswith(ADAPTER_FAILED)}:
+            yield (
+                f"On {label}, {max(sorted(ours), key=ours.__getitem__)}. That is no fault of the engine; "
+                f"please report it to opsweep. It left {counted(sum(ours.values()), 'case')} unjudged."
+            )
 
 
 def _left_out(

@@ -24,6 +24,10 @@ TICK = LENGTH.pack(0)
 COMPACT_RESULTS = "compact-results"
 # In a greeting: the worker has the shared file. In a batch or reply: the tensors are there, not on the pipe.
 SHARED = "opsweep_shared"
+# A status from our own worker: the exception came from our adapter, so the engine is not to blame.
+OUR_MISTAKE = "opsweep_mistake"
+# The type of a batch whose cases come as ONNX models.
+MODELS = "models"
 
 # Of a variant. One of the first cases is described in just the words that it always was.
 _LATER_KEYS = ("fed_params",)
@@ -47,6 +51,7 @@ class Request(NamedTuple):
     max_bytes: Sequence[int]  # of each output
     payload: Sequence[memoryview]
     extra_seconds: float = 0  # beyond the limit for one case; the worker is not told
+    models: Sequence[Message] = ()  # what is said of each case, if the type is MODELS
 
     @classmethod
     def from_compact(cls, message: Message, payload: Sequence[memoryview] = ()) -> "Request":
@@ -56,19 +61,17 @@ class Request(NamedTuple):
     def message(self, *, compact: bool) -> Message:
         """Our own worker takes the compact wording: it can read a case from its id."""
         first = self.cases[0]
+        head = {"type": self.type, "batch": self.serial}
+        size = sum(map(len, self.payload))
+        if self.type == MODELS:
+            return {**head, "cases": self.models, "bytes": size}
         cases = (
             {"configurations": " ".join(CaseList.of(self.cases).texts), "max_bytes": self.max_bytes}
             if compact
             else {"cases": list(map(_describe_case, self.cases, self.max_bytes))}
         )
         shared = {"op": first.op, "dtypes": first.dtypes, "data": first.data}
-        return {
-            "type": self.type,
-            "batch": self.serial,
-            **shared,
-            **cases,
-            "bytes": sum(map(len, self.payload)),
-        }
+        return {**head, **shared, **cases, "bytes": size}
 
 
 def _describe_case(case: Case, max_bytes: int) -> Message:

@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import Any
 
 from opsweep.text import clipped
-from opsweep.verdicts import Outcome, Output
+from opsweep.verdicts import ADAPTER_FAILED, Outcome, Output
 from opsweep.wire import protocol
 
 _STATUSES = ("unsupported", "error", "memory", "fallback")
@@ -61,6 +61,8 @@ def _text(value: Any) -> str:
 def stated_outcome(result: protocol.Message) -> Outcome:
     """A worker may own up to a failure, but may never award itself a pass."""
     status, message = result.get("status"), result.get("message")
+    if status == protocol.OUR_MISTAKE:
+        return Outcome("skipped", clipped(f"{ADAPTER_FAILED}: {message}"))
     if status not in _STATUSES or not isinstance(message, str) or not message:
         raise MalformedReply(f"the status {status!r:.40} is unknown, or has no message")
     return Outcome(status, clipped(message))

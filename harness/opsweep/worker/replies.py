@@ -12,7 +12,7 @@ import numpy as np
 from opsweep.backend import Answer, Fallback, MemoryFault, Unsupported
 from opsweep.text import clipped
 from opsweep.wire import protocol
-from opsweep.worker.errors import describe_error
+from opsweep.worker.errors import adapters_mistake, describe_error
 
 Buffer = bytes | memoryview
 # A failure's status and message, or an output's dtype, shape and size, and perhaps its target and note.
@@ -50,6 +50,8 @@ def describe_failure(error: Exception) -> Description:
             if not str(error).strip():
                 return "error", f"{kind.__name__} was raised without a reason"
             return status, str(error)
+    if mistake := adapters_mistake(error):
+        return protocol.OUR_MISTAKE, mistake
     return "error", describe_error(error)
 
 

@@ -25,10 +25,13 @@ class Lowered(Generic[Key]):
         # If there are any, the loaded model meets these first, in place of the feeds of the same keys.
         self.earlier_feeds: dict[Key, Array] = {}
 
+    @property
+    def runs(self) -> list[dict[Key, Array]]:
+        """The feeds of each. The last is the one that is judged."""
+        return [self.feeds | self.earlier_feeds, self.feeds] if self.earlier_feeds else [self.feeds]
+
     def run(self, loaded: Callable[[dict[Key, Array]], Sequence[Any]]) -> Sequence[Any]:
-        if self.earlier_feeds:
-            loaded(self.feeds | self.earlier_feeds)
-        return loaded(self.feeds)
+        return list(map(loaded, self.runs))[-1]
 
 
 def declaration(table: Iterable[str]) -> list[str]:

@@ -16,7 +16,7 @@ from opsweep_cases.dtypes import Array
 Run = Callable[[dict[str, Array]], Sequence[Any]]
 
 # The first with the bitwise operators, and the first with negative axes and Clip's bounds as inputs.
-OPSET, _OLDEST_OPSET = 18, 11
+OPSET, OLDEST_OPSET = 18, 11
 
 ONNX_CONVENTIONS = (
     Convention(
@@ -45,7 +45,7 @@ class OnnxBackend(ModelBackend):
     def _started(self, location: str, options: Mapping[str, str]) -> Mapping[str, str]:
         if not find_spec("onnx"):
             raise Unavailable("onnx is not installed; install opsweep's onnx extra, or that of the engine")
-        for name, least in (("opset", _OLDEST_OPSET), ("cases_per_model", 1)):
+        for name, least in (("opset", OLDEST_OPSET), ("cases_per_model", 1)):
             if not isinstance(value := getattr(self, name), int) or value < least:
                 raise BadOption(f"{name} must be a whole number from {least}, not {value!r}")
         self._origin = location, options

@@ -28,8 +28,9 @@ def onnx_files(case_id: str, seed: int, described_opset: str) -> dict[str, bytes
     inputs = Inputs([case], seed).of(0)
     model = OnnxModel([(case, inputs)], opset)
     files = {"model.onnx": model.proto.SerializeToString()}
-    runs = [(model.feeds | model.earlier_feeds, earlier_inputs(case, inputs))] * bool(case.variant.after)
-    for number, (feeds, values) in enumerate([*runs, (model.feeds, inputs)]):
+    for number, (feeds, values) in enumerate(
+        zip(model.runs, [earlier_inputs(case, inputs), inputs], strict=False)
+    ):
         outputs = {
             name: evaluate(own.op, values, own.params, _IN_FORCE)
             for name, own in [("y0", case), *model.unjudged]

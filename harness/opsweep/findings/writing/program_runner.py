@@ -3,10 +3,12 @@
 import json
 import os
 from collections.abc import Sequence
+from textwrap import dedent
 
+from opsweep.backends.engines.scripts import script_of, spell_runs
 from opsweep.judging.batch import Batch
 
-_RUN = """
+_ASK = """
 
 def receive(stream):
     while prefix := stream.read(4):
@@ -17,13 +19,13 @@ def receive(stream):
     raise SystemExit("the program ended without an answer")
 
 
-def run(inputs):
+def ask(request, payload):
     program = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
     atexit.register(program.kill)
     hello = receive(program.stdout)
     assert hello["type"] == "hello", hello
     text = json.dumps(request).encode()
-    program.stdin.write(len(text).to_bytes(4, "little") + text + b"".join(x.tobytes() for x in inputs))
+    program.stdin.write(len(text).to_bytes(4, "little") + text + payload)
     program.stdin.flush()
     reply = receive(program.stdout)
     assert reply["type"] == "results" and reply["batch"] == request["batch"], reply
@@ -34,13 +36,34 @@ def run(inputs):
     assert reply["bytes"] == result["bytes"] <= expected.nbytes, result
     return np.frombuffer(program.stdout.read(result["bytes"]), result["dtype"]).reshape(result["shape"])
 """
+_RUN = """
+
+def run(inputs):
+    return ask(request, b"".join(x.tobytes() for x in inputs))
+"""
+_RUN_MODEL = """\
+    model, runs = onnx_model(inputs), [{runs}]
+    payload = model + b"".join(x.tobytes() for feeds in runs for x in feeds.values())
+    described = [
+        [dict(name=name, dtype=x.dtype.name, shape=x.shape) for name, x in feeds.items()] for feeds in runs
+    ]
+    case = dict(id={id!r}, max_bytes=expected.nbytes, model_bytes=len(model), runs=described)
+    return ask(dict(type="models", batch=0, cases=[case], bytes=len(payload)), payload)
+"""
 
 
-def program_runner(command: Sequence[str], batch: Batch) -> str:
+def program_runner(command: Sequence[str], batch: Batch, onnx_opset: int) -> str:
     """Defines `run(inputs)` for a batch of one case."""
-    request = json.loads(json.dumps(batch.request([0], 0).message(compact=False)))
     # The script may be run from any folder.
     words = [os.path.abspath(word) if "/" in word and os.path.exists(word) else word for word in command]
-    return (
-        f"import atexit\nimport json\nimport subprocess\n\ncommand = {words!r}\nrequest = {request!r}\n{_RUN}"
-    )
+    head = f"import atexit\nimport json\nimport subprocess\n\ncommand = {words!r}\n"
+    if not onnx_opset:
+        request = json.loads(json.dumps(batch.request([0], 0).message(compact=False)))
+        return f"{head}request = {request!r}\n{_ASK}{_RUN}"
+    from opsweep.backends.engines.onnx_lowering import OnnxModel
+    from opsweep.backends.engines.onnx_text import model_source
+
+    [case], inputs = batch.cases, batch.inputs.of(0)
+    model = OnnxModel([(case, inputs)], onnx_opset)
+    run = _RUN_MODEL.format(runs=", ".join(spell_runs(inputs, model)), id=case.id)
+    return head + script_of(case, [], _ASK.strip(), model_source(model, inputs), run=dedent(run).splitlines())

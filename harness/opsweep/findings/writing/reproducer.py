@@ -78,10 +78,10 @@ def literal(values: Array) -> str:
     return f"np.array([{text}], {dtype})" + (f".reshape({values.shape})" if values.ndim != 1 else "")
 
 
-def backend_runner(spec: Spec, batch: Batch) -> str:
+def backend_runner(spec: Spec, batch: Batch, onnx_opset: int) -> str:
     """Defines `run(inputs)` through the backend's own class or program."""
     if spec.name in PROGRAMS:
-        return program_runner(PROGRAMS[spec.name](spec.options), batch)
+        return program_runner(PROGRAMS[spec.name](spec.options), batch, onnx_opset)
     [case] = batch.cases
     location = BUILT_IN[spec.name].location if spec.name in BUILT_IN else spec.location
     source, _, name = location.rpartition(":")
