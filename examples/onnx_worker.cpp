@@ -14,7 +14,8 @@ static opsweep::Tensor copy_of(const ov::Tensor& result) {
     auto is_its = [&](const auto& named) { return named.second == result.get_element_type(); };
     auto type = std::find_if(types.begin(), types.end(), is_its);
     if (type == types.end()) throw opsweep::Unsupported("float32, int32, int64 and bool only");
-    opsweep::Tensor output(type->first, {result.get_shape().begin(), result.get_shape().end()});
+    ov::Shape shape = result.get_shape();
+    opsweep::Tensor output(type->first, {shape.begin(), shape.end()});
     std::copy_n(static_cast<const uint8_t*>(result.data()), result.get_byte_size(), output.memory.data());
     return output;
 }
