@@ -51,7 +51,7 @@ def add(request, tmp_path):
 
 
 def test_a_right_kernel_passes_with_layouts_and_aliasing(sweep, add):
-    run = sweep(add, "--depth=quick", "--op=add")
+    run = sweep(add, "--depth=quick", "--op=add", "--enable-tag=long")
     assert run.status == 0, run.output
     assert run.counts()["pass"] > 100
 
