@@ -10,7 +10,6 @@ from opsweep.backends.engines.onnx_backend import OnnxBackend, Run
 from opsweep.backends.engines.runners import mnn as runner
 from opsweep_cases.case import Case
 from opsweep_cases.dtypes import Array
-from opsweep_cases.operators import OPERATORS
 
 
 class MNN(OnnxBackend):
@@ -21,10 +20,12 @@ class MNN(OnnxBackend):
 
     def check(self, case: Case) -> None:
         super().check(case)
-        for dtype in sorted(
-            OPERATORS[case.op].value_dtypes(case.dtypes, case.params) - {"bool", *runner.TYPES}
-        ):
-            raise UnsupportedTypes(f"MNN has no {dtype} tensors")
+        if case.output_dtype not in (*runner.TYPES, "bool"):
+            raise UnsupportedTypes(f"MNN has no {case.output_dtype} tensors")
+        for number, dtype in enumerate(case.dtypes):
+            # A constant of such a type is the converter's to narrow.
+            if dtype not in (*runner.TYPES, *runner.HELD_AS) and number not in case.variant.constants:
+                raise Unsupported(f"MNN has no {dtype} tensors")
 
     def script(self, case: Case, inputs: Sequence[Array]) -> str:
         return self._runner_script(case, inputs, runner, _arguments)

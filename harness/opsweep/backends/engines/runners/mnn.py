@@ -21,7 +21,9 @@ class Runner:
         with tempfile.TemporaryDirectory() as folder:
             source, converted = Path(folder, "model.onnx"), Path(folder, "model.mnn")
             source.write_bytes(model)
-            _tools.mnnconvert(["", "-f", "ONNX", "--modelFile", str(source), "--MNNModel", str(converted)])
+            files = ["--modelFile", str(source), "--MNNModel", str(converted)]
+            # Without a bizCode it prints a line for each model, which would end up in every crash's message.
+            _tools.mnnconvert(["", "-f", "ONNX", "--bizCode", "test", *files])
             if not converted.exists():
                 raise RuntimeError("MNN's converter wrote no model")
             self.module = MNN.nn.load_module_from_file(str(converted), inputs, list(outputs))
@@ -44,8 +46,14 @@ def variable_of(values: Any) -> Any:
 def array_of(result: Any, is_boolean: bool) -> Any:
     if result.shape is None:
         raise RuntimeError("MNN could not work out the output's shape")
+    if min(result.shape, default=0) < 0:
+        raise RuntimeError(f"MNN gave an output with a negative extent: {result.shape}")
     if 0 in result.shape:  # it cannot be read
         values = np.zeros(result.shape, next(name for name in TYPES if TYPES[name] == result.dtype))
     else:
-        values = np.array(MNN.expr.convert(result, MNN.expr.NCHW).read())
+        try:
+            values = np.array(MNN.expr.convert(result, MNN.expr.NCHW).read())
+        except SystemError:  # how its binding reports a null pointer
+            raise RuntimeError(f"MNN gave no data for an output of shape {result.shape}") from None
+    # Any other value is no boolean, and stays as it is to be judged.
     return values.astype(bool) if is_boolean and np.isin(values, (0, 1)).all() else values
