@@ -2,7 +2,8 @@
 
     python benchmarks/refusals.py onnxruntime litert,delegate=off opencv,python=OTHER/bin/python
 
-It exits with 1 if a refusal is false: the engine got a refused case right, in a model that is valid.
+It exits with 1 if a refusal is false: the engine got a refused case right, in a model that is valid,
+and not by luck. See docs/refusals.md.
 """
 
 import sys
@@ -11,7 +12,6 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
-from math import prod
 from pathlib import Path
 
 from measuring import argument_parser, print_table
@@ -28,6 +28,7 @@ from opsweep.verdicts import PASS, Outcome
 from opsweep_cases.case import Case
 from opsweep_cases.groups import Group, Selection, plan_groups
 from opsweep_cases.operators import output_shape
+from opsweep_cases.parse import parse_case
 
 UNCHECKED = f"{Path(__file__).with_name('unchecked.py')}:Unchecked"
 SEED = 0
@@ -38,6 +39,12 @@ COLUMNS = {
     "Raised": ("error", "fallback"),
     "Crashed": ("crash", "timeout"),
     "Cannot be tried": ("unsupported",),
+}
+# ncnn does not check types, and these layers take any for float32. That gets some small cases right.
+# Each such reason holds only while the case beside it, which joins the sample, goes wrong.
+COUNTEREXAMPLES = {
+    "Crop has no int8 path here": "strided_slice/int8/16x5/0:0:1+begin+end,1:3:1",
+    "Flip has no float16 path": "strided_slice/float16/3x5000/0:0:-1+begin+end",
 }
 
 
@@ -110,11 +117,29 @@ def tried(spec: Spec, samples: dict[str, list[Case]]) -> Iterator[tuple[str, lis
             yield reason, [(case, *outcomes_of(backend, [case])) for case in cases]
 
 
+def needs_a_kernel(case: Case) -> bool:
+    """An output that is empty, or the bytes of the first input, can be right without one."""
+    batch = Batch([case], SEED, {})
+    nominal = batch.nominal()
+    return nominal is None or nominal.tobytes() not in (b"", batch.inputs.of(0)[0].tobytes())
+
+
+def disproof(reason: str, trials: Sequence[tuple[Case, Outcome]]) -> Case | None:
+    """A case that shows the reason to be false."""
+    if INVALID_MODEL.search(reason):
+        return None
+    right = (case for case, outcome in trials if outcome.verdict == "pass" and needs_a_kernel(case))
+    return next((case for case in right if case.id == COUNTEREXAMPLES.get(reason, case.id)), None)
+
+
 def report(spec: Spec, options: Namespace) -> bool:
     """Prints the table, and gives whether every refusal held."""
     selection, size = Selection(options.depth, tuple(options.op)), options.sample
     refused = refused_cases(spec, selection, sweeps=options.sweep)
-    trials = dict(tried(spec, {reason: sample_of(refused[reason], size) for reason in sorted(refused)}))
+    samples = {reason: sample_of(refused[reason], size) for reason in sorted(refused)}
+    for reason in samples.keys() & COUNTEREXAMPLES.keys():
+        samples[reason].append(parse_case(COUNTEREXAMPLES[reason]))
+    trials = dict(tried(spec, samples))
     rows, totals = [], Counter()
     for reason, own in trials.items():
         counts = {"Cases": len(refused[reason]), "Sampled": len(own)}
@@ -129,9 +154,8 @@ def report(spec: Spec, options: Namespace) -> bool:
 
     all_hold = True
     for reason, own in trials.items():
-        right = [case for case, outcome in own if outcome.verdict == "pass" and prod(output_shape(case))]
-        if right and not INVALID_MODEL.search(reason):
-            print(f"FALSE: {reason}: the engine gets {right[0].id} right")
+        if right := disproof(reason, own):
+            print(f"FALSE: {reason}: the engine gets {right.id} right")
             all_hold = False
         for case, outcome in own if options.list else ():
             print(f"    {case.id}: {outcome.verdict} {' '.join(outcome.message.split())[:200]}")

@@ -13,7 +13,7 @@ import numpy as np
 from opsweep.backend import Unsupported, UnsupportedTypes
 from opsweep.backends.engines.base import Job, Lowered, earlier_inputs
 from opsweep.backends.engines.ncnn_network import LayerParams, Network
-from opsweep_cases.case import Case, Shape
+from opsweep_cases.case import Case, Shape, Variant
 from opsweep_cases.dtypes import Array
 from opsweep_cases.operators import dtype_of, output_dtype, output_shape, run_steps, steps_of
 from opsweep_cases.operators.movement import permutation
@@ -25,8 +25,11 @@ _SQUARE, _SUM = 4, 0
 _ELEMENT_TYPES = {"float32": 1, "float16": 2, "int8": 3, "bfloat16": 4}
 _CASTS = {("float32", "float16"), ("float32", "bfloat16"), *((each, "float32") for each in _ELEMENT_TYPES)}
 _STORAGE_FLAGS = {"float16": "support_fp16_storage", "bfloat16": "support_bf16_storage"}
+# These layers declare no path for the type on the CPU, and run because they are given float32.
+_WIDENED = {"float16": {"Embed"}, "bfloat16": {"Embed", "Reduction"}}
 # For each rank, the ids of MemoryData's w, h, d and c, in NumPy's order.
 _EXTENT_IDS = {1: (0,), 2: (1, 0), 3: (2, 1, 0), 4: (2, 11, 1, 0)}
+_WEIGHTS = {"prelu": 1, "gather": 0}  # the input that the layer holds
 _MAT_RANK = 4  # without the batch axis
 _OPEN_END = EXTREMES["max32"]
 
@@ -58,17 +61,25 @@ def check_ncnn(case: Case, *, vulkan: bool) -> None:
         raise Unsupported("a Mat has rank 1 to 4, and only an input of rank 5 brings a batch axis")
     if 0 in output or any(0 in case.shapes[number] for number in case.variant.constants):
         raise Unsupported("an empty Mat stands for an error")
-    if case.variant.fed_params:
-        raise Unsupported("a layer's parameters are constants")
+    _check_constants(case)
     if batch and not hasattr(ncnn.Mat, "batch"):
         raise Unsupported("in this release of ncnn a Mat has rank 1 to 4")
-    if any(len(case.shapes[number]) > _MAT_RANK for number in case.variant.constants):
+    if any(len(case.shapes[n]) > _MAT_RANK for n in case.variant.constants if n != _WEIGHTS.get(case.op)):
         raise Unsupported("MemoryData has no batch axis")
     for step in steps:
         entry = TABLE[step.op]
         if batch and entry.changes_first_axis(step):
             raise Unsupported(f"{entry.layers[0]} cannot reach the batch axis, which is the first of five")
         entry.check(step, vulkan)
+
+
+def _check_constants(case: Case) -> None:
+    """What is fed or changes must be a blob. A network that held it instead would be of another case."""
+    if case.variant.fed_params or case.variant.runtime_bounds:
+        raise Unsupported("a layer's parameters are constants")
+    weight, earlier = _WEIGHTS.get(case.op), case.variant.after
+    if weight is not None and earlier and earlier[weight] != case.shapes[weight]:
+        raise Unsupported("a layer's weights cannot change between runs")
 
 
 @cache
@@ -84,9 +95,13 @@ def _lacking(op: str, dtypes: tuple[str, ...], dtype: str, vulkan: bool) -> str:
         return ""
     # Every shader is built for the network's storage. A layer for the CPU declares what it has.
     for kind in TABLE[op].layers:
-        if dtype == "int8" or not (vulkan or getattr(ncnn.create_layer(kind), _STORAGE_FLAGS[dtype])):
+        if dtype == "int8" or not (vulkan or _runs_on_cpu(kind, dtype)):
             return f"{kind} has no {dtype} path here"
     return ""
+
+
+def _runs_on_cpu(kind: str, dtype: str) -> bool:
+    return kind in _WIDENED[dtype] or bool(getattr(ncnn.create_layer(kind), _STORAGE_FLAGS[dtype]))
 
 
 def _check_prelu(case: Case, vulkan: bool) -> None:
@@ -95,12 +110,10 @@ def _check_prelu(case: Case, vulkan: bool) -> None:
     if prod(case.shapes[1]) > 1 and (slope != per_channel or prod(case.shapes[1]) != x[0]):
         raise Unsupported("PReLU takes one slope, or one for each index of a Mat's first axis")
     if case.variant.after:
-        raise Unsupported("PReLU's slope is a weight, so it cannot change between runs")
+        _check_prelu(replace(case, shapes=case.variant.after, variant=Variant()), vulkan)
 
 
 def _check_slice(case: Case, vulkan: bool) -> None:
-    if case.variant.runtime_bounds:
-        raise Unsupported("Crop's starts and ends are constants")
     positions = positions_of(case.params)
     if sum(position.role == "shrink" for position in positions) == len(case.shapes[0]):
         raise Unsupported("a Mat has rank 1 to 4")
@@ -124,8 +137,8 @@ def _check_cast(case: Case, vulkan: bool) -> None:
     source, target = dtype_of(case), output_dtype(case)
     if source != target and (source, target) not in _CASTS:
         raise Unsupported("Cast goes from float32 to a 16-bit float, or from an element type to float32")
-    if vulkan and {source, target} != {"float32"}:
-        raise Unsupported("a Vulkan network converts its inputs and outputs to its one storage type")
+    if vulkan and (source not in ("float32", "float16") or target not in (source, "float32")):
+        raise Unsupported("a Vulkan network that stores float32 takes float16 too, and gives only float32")
     if case.variant.constants and source != "float32":
         raise Unsupported("MemoryData gives float32")
 
@@ -137,8 +150,6 @@ def _check_gather(case: Case, vulkan: bool) -> None:
     spelt = dict(case.literals).get(1, ())
     if any(each.startswith("-") for each in spelt) if spelt else case.data == "negative":
         raise Unsupported("Embed clamps a negative index to 0")
-    if case.variant.after:
-        raise Unsupported("Embed's matrix is a weight, so it cannot change between runs")
 
 
 def _flips_and_cuts(case: Case) -> tuple[list[int], list[tuple[int, int, int]]]:
@@ -228,6 +239,7 @@ class NcnnModel(Lowered[int]):
             self.layer_numbers.append(range(first, len(self.network.layers)))
 
     def _lower(self, case: Case, inputs: Sequence[Array]) -> int:
+        _check_constants(case)
         earlier, rank = earlier_inputs(case, inputs), _least_rank(case)
         operands: list[_Value] = [
             _Input(
@@ -313,7 +325,9 @@ class NcnnModel(Lowered[int]):
             return self._apply("Noop", x, {})
         params: LayerParams = {0: _SUM, 1: int(not axes), 4: int(case.params["keepdims"])}
         # Without 5=1, ncnn takes the axes for those of an old converter, and refuses them.
-        return self._apply("Reduction", x, {**params, 3: axes, 5: 1} if axes else params)
+        blob = self._apply("Reduction", x, {**params, 3: axes, 5: 1} if axes else params)
+        # On the CPU the sum is float32, until ncnn narrows it for the next layer.
+        return self._apply("Noop", blob, {}) if self.mode.storage == "bfloat16" else blob
 
     def _clip(self, case: Case, x: _Value, *bounds: _Input) -> int:
         ids = [("min", "max").index(name) for name in case.params["inputs"][1:]]
