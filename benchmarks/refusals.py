@@ -44,7 +44,7 @@ COLUMNS = {
 # Each such reason holds only while the case beside it, which joins the sample, goes wrong.
 COUNTEREXAMPLES = {
     "Crop has no int8 path here": "strided_slice/int8/16x5/0:0:1+begin+end,1:3:1",
-    "Flip has no float16 path": "strided_slice/float16/3x5000/0:0:-1+begin+end",
+    "Flip moves only 32-bit elements": "strided_slice/float16/3x5000/0:0:-1+begin+end",
 }
 
 

@@ -56,3 +56,18 @@ def test_a_model_that_onnx_forbids_is_no_false_refusal(tmp_path):
     run, table = refusals(tmp_path, "opencv", "--op=prelu")
     assert run.status == 0, run.output
     assert table["PRelu of ONNX opset 18 does not take int8"]["Right"] == 3
+
+
+def test_what_ncnn_gets_right_by_luck_is_no_false_refusal(tmp_path):
+    need("ncnn")
+    run, table = refusals(tmp_path, "ncnn", "--op=strided_slice", "--op=clip", "--sample=12")
+    assert run.status == 0, run.output
+    for reason in (
+        "Crop has no int8 path here",
+        "Flip moves only 32-bit elements",
+        "Clip has no float16 path here",
+    ):
+        assert 0 < table[reason]["Right"] < table[reason]["Sampled"]
+    # A network with the bounds as constants would be right, and would be of another case.
+    fed = table["a layer's parameters are constants"]
+    assert fed["Cannot be tried"] == fed["Sampled"]

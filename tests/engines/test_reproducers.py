@@ -31,6 +31,14 @@ QUANTIZED_PRELU = (
     "quantized_prelu/uint8/4x3,3/x_scale=1/x_offset=100/slope_scale=1:2/slope_offset=128"
     "/out_scale=32/out_offset=128"
 )
+NCNN_CASES = [
+    "prelu/float32/2x3,1/constants=0,1",
+    "sub/float32/3,scalar/constants=0,1",
+    "sub/float32/2x3x2x4x5,4x1",
+    "max/bfloat16/3x1,1x9/constants=1",
+    "transpose/float16/2x3x4/perm=2,0,1",
+    "cast/float16/67/to=float32",
+]
 PASSING = {
     "onnxruntime": [*THROUGH_ONNX, *FED_PARAMS, "cast/int8/3/to=bfloat16", *AXES, *LAYOUTS],
     "onnxruntime,optimize=off": CONSTANTS,
@@ -39,7 +47,7 @@ PASSING = {
     "openvino,route=onnx": [*THROUGH_ONNX, *AXES],
     "litert": [*TYPED, "add/int8/2x3,3"],
     "litert,delegate=off": [*CONSTANTS, QUANTIZED_PRELU],
-    "ncnn": [*EVERYWHERE, *AXES, "prelu/float32/2x3,1/constants=0,1", "sub/float32/3,scalar/constants=0,1"],
+    "ncnn": [*EVERYWHERE, *AXES, *NCNN_CASES, "gather/float32,int32/4x5,3", "strided_slice/float32/5/3:0:-1"],
 }
 FAULTS = [
     ("onnxruntime", "strided_slice/float32/5/0:max32:-2", "wrong shape"),

@@ -109,7 +109,7 @@ def check_litert(case: Case, *, delegates: bool) -> None:
         elif dtype not in builtin.dtypes:
             raise UnsupportedTypes(f"LiteRT has no {step.op} of {dtype}")
         elif step.op == "cast" and output_dtype(step) not in builtin.dtypes:
-            raise UnsupportedTypes(f"LiteRT has no cast to {output_dtype(step)}")
+            raise Unsupported(f"LiteRT has no cast to {output_dtype(step)}")
         if step.op == "gather" and case.data == "negative":
             raise Unsupported("GATHER takes no negative index")
     if not _fits_32_bits(case):

@@ -13,7 +13,7 @@ import numpy as np
 from opsweep.backend import Unsupported, UnsupportedTypes
 from opsweep.backends.engines.base import Job, Lowered, earlier_inputs
 from opsweep.backends.engines.ncnn_network import LayerParams, Network
-from opsweep_cases.case import Case, Shape, Variant
+from opsweep_cases.case import Case, Shape
 from opsweep_cases.dtypes import Array
 from opsweep_cases.operators import dtype_of, output_dtype, output_shape, run_steps, steps_of
 from opsweep_cases.operators.movement import permutation
@@ -27,6 +27,9 @@ _CASTS = {("float32", "float16"), ("float32", "bfloat16"), *((each, "float32") f
 _STORAGE_FLAGS = {"float16": "support_fp16_storage", "bfloat16": "support_bf16_storage"}
 # These layers declare no path for the type on the CPU, and run because they are given float32.
 _WIDENED = {"float16": {"Embed"}, "bfloat16": {"Embed", "Reduction"}}
+# A Mat has no dtype, so these layers move an integer as they do the float of its size.
+_MOVERS = {"Crop", "Permute", "Slice"}
+_MOVED_AS = {"int32": "float32", "uint32": "float32", "int16": "float16", "uint16": "float16"}
 # For each rank, the ids of MemoryData's w, h, d and c, in NumPy's order.
 _EXTENT_IDS = {1: (0,), 2: (1, 0), 3: (2, 1, 0), 4: (2, 11, 1, 0)}
 _WEIGHTS = {"prelu": 1, "gather": 0}  # the input that the layer holds
@@ -87,6 +90,10 @@ def _lacking(op: str, dtypes: tuple[str, ...], dtype: str, vulkan: bool) -> str:
     """Why no case of this operator and these dtypes can run, if that is so."""
     if op not in TABLE:
         return f"ncnn has no {op}"
+    if dtype in _MOVED_AS and _MOVERS.issuperset(TABLE[op].layers):
+        if vulkan and _MOVED_AS[dtype] == "float16":
+            return "a Vulkan network converts 16-bit inputs as floats"
+        dtype = _MOVED_AS[dtype]
     if dtype not in _ELEMENT_TYPES:
         return f"ncnn's element types are {', '.join(_ELEMENT_TYPES)}"
     if "int64" in dtypes:
@@ -109,8 +116,6 @@ def _check_prelu(case: Case, vulkan: bool) -> None:
     per_channel = (x[0], *[1] * (len(x) - 1))
     if prod(case.shapes[1]) > 1 and (slope != per_channel or prod(case.shapes[1]) != x[0]):
         raise Unsupported("PReLU takes one slope, or one for each index of a Mat's first axis")
-    if case.variant.after:
-        _check_prelu(replace(case, shapes=case.variant.after, variant=Variant()), vulkan)
 
 
 def _check_slice(case: Case, vulkan: bool) -> None:
@@ -122,8 +127,9 @@ def _check_slice(case: Case, vulkan: bool) -> None:
     flipped, cuts = _flips_and_cuts(case)
     if flipped and ncnn.layer_to_index("Flip") < 0:
         raise Unsupported("this release of ncnn has no Flip")
-    if flipped and dtype_of(case) == "float16" and not vulkan:
-        raise Unsupported("Flip has no float16 path")
+    # ncnn widens bfloat16 for it.
+    if flipped and dtype_of(case) in ("float16", "int16", "uint16") and not vulkan:
+        raise Unsupported("Flip moves only 32-bit elements")
     if not all(EXTREMES["min32"] <= number <= EXTREMES["max32"] for cut in cuts for number in cut):
         raise Unsupported("Crop's starts and ends have 32 bits")
 
