@@ -11,7 +11,7 @@ from opsweep.judging.batch import Batch
 from opsweep_cases.parse import parse_case
 from support import run_command
 
-ENGINE_MODULES = {"opencv": {"cv2"}, "litert": {"ai_edge_litert", "tflite_runtime"}}
+ENGINE_MODULES = {"mnn": {"MNN", "_tools"}, "opencv": {"cv2"}, "litert": {"ai_edge_litert", "tflite_runtime"}}
 
 # Every engine passes these.
 FLOAT32_CASES = [
