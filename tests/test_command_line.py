@@ -174,7 +174,7 @@ def test_only_our_own_files_are_replaced(opsweep, tmp_path):
     own = findings / "01-Wrong-add-wrong-value.py"
     own.write_text("mine")
     assert opsweep("run", WRONG, ONE).status == 1
-    assert len(list(findings.iterdir())) == 3
+    assert len(list(findings.iterdir())) == 4  # with a script, a summary and a folder for ONNX
     assert opsweep("run", "--backend=numpy", ONE).status == 0
     assert [path.read_text() for path in findings.iterdir()] == ["mine"]
 

@@ -10,9 +10,14 @@ import numpy as np
 import pytest
 
 from opsweep.findings import budget
+from opsweep.findings.diagnosis.diagnosing import is_ruled_out
+from opsweep.findings.diagnosis.evidence import Diagnosis
+from opsweep.findings.probe import Probed
+from opsweep.judging.batch import Batch
 from opsweep.judging.error_kinds import kind_bits, kind_of
 from opsweep_cases.groups import Selection, plan_groups
 from opsweep_cases.operators import output_shape
+from opsweep_cases.parse import parse_case
 from opsweep_cases.traits.of_cases import traits_of
 from opsweep_references.by_element import OfElements, Rule
 from support import ROOT, run_command
@@ -227,3 +232,16 @@ def test_a_backends_text_stays_text_in_scripts_and_summaries(sweep, tmp_path):
     )
     assert not (tmp_path / "run").exists()
     assert "\n`````text\n" in (run.folder / finding["summary"]).read_text()
+
+
+def test_a_computation_that_does_not_give_the_smallest_case_is_ruled_out():
+    def run(case, seed):
+        batch = Batch([case], seed, {})
+        actual = np.subtract(*batch.inputs.of(0)[::-1]).ravel()
+        return Probed(
+            batch, SimpleNamespace(verdict="wrong-value", actual=actual, wrong=np.arange(actual.size))
+        )
+
+    probe, case = SimpleNamespace(seed=0, in_force=lambda case: {}, run=run), parse_case("sub/float32/2,2")
+    for text, is_false in (("subnormals were flushed to zero", True), ("operands swapped", False)):
+        assert is_ruled_out(probe, case, Diagnosis(text, text, "arithmetic", "sub")) == is_false

@@ -28,6 +28,7 @@ MAY_SWITCH = [
         for name in ("jax", "litert", "ncnn", "openvino", "torch")
     ),
     *("harness/opsweep/backends/array_library.py", "harness/opsweep/backends/cuda/ufuncs.py"),
+    "harness/opsweep/backends/array_api_*.py",
 ]
 KEYS = {each.name for operator in OPERATORS.values() for each in operator.parameters}
 KEYS |= {"steps", *slice_params([WHOLE])}

@@ -3,6 +3,7 @@
 import ast
 import os
 import sys
+from types import SimpleNamespace
 
 import pytest
 import tomllib
@@ -51,7 +52,8 @@ def code_of(script):
 
 
 def script_for(spec, about):
-    return reproducer.script(BATCH, reproducer.backend_runner(spec, BATCH, 0), "error", about, 60)
+    greeting = SimpleNamespace(scripts=False, onnx_opset=0)
+    return reproducer.script(BATCH, reproducer.backend_runner(spec, BATCH, greeting), "error", about, 60)
 
 
 def command_script(text):

@@ -3,6 +3,7 @@
 import os
 import resource
 import shlex
+import shutil
 import signal
 import subprocess
 import sys
@@ -136,6 +137,16 @@ def test_ctrl_c_during_shrinking_keeps_the_findings(tmp_path, reports):
     options = (f"--backend={FILE}:HangsWhenShrunk", "--case=add/float32/3x1,1x3")
     assert stopped(tmp_path, signal.SIGINT, *options) == 2
     [finding] = load_results(reports)["findings"]
+    script = subprocess.run([sys.executable, reports / finding["reproducer"]], capture_output=True, text=True)
+    assert "wrong values" in script.stderr
+
+
+def test_the_script_of_an_onnx_backend_then_still_holds_no_absolute_path(tmp_path, reports):
+    shutil.copy(ROOT / "tests/backends/onnx_users.py", tmp_path / "mine.py")
+    options = ("--backend=mine.py:HangsWhenShrunk", "--case=sub/float32/3x1,1x3/constants=1")
+    assert stopped(tmp_path, signal.SIGINT, *options) == 2
+    [finding] = load_results(reports)["findings"]
+    assert str(tmp_path) not in (reports / finding["reproducer"]).read_text()
     script = subprocess.run([sys.executable, reports / finding["reproducer"]], capture_output=True, text=True)
     assert "wrong values" in script.stderr
 

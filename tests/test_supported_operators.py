@@ -9,6 +9,8 @@ import numpy as np
 from opsweep import Backend, Unsupported
 
 class Refuses(Backend):
+    supported_operators = "all"
+
     def run(self, case, inputs):
         if case.op != "add" or case.dtypes[0] != "int16":
             raise Unsupported("no")

@@ -73,6 +73,7 @@ class Operator:
     edition = EDITION  # the first that lists it
     inputs: Sequence[str] = ("x",)
     selectors: Collection[int] = ()  # the inputs that only choose elements: a condition, or indices
+    scalar_inputs: Collection[int] = ()  # those that always have rank 0
     main_input = 0  # its dtype is the case's
     signatures: Sequence[Signature]
     parameters: Sequence[Parameter] = ()  # in the order in which an id spells them

@@ -8,7 +8,7 @@ from opsweep_cases.dtypes import numpy_dtype
 
 def span(tensor):
     last = sum((extent - 1) * stride for extent, stride in zip(tensor.shape, tensor.strides, strict=True))
-    return (last + 1) * numpy_dtype(tensor.dtype).itemsize
+    return max(last + 1, 1) * numpy_dtype(tensor.dtype).itemsize
 
 
 class ExactBuffers:
@@ -22,7 +22,8 @@ class ExactBuffers:
             for tensor in (*inputs, output)
         }
         for tensor in inputs:
-            self.copy(own[tensor], tensor)
+            if tensor.size:
+                self.copy(own[tensor], tensor)
         if self.shortfall:
             own[inputs[0]] = own[inputs[0]]._replace(offset=self.shortfall)
         super().launch(case, [own[tensor] for tensor in inputs], own[output])

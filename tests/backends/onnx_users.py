@@ -1,6 +1,8 @@
 """Engines of a user's, on ONNX's reference evaluator."""
 
 import os
+import time
+from pathlib import Path
 
 import numpy as np
 import onnx
@@ -56,3 +58,11 @@ class GivesOneArray(Sound):
     def load(self, model):
         run = super().load(model)
         return lambda feeds: run(feeds)[0]
+
+
+class HangsWhenShrunk(SwapsSub):
+    def run_model(self, jobs):
+        if jobs[0][0].shapes != ((3, 1), (1, 3)):
+            Path(os.environ["PID_FILE"]).write_text(str(os.getpid()))
+            time.sleep(300)
+        return super().run_model(jobs)

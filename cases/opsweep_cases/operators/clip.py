@@ -23,6 +23,7 @@ class _Clip(Operator):
     name = "clip"
     kind = "binary"
     inputs = ("x", "min", "max")
+    scalar_inputs = (1, 2)
     signatures = alike(NUMBERS, 3, 2, 1)
     parameters = (present_inputs(*inputs),)
     onnx = ("Clip",)

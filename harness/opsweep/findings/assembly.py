@@ -14,7 +14,7 @@ from opsweep import __version__
 from opsweep.driver.running_backends import RunningBackends
 from opsweep.findings import probe as limits
 from opsweep.findings.budget import Budget, OutOfTime, allowed_seconds
-from opsweep.findings.diagnosis.diagnosing import diagnose, diagnose_some
+from opsweep.findings.diagnosis.diagnosing import diagnose, diagnose_some, is_ruled_out
 from opsweep.findings.diagnosis.evidence import Diagnosis
 from opsweep.findings.diagnosis.neighbours import nearest_pass, shape_map
 from opsweep.findings.diagnosis.shrinking import Shrunk, shrink
@@ -216,7 +216,7 @@ class _Investigation:
                 is_weak = own and own.about == "arithmetic" and population.elements[rows].max() > 1
                 found = found if is_weak else own or found
         found = found or next(filter(None, map(diagnosis_in, cause.fit.ops[:2])), None)
-        if found is None:
+        if found is None or is_ruled_out(self._probe, smallest, found):
             return None
         rest = (diagnosis_in(op) for op in cause.fit.ops if op != found.op)
         is_general = found.is_about_place or all(each and each.kind == found.kind for each in rest)
@@ -261,7 +261,7 @@ class _Investigation:
         batch = self._probe.batch(case)
         runner = self._running_backend.greeting.scripts and self._running_backend.worker.script(batch)
         backend = self._running_backend
-        runner = runner or reproducer.backend_runner(backend.spec, batch, backend.greeting.onnx_opset)
+        runner = runner or reproducer.backend_runner(backend.spec, batch, backend.greeting)
         if "--check-heap" in smallest["command"].split():
             runner = reproducer.CHECKING_THE_HEAP + runner
         return reproducer.script(batch, runner, verdict, about, self._settings.case_timeout)

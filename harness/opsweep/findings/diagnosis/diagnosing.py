@@ -9,7 +9,7 @@ import numpy as np
 
 from opsweep.findings.budget import OutOfTime
 from opsweep.findings.diagnosis.evidence import FEWEST_WRONG, MAX_ELEMENTS, Diagnosis, Evidence, gather
-from opsweep.findings.diagnosis.wrong_arithmetic import other_computations
+from opsweep.findings.diagnosis.wrong_arithmetic import named_mistakes, other_computations
 from opsweep.findings.diagnosis.wrong_places import misread, untouched
 from opsweep.findings.population import Population
 from opsweep.findings.probe import Probe
@@ -38,12 +38,27 @@ def diagnose(probe: Probe, case: Case) -> Diagnosis | None:
     if evidence is None:
         return None
     with np.errstate(all="ignore"):
-        if not evidence.expected[0].is_copy and evidence.wrong.sum() >= FEWEST_WRONG:
+        if evidence.wrong.sum() >= FEWEST_WRONG:
             # The explanations come simplest first, and any that fits gives these very outputs.
             for text in other_computations(evidence):
                 return Diagnosis(text, text, "arithmetic", case.op)
         found = misread(evidence) or untouched(evidence) or _odd_operands(evidence)
     return found and found._replace(op=case.op)
+
+
+def is_ruled_out(probe: Probe, case: Case, diagnosis: Diagnosis) -> bool:
+    """Whether a computation that explains another case of a finding does not give this one's output."""
+    if diagnosis.about != "arithmetic" or diagnosis.op != case.op:
+        return False
+    try:
+        evidence = gather(probe, case)
+    except OutOfTime:
+        return False
+    with np.errstate(all="ignore"):
+        return evidence is not None and any(
+            each.text == diagnosis.text and not evidence.explained_by(each)
+            for each in named_mistakes(evidence)
+        )
 
 
 _ODDITIES: dict[str, Callable[[Array], Array]] = {

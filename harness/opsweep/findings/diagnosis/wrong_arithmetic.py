@@ -8,7 +8,7 @@ from opsweep.findings.diagnosis.evidence import FEWEST_WRONG, Evidence
 from opsweep_cases.dtypes import FLOATS, numpy_dtype
 from opsweep_cases.operators import SIGNATURES, dtype_of, main_dtype
 from opsweep_references import conventions as named
-from opsweep_references.reference import SWAPPED
+from opsweep_references.reference import SWAPPED, Mistake
 
 _CONVENTIONS = {
     named.SATURATION: "saturated instead of wrapping",
@@ -19,15 +19,19 @@ _CONVENTIONS = {
 }
 
 
-def other_computations(evidence: Evidence) -> Iterator[str]:
+def named_mistakes(evidence: Evidence) -> list[Mistake]:
+    """The operator's own, and then each convention that the backend might follow unsaid."""
     case, reference, conventions = evidence.case, evidence.reference, evidence.conventions
-    mistakes = list(reference.mistakes(case.dtypes, case.params, conventions))
-    plain = [mistake for mistake in mistakes if mistake.is_plain]
-    plain += [
-        reference.as_mistake(text, case.params, {**conventions, name: 0})
+    unsaid = (
+        reference.as_mistake(text, case.params, {**conventions, name: 0}, is_plain=True)
         for name, text in _CONVENTIONS.items()
-    ]
-    yield from (mistake.text for mistake in plain if evidence.explained_by(mistake))
+    )
+    return [*reference.mistakes(case.dtypes, case.params, conventions), *unsaid]
+
+
+def other_computations(evidence: Evidence) -> Iterator[str]:
+    mistakes = named_mistakes(evidence)
+    yield from (each.text for each in mistakes if each.is_plain and evidence.explained_by(each))
     others = (each.text for each in mistakes if not each.is_plain and evidence.explained_by(each))
     if evidence.actual.dtype == bool:
         if evidence.wrong.all():
@@ -37,7 +41,7 @@ def other_computations(evidence: Evidence) -> Iterator[str]:
     elif len({each.tobytes() for each in evidence.actual[evidence.wrong]}) < FEWEST_WRONG:
         return
     yield from others
-    if not case.params:
+    if not evidence.case.params:
         yield from _narrowed(evidence)
 
 

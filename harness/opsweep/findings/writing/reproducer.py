@@ -8,14 +8,16 @@ import zlib
 from pathlib import Path
 
 from opsweep.backends import BUILT_IN
+from opsweep.backends.engines.user_class import backend_source
 from opsweep.backends.programs import PROGRAMS
+from opsweep.driver.greeting import Greeting
 from opsweep.driver.specs import Spec
 from opsweep.driver.subprocess_worker import HEAP_CHECKER
 from opsweep.findings.writing.program_runner import program_runner
 from opsweep.judging.batch import Batch
 from opsweep.judging.elements import spell_elements
 from opsweep.text import one_line
-from opsweep_cases.case import PLAIN
+from opsweep_cases.case import PLAIN, Case
 from opsweep_cases.dtypes import Array
 
 MAX_ELEMENTS = 1 << 17
@@ -78,12 +80,15 @@ def literal(values: Array) -> str:
     return f"np.array([{text}], {dtype})" + (f".reshape({values.shape})" if values.ndim != 1 else "")
 
 
-def backend_runner(spec: Spec, batch: Batch, onnx_opset: int) -> str:
+def backend_runner(spec: Spec, batch: Batch, greeting: Greeting) -> str:
     """Defines `run(inputs)` through the backend's own class or program."""
     if spec.name in PROGRAMS:
-        return program_runner(PROGRAMS[spec.name](spec.options), batch, onnx_opset)
+        return program_runner(PROGRAMS[spec.name](spec.options), batch, greeting.onnx_opset)
     [case] = batch.cases
     location = BUILT_IN[spec.name].location if spec.name in BUILT_IN else spec.location
+    if greeting.scripts and spec.name not in BUILT_IN:
+        # It stands in for the backend's own script, which can be moved too.
+        return _running(case, "", backend_source(location, spec.constructor_options), "backend")
     source, _, name = location.rpartition(":")
     if source.endswith(".py"):
         path = Path(source).resolve()
@@ -97,13 +102,17 @@ def backend_runner(spec: Spec, batch: Batch, onnx_opset: int) -> str:
         imports = "import sys\n"
         load = f"sys.path.append({str(Path.cwd())!r})\n{_import(source, name)}"
     options = f"**{spec.constructor_options!r}" if spec.constructor_options else ""
+    return _running(case, imports, load, f"backend_class({options})")
+
+
+def _running(case: Case, imports: str, load: str, backend: str) -> str:
     return f"""{imports}from opsweep import Answer, parse_case
 
 {load}
 
 
 def run(inputs):
-    output = backend_class({options}).run(parse_case({case.id!r}), inputs)
+    output = {backend}.run(parse_case({case.id!r}), inputs)
     output = output.output if isinstance(output, Answer) else output
     assert not np.ma.is_masked(output), "masked elements"
     return output

@@ -8,7 +8,7 @@ from opsweep.selfcheck.fault import Fault, Kind, Override
 from opsweep.selfcheck.faults.building_blocks import right
 from opsweep_cases.case import Case
 from opsweep_cases.dtypes import Array
-from opsweep_cases.operators import SIGNATURES
+from opsweep_cases.operators import OPERATORS, SIGNATURES
 
 KIND = Kind("every operator")
 
@@ -47,4 +47,5 @@ for _op, _signatures in SIGNATURES.items():
             ops=(_op,),
         )
         for operand in range(max(map(len, _signatures)))
+        if operand not in OPERATORS[_op].scalar_inputs
     ]
