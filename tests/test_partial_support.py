@@ -93,3 +93,24 @@ def test_our_adapters_exception_is_one_problem_and_no_finding(sweep, tmp_path, c
     assert run.status == 1
     assert run.counts() == {"skipped" if is_ours else "error": 2}
     assert ["opsweep's own adapter failed" in each for each in run.results["problems"]] == [True] * is_ours
+
+
+DAMAGING = """
+import ncnn
+from opsweep.backends.engines.ncnn import Ncnn
+
+class Damaging(Ncnn):
+    cases_per_model = 1
+
+    def run_model(self, jobs):
+        results = super().run_model(jobs)
+        ncnn.Net.create_extractor = ncnn.Net.load_model
+        return results
+"""
+
+
+def test_an_exception_that_a_new_worker_does_not_repeat_is_not_our_adapters(sweep, tmp_path):
+    (tmp_path / "other.py").write_text(DAMAGING)
+    run = sweep("--backend=other.py:Damaging", "--case=add/float32/2,2", "--case=mul/float32/2,2")
+    assert (run.counts(), run.results["problems"]) == ({"pass": 1, "crash": 1}, [])
+    assert "memory seems damaged" in run.failures[0]["message"]

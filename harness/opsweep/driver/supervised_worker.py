@@ -36,6 +36,7 @@ class SupervisedWorker:
         self._serials = count()
         self._canary: tuple[Batch, int] | None = None
         self._blind_restarts = _MAX_BLIND_RESTARTS
+        self._our_mistakes: set[str] = set()  # those that a new worker made too
         self.is_fresh = True  # the worker has run no case yet
         self.has_answered = False
         self.ran_on: dict[int, str] = {}  # by the number of a case, where the backend says
@@ -55,6 +56,7 @@ class SupervisedWorker:
                 raise self._stuck(failure.message, started=failure.started) from None
             self._distrust()
             raise
+        self._confirm_our_mistakes(batch, numbers, outcomes)
         errors = []
         for position in reversed(range(len(numbers))):
             verdict = outcomes[numbers[position]].verdict
@@ -67,6 +69,20 @@ class SupervisedWorker:
         if errors and len(numbers) == 1:
             self._distrust()
         return outcomes
+
+    def _confirm_our_mistakes(
+        self, batch: Batch, numbers: Sequence[int], outcomes: dict[int, Outcome]
+    ) -> None:
+        """Raises Lost if a new worker is sound: an engine that writes astray can break our code too."""
+        for number in [number for number, outcome in outcomes.items() if outcome.verdict == "skipped"]:
+            if (message := outcomes[number].message) not in self._our_mistakes:
+                self.close()
+                if self._exchange(batch, [number])[number].verdict != "skipped":
+                    self.close()
+                    lost = Lost("crash", f"the worker's memory seems damaged: {message.partition(': ')[2]}")
+                    lost.started = numbers.index(number) + 1
+                    raise lost
+                self._our_mistakes.add(message)
 
     def _exchange(self, batch: Batch, numbers: Sequence[int], extra_seconds: float = 0) -> dict[int, Outcome]:
         self._worker = self._worker or self._start()
