@@ -27,8 +27,8 @@ MAY_SWITCH = [
         f"harness/opsweep/backends/engines/{name}_lowering.py"
         for name in ("jax", "litert", "ncnn", "openvino", "torch")
     ),
-    *("harness/opsweep/backends/array_library.py", "harness/opsweep/backends/cuda/ufuncs.py"),
-    "harness/opsweep/backends/array_api_*.py",
+    "harness/opsweep/backends/cuda/ufuncs.py",
+    "harness/opsweep/backends/array_*.py",
 ]
 KEYS = {each.name for operator in OPERATORS.values() for each in operator.parameters}
 KEYS |= {"steps", *slice_params([WHOLE])}

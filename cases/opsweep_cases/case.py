@@ -12,7 +12,8 @@ Literals = tuple[tuple[int, tuple[str, ...]], ...]
 
 LAYOUTS = ("c", "fortran", "strided")
 AXIS_SPELLINGS = ("permuted", "negative")
-FEATURES = ("aliasing", "axes", "constants", "layouts", "reruns")
+OPSETS = range(9, 23)
+FEATURES = ("aliasing", "axes", "constants", "layouts", "opsets", "reruns")
 
 
 class CaseError(ValueError):
@@ -50,6 +51,7 @@ class Variant:
     after: tuple[Shape, ...] = ()  # input shapes that the loaded model meets first
     axes: str = ""  # one of AXIS_SPELLINGS
     fed_params: bool = False  # the parameters that a model can take as inputs are fed
+    opset: int = 0  # of ONNX, in place of the usual one
 
     @property
     @cache  # noqa: B019  there are few variants
@@ -60,6 +62,7 @@ class Variant:
             self.axes,
             self.constants or self.runtime_bounds or self.fed_params,
             self.layouts,
+            self.opset,
             self.after,
         )
         return tuple(feature for feature, is_used in zip(FEATURES, used, strict=True) if is_used)

@@ -12,7 +12,7 @@ DEPTHS = ("quick", "standard", "full")
 ALL = 10**9
 # Known-failures files name cases by their places in a list, and a backend that declares nothing gets only the
 # first release's. So cases never join a list that is released: they go into a case set of a later edition.
-FIRST_EDITION, EDITION = 1, 2
+FIRST_EDITION, EDITION = 1, 3
 
 T = TypeVar("T")
 F = TypeVar("F", bound=Configuration)

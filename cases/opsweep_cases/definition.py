@@ -70,15 +70,16 @@ class OnnxGraph(Protocol):
 class Operator:
     name: str
     kind: str = ""  # names the family of its own cases
-    edition = EDITION  # the first that lists it
+    edition = EDITION  # the first that lists it; spell out the number before the next one begins
     inputs: Sequence[str] = ("x",)
     selectors: Collection[int] = ()  # the inputs that only choose elements: a condition, or indices
     scalar_inputs: Collection[int] = ()  # those that always have rank 0
     main_input = 0  # its dtype is the case's
     signatures: Sequence[Signature]
     parameters: Sequence[Parameter] = ()  # in the order in which an id spells them
-    variants: Collection[str] = ("layouts", "constants", "params", "after")  # the keys that its ids may have
+    variants: Collection[str] = ("layouts", "constants", "params", "after", "opset")  # the keys of its ids
     onnx: Sequence[str] = ()  # the types of the ONNX nodes that compute with its values
+    opsets: Sequence[int] = ()  # one from 9 to 22 for each version of its node, but the version that 18 has
     is_composite = False  # it is made of other operators, and its `words` name them
     has_shape_map = False  # a finding shows which pairs of shapes fail
     # How a trigger words the operands a, b and c, and its own traits. traits/general.py has examples.
@@ -123,6 +124,9 @@ class Operator:
 
     def check_rerun(self, shapes: Shapes, earlier: Shapes, params: Values) -> None:
         """Raises CaseError if the case's own values, resized, would not do for inputs of other shapes."""
+
+    def check_opset(self, params: Values, opset: int) -> None:
+        """Raises CaseError for params that this opset gives no meaning."""
 
     def recipes(self, dtypes: Signature) -> dict[str, Recipe]:
         """By the kinds of data that suit it."""

@@ -8,5 +8,6 @@ from opsweep_cases.operators import OPERATORS
 
 def edition_of(case: Case) -> int:
     """Of a case by itself. One that a family lists has the edition of its group."""
-    is_newer = case.literals or case.variant.fed_params or not {*case.dtypes} <= {*FIRST_DTYPES}
+    variant = case.variant
+    is_newer = case.literals or variant.fed_params or variant.opset or not {*case.dtypes} <= {*FIRST_DTYPES}
     return EDITION if is_newer else OPERATORS[case.op].edition

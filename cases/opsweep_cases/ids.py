@@ -80,3 +80,5 @@ def _variant_segments(variant: Variant) -> Iterator[str]:
         yield "after=" + spell_shapes(variant.after)
     if variant.axes:
         yield f"axes={variant.axes}"
+    if variant.opset:
+        yield f"opset={variant.opset}"

@@ -8,6 +8,7 @@ from itertools import repeat
 from opsweep_cases.case import (
     AXIS_SPELLINGS,
     LAYOUTS,
+    OPSETS,
     PLAIN,
     Case,
     CaseError,
@@ -25,7 +26,8 @@ from opsweep_cases.validate import validated
 
 _MAX_ID_LENGTH = 2000
 _LITERAL_KEYS = tuple(f"values{number}" for number in range(10))
-_GENERAL_KEYS = ("data", "layouts", "constants", "bounds", "params", "alias", "after", "axes", *_LITERAL_KEYS)
+_VARIANT_KEYS = ("layouts", "constants", "bounds", "params", "alias", "after", "axes", "opset")
+_GENERAL_KEYS = ("data", *_VARIANT_KEYS, *_LITERAL_KEYS)
 
 _Details = tuple[Params, str, Variant, Literals]  # with the kind of data
 _Parsed = tuple[str, tuple[Shape, ...], _Details]  # with the configuration's text
@@ -135,4 +137,5 @@ def _variant(named: Mapping[str, str]) -> Variant:
         alias=read_integer(named["alias"], "alias") if "alias" in named else None,
         after=read_shapes(named["after"]) if "after" in named else (),
         axes=word("axes", AXIS_SPELLINGS),
+        opset=int(word("opset", list(map(str, OPSETS))) or 0),
     )

@@ -21,6 +21,10 @@ class Accuracy:
         """`exact` is in a wider type, and so are the ends, which are values of `dtype`."""
         raise NotImplementedError
 
+    def between(self, ends: Interval, dtype: ulp.DType) -> Interval:
+        """Around every value from one end to the other."""
+        return self.around(ends[0], dtype)[0], self.around(ends[1], dtype)[1]
+
     def ulps(self, dtype: ulp.DType) -> int:
         """It always allows so many."""
         return 0
@@ -79,6 +83,12 @@ def hull(intervals: Sequence[Interval]) -> Interval:
 def replaced(interval: Interval, where: Array, value: Array | float) -> Interval:
     """Another reading, which differs only in some places."""
     return np.where(where, value, interval[0]), np.where(where, value, interval[1])
+
+
+def anything_where(where: Array, interval: Interval) -> Iterator[Interval]:
+    """For the places that no specification settles."""
+    yield np.where(where, -np.inf, interval[0]), np.where(where, np.inf, interval[1])
+    yield replaced(interval, where, np.nan)
 
 
 def flushed(values: Array, dtype: ulp.DType) -> Array:

@@ -14,7 +14,7 @@ from opsweep_references.reference import Params, Plan, Reference, Shapes
 class Computed(Reference):
     """Define `output_shape`, `result` and `sources`; and `intervals`, unless only one result is right."""
 
-    is_copy = False
+    is_copy = is_index = False
 
     def result(self, inputs: Sequence[Array], params: Params, conventions: InForce) -> Array:
         raise NotImplementedError
@@ -42,7 +42,8 @@ class _OfTensors(Expected):
         self, reference: Computed, case: tuple[Sequence[Array], Params, InForce], size: int, at: Array | None
     ) -> None:
         self._reference, self._case, self._at = reference, case, at
-        self.size, self.is_copy = size if at is None else len(at), reference.is_copy
+        self.size = size if at is None else len(at)
+        self.is_copy, self.is_index = reference.is_copy, reference.is_index
 
     def _part(self, values: Array) -> Array:
         return values.ravel() if self._at is None else values.ravel()[self._at]

@@ -19,6 +19,7 @@ class Expected:
 
     size: int
     is_copy = False  # each element is one of an input's, unchanged
+    is_index = False  # each is a place in an input, so one that is near the right one is no less wrong
 
     @property
     def operands(self) -> list[Array]:
@@ -73,7 +74,7 @@ class FiniteOnly(Expected):
     """Accepts anything where an operand or a right result is NaN or infinite."""
 
     def __init__(self, strict: Expected) -> None:
-        self._strict, self.size = strict, strict.size
+        self._strict, self.size, self.is_index = strict, strict.size, strict.is_index
 
     @property
     def operands(self) -> list[Array]:
@@ -92,7 +93,9 @@ class FiniteOnly(Expected):
         strict, nominal = self._strict.intervals(), self.nominal
         involved = [*self.operands, nominal, *(end for interval in strict for end in interval)]
         is_open = np.logical_or.reduce([~np.isfinite(values) for values in involved])
-        anything = ((-np.inf, np.inf), (np.nan, np.nan)) if ulp.is_float(nominal.dtype) else ((False, True),)
+        anything: Iterable[tuple[float, float]] = ((-np.inf, np.inf), (np.nan, np.nan))
+        if not ulp.is_float(nominal.dtype):
+            anything = [(0, np.iinfo(nominal.dtype).max if self.is_index else 1)]
         loose = [
             tuple(np.where(is_open, np.array(end, nominal.dtype), nominal) for end in ends)
             for ends in anything

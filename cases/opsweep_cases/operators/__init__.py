@@ -18,6 +18,7 @@ OPERATORS: dict[str, Operator] = gathered(
     "chain",
     "movement",
     "reduce",
+    "along_axis",
     "cast",
     "clip",
     "gather",

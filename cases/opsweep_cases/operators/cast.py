@@ -28,6 +28,7 @@ _NUMBERS = {"to_bytes": "the target's size in bytes"}
 class _Cast(Operator):
     name = "cast"
     kind = "types"
+    edition = 2
     signatures = alike(DTYPES, 1)
     parameters = (Dtype("to", is_shared=True),)
     onnx = ("Cast",)

@@ -22,6 +22,7 @@ _FLAGS = {"has_min": ("min is given", "min is left out"), "has_max": ("max is gi
 class _Clip(Operator):
     name = "clip"
     kind = "binary"
+    edition = 2
     inputs = ("x", "min", "max")
     scalar_inputs = (1, 2)
     signatures = alike(NUMBERS, 3, 2, 1)

@@ -29,6 +29,7 @@ _DATA_WORDS = {"negative": "negative indices"}
 class _Gather(Operator):
     name = "gather"
     kind = "indexing"
+    edition = 2
     inputs = ("x", "indices")
     selectors = (1,)
     signatures = tuple(product(DTYPES, ("int64", "int32")))

@@ -47,6 +47,7 @@ def permutation(rank: int, params: Values) -> Sequence[int]:
 class _Transpose(Operator):
     name = "transpose"
     kind = "movement"
+    edition = 2
     signatures = alike(DTYPES, 1)
     parameters = (Integers("perm", default=None),)
     onnx = ("Transpose",)
@@ -137,6 +138,7 @@ def _tiles() -> Sequence[Configuration]:
 class _Split(Operator):
     name = "split"
     kind = "movement"
+    edition = 2
     signatures = alike(DTYPES, 1)
     parameters = (Integer("axis", default=0), Integers("split"), OUTPUT)
     onnx = ("Split",)

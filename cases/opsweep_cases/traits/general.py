@@ -48,6 +48,7 @@ SHAPE_FLAGS = {
     "unit_axis": ("the output has an axis of extent 1", "the output has no axis of extent 1"),
     "full_neighbours": ("two neighbouring axes are broadcast in no input", "no two full axes are neighbours"),
 }
+VARIANT_NUMBERS = {"opset": "the opset"}
 VARIANT_FLAGS = {
     "a_constant": ("{a} is a constant", "{a} is fed"),
     "b_constant": ("{b} is a constant", "{b} is fed"),

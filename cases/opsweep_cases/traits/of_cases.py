@@ -51,3 +51,4 @@ def _variant_flags(variant: Variant, first: int) -> Iterator[tuple[str, int]]:
     yield from (("fortran", "fortran" in variant.layouts), ("strided", "strided" in variant.layouts))
     yield from (("permuted_axes", variant.axes == "permuted"), ("negative_axes", variant.axes == "negative"))
     yield from (("rerun", bool(variant.after)), ("fed_params", variant.fed_params))
+    yield from [("opset", variant.opset)] * bool(variant.opset)

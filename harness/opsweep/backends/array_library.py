@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from opsweep.backend import Backend, Convention
+from opsweep.backends.array_reductions import reductions
 from opsweep.backends.geometry import python_index
 from opsweep_cases.case import Case
 from opsweep_cases.dtypes import Array, numpy_dtype
@@ -48,7 +49,7 @@ class Operators:
             "quantized_prelu": self.quantized_prelu,
             "laplacian_reconstruct": self.laplacian_reconstruct,
             "transpose": lambda x, perm: xp.transpose(x, perm),
-            "reduce_sum": self.reduce_sum,
+            **reductions(xp),
             "cast": lambda x, to: x.astype(numpy_dtype(to)),
             "split": lambda x, axis, split, output: xp.split(x, list(accumulate(split)), axis)[output],
             "clip": self.clip,
@@ -82,10 +83,6 @@ class Operators:
 
     def prelu(self, x: Any, slope: Any) -> Any:
         return self.xp.where(x > 0, x, x * slope)
-
-    def reduce_sum(self, x: Any, *, axes: Any, keepdims: int, noop_with_empty_axes: int) -> Any:
-        axis = axes or (() if noop_with_empty_axes else None)
-        return self.xp.sum(x, axis, x.dtype, keepdims=bool(keepdims))
 
     def clip(self, *tensors: Any, inputs: Sequence[str]) -> Any:
         x, *bounds = tensors

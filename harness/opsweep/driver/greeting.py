@@ -89,17 +89,15 @@ def _as_onnx_backend(hello: protocol.Message) -> protocol.Message:
     """A program that reads ONNX gets what a subclass of OnnxBackend inherits."""
     if type(opset := hello["onnx_opset"]) is not int or opset < OLDEST_OPSET:
         raise BadOption(f"onnx_opset must be a whole number from {OLDEST_OPSET}, not {opset!r:.40}")
-    opset = min(opset, OPSET)
     features = _names("feature", hello.get("features", OnnxBackend.features), FEATURES)
     if strangers := [name for name in features if name not in OnnxBackend.features]:
         raise BadOption(f"an ONNX model cannot carry the feature {strangers[0]}")
     return {
         "supported_operators": OnnxBackend.supported_operators,
         **hello,
-        "onnx_opset": opset,
         "features": features,
         "scripts": False,
-        "description": {**hello.get("description", {}), "opset": opset},
+        "description": {**hello.get("description", {}), "opset": min(opset, OPSET)},
         "conventions": [*map(asdict, ONNX_CONVENTIONS), *hello.get("conventions", ())],
     }
 

@@ -7,6 +7,7 @@ from math import prod
 import numpy as np
 
 from opsweep.backend import Unavailable, Unsupported
+from opsweep.backends.engines.onnx_backend import opset_for
 from opsweep.driver.subprocess_worker import Subprocess
 from opsweep.wire import protocol
 from opsweep.wire.pipe import Lost
@@ -46,7 +47,7 @@ class OnnxProgram:
         refusals = {}
         for number, case in enumerate(request.cases):
             try:
-                check_onnx(case, self.greeting.onnx_opset)
+                check_onnx(case, opset_for(case, self.greeting.onnx_opset))
             except Unsupported as refusal:
                 refusals[number] = {"status": "unsupported", "message": str(refusal)}
         return refusals
@@ -55,14 +56,14 @@ class OnnxProgram:
         self._program.close()
 
 
-def as_models(request: protocol.Request, numbers: Sequence[int], opset: int) -> protocol.Request:
+def as_models(request: protocol.Request, numbers: Sequence[int], highest_opset: int) -> protocol.Request:
     """Some of a batch's cases, each as a model of its own and the feeds of its runs."""
     from opsweep.backends.engines.onnx_lowering import OnnxModel
 
     inputs, described, payload = _inputs_by_case(request), [], []
     for number in numbers:
         case = request.cases[number]
-        model = OnnxModel([(case, inputs[number])], opset)
+        model = OnnxModel([(case, inputs[number])], opset_for(case, highest_opset))
         content = model.proto.SerializeToString()
         runs = [
             [{"name": name, "dtype": each.dtype.name, "shape": each.shape} for name, each in feeds.items()]

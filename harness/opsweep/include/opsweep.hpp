@@ -603,7 +603,7 @@ inline int serve(const std::function<void(Greeting&)>& start, const detail::Run&
 inline int serve_onnx(const std::function<void(Greeting&)>& start, const detail::Load& load) {
     auto start_for_onnx = [&](Greeting& greeting) {
         greeting.onnx_opset = 18;
-        greeting.features = {"axes", "constants", "reruns"};
+        greeting.features = {"axes", "constants", "opsets", "reruns"};
         start(greeting);
     };
     return detail::serve_batches(start_for_onnx, [&](const Json& batch, std::string_view payload) {

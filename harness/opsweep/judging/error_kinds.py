@@ -33,7 +33,9 @@ def kind_bits(expected: Expected, actual: Array) -> Array:
     bits = np.zeros(len(actual), np.uint8)
     if numbers := [values for values in expected.operands if values.dtype != bool]:
         with np.errstate(all="ignore"):
-            if ulp.is_float(numbers[-1].dtype if actual.dtype == bool else actual.dtype):
+            if expected.is_index:
+                kinds = _index_kinds(numbers[0])
+            elif ulp.is_float(numbers[-1].dtype if actual.dtype == bool else actual.dtype):
                 kinds = _float_kinds(numbers, expected.nominal, actual)
             else:
                 kinds = _integer_kinds(numbers, expected.nominal, actual, is_copy=expected.is_copy)
@@ -48,6 +50,14 @@ def bits_of(kinds: Iterable[str]) -> int:
 
 def kind_of(bits: int) -> str:
     return next((kind for number, kind in enumerate(_KINDS) if bits >> number & 1), GROSS)
+
+
+def _index_kinds(chosen: Array) -> dict[str, Array]:
+    """By the element that the right index points to."""
+    if not ulp.is_float(chosen.dtype):
+        return {"wide": np.abs(chosen.astype(np.float64)) >= _EXACT_IN_FLOAT32}
+    kinds = _float_kinds([chosen], chosen, chosen)
+    return {kind: kinds[kind] for kind in ("nan", "tiny", "special")}
 
 
 def _integer_kinds(

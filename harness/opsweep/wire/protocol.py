@@ -30,7 +30,7 @@ OUR_MISTAKE = "opsweep_mistake"
 MODELS = "models"
 
 # Of a variant. One of the first cases is described in just the words that it always was.
-_LATER_KEYS = ("fed_params",)
+_LATER_KEYS = ("fed_params", "opset")
 
 Message = dict[str, Any]
 

@@ -17,6 +17,7 @@ REFERENCES: dict[str, Reference] = gathered(
     "chain",
     "movement",
     "reduce",
+    "along_axis",
     "cast",
     "clip",
     "gather",

@@ -1,7 +1,7 @@
 """The base class for engines that load a model: many cases to a model, since loading costs the most."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import compress
+from itertools import compress, groupby
 from operator import not_
 from typing import Any, Generic, TypeVar
 
@@ -54,8 +54,13 @@ class ModelBackend(Backend):
             part = slice(start, start + self.cases_per_model)
             refusals = list(map(self._refusal, cases[part]))
             jobs = list(compress(zip(cases[part], inputs[part], strict=True), map(not_, refusals)))
-            results = iter(self._run_packed(jobs))
+            models = groupby(jobs, lambda job: self._shared_by_a_model(job[0]))
+            results = iter([result for _, own in models for result in self._run_packed(list(own))])
             yield from [refusal or next(results) for refusal in refusals]
+
+    def _shared_by_a_model(self, case: Case) -> object:
+        """Cases that differ in this go into different models."""
+        return None
 
     def _refusal(self, case: Case) -> Unsupported | None:
         try:

@@ -1,16 +1,42 @@
 """JAX's table."""
 
-from opsweep.backend import Unsupported
+from collections.abc import Callable
+
+from opsweep.backend import Unsupported, UnsupportedTypes
 from opsweep.backends.engines.expressions import Table, by_keyword, expression
 from opsweep.backends.geometry import spell_slice
 from opsweep_cases.case import Case
 from opsweep_cases.dtypes import FLOATS
 from opsweep_cases.operators import dtype_of, input_names
+from opsweep_cases.operators.reduce import reduced_axes
 
 
-def _sum(case: Case) -> str:
-    axes = case.params["axes"] or (() if case.params["noop_with_empty_axes"] else None)
-    return f"jnp.sum({{0}}, {axes}, {{0}}.dtype, keepdims={bool(case.params['keepdims'])})"
+def _reduction(function: str, more: str = "", *, floats_only: bool = False) -> Callable[[Case], str]:
+    def entry(case: Case) -> str:
+        if floats_only and dtype_of(case) not in FLOATS:
+            raise UnsupportedTypes(f"{function} gives floats only")
+        axes = case.params["axes"] or (() if case.params["noop_with_empty_axes"] else None)
+        return f"{function}({{0}}, axis={axes}, keepdims={bool(case.params['keepdims'])}{more})"
+
+    return entry
+
+
+def _extreme(case: Case) -> str:
+    if not all(case.shapes[0][axis] for axis in reduced_axes(len(case.shapes[0]), case.params)):
+        raise Unsupported("JAX has no extreme of an empty axis")
+    return _reduction(f"jnp.{case.op.removeprefix('reduce_')}")(case)
+
+
+def _place(case: Case) -> str:
+    if case.params["select_last_index"]:
+        raise Unsupported("JAX gives the first of equal extremes")
+    return f"jnp.{case.op}({{0}}, {{axis}}, keepdims={bool(case.params['keepdims'])})"
+
+
+def _cumsum(case: Case) -> str:
+    if case.params["exclusive"]:
+        raise Unsupported("JAX's cumsum takes in each element itself")
+    return f"jax.lax.cumsum({{0}}, {{axis}} % {{0}}.ndim, {bool(case.params['reverse'])})"
 
 
 TABLE: Table = {
@@ -26,7 +52,15 @@ TABLE: Table = {
     "prelu": "jax.nn.leaky_relu({0}, {1})",
     "strided_slice": lambda case: "{0}" + spell_slice(case.params),
     "transpose": "jnp.transpose({0}, {perm})",
-    "reduce_sum": _sum,
+    "reduce_sum": _reduction("jnp.sum", ", dtype={0}.dtype"),
+    "reduce_mean": _reduction("jnp.mean", floats_only=True),
+    **dict.fromkeys(("reduce_max", "reduce_min"), _extreme),
+    "reduce_prod": _reduction("jnp.prod", ", dtype={0}.dtype"),
+    "reduce_l1": _reduction("jnp.linalg.vector_norm", ", ord=1", floats_only=True),
+    "reduce_l2": _reduction("jnp.linalg.vector_norm", floats_only=True),
+    "reduce_log_sum_exp": _reduction("jax.nn.logsumexp"),
+    **dict.fromkeys(("argmax", "argmin"), _place),
+    "cumsum": _cumsum,
     "cast": "jax.lax.convert_element_type({0}, '{to}')",
     "split": "jax.lax.split({0}, {split}, {axis} % {0}.ndim)[{output}]",
     "clip": lambda case: f"jnp.clip({{0}}{by_keyword(case)})",

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+import tflite
 
 from opsweep.backend import Unsupported, UnsupportedTypes
 from opsweep.backends.engines.base import Job, earlier_inputs
@@ -48,9 +49,18 @@ def _transpose(case: Case) -> Arguments:
     return Arguments([np.array(permutation(len(case.shapes[0]), case.params), np.int32)])
 
 
-def _sum(case: Case) -> Arguments:
+def _axes(case: Case) -> Arguments:
     axes = case.params["axes"] or reduced_axes(len(case.shapes[0]), case.params)
     return Arguments([np.array(axes, np.int32)], {"KeepDims": case.params["keepdims"]})
+
+
+def _place(case: Case) -> Arguments:
+    return Arguments([np.array([case.params["axis"]], np.int32)])
+
+
+def _cumsum(case: Case) -> Arguments:
+    fields = {"Exclusive": case.params["exclusive"], "Reverse": case.params["reverse"]}
+    return Arguments([np.array(case.params["axis"], np.int32)], fields)
 
 
 def _gather(case: Case) -> Arguments:
@@ -59,6 +69,8 @@ def _gather(case: Case) -> Arguments:
 
 _ARITHMETIC = ("int8", "uint8", "int16", "int32", "int64", "float32")
 _ORDERED = (*_ARITHMETIC, "float16", "bfloat16")
+_COMPARED = ("int8", "uint8", "int32", "float32")
+_INT64_OUTPUT = {"OutputType": tflite.TensorType.INT64}
 # Left at its default, this flag would ask for int16 scales that are powers of two below 1.
 _ANY_SCALE = {"PotScaleInt16": False}
 
@@ -82,13 +94,23 @@ TABLE = {
     "strided_slice": Builtin("STRIDED_SLICE", FIRST_DTYPES, "StridedSliceOptions", arguments=_slice),
     "transpose": Builtin("TRANSPOSE", DTYPES, arguments=_transpose),
     "gather": Builtin("GATHER", (*_ORDERED, "bool"), "GatherOptions", arguments=_gather),
-    "reduce_sum": Builtin("SUM", _ARITHMETIC, "ReducerOptions", has_float16_in_xnnpack=True, arguments=_sum),
+    "reduce_sum": Builtin("SUM", _ARITHMETIC, "ReducerOptions", has_float16_in_xnnpack=True, arguments=_axes),
+    "reduce_mean": Builtin(
+        "MEAN", _ARITHMETIC, "ReducerOptions", has_float16_in_xnnpack=True, arguments=_axes
+    ),
+    "reduce_max": Builtin("REDUCE_MAX", (*_ARITHMETIC, "bool"), "ReducerOptions", arguments=_axes),
+    "reduce_min": Builtin("REDUCE_MIN", (*_ARITHMETIC, "bool"), "ReducerOptions", arguments=_axes),
+    # Quantised, it rescales after each factor, which is no integer product.
+    "reduce_prod": Builtin("REDUCE_PROD", ("int32", "int64", "float32"), "ReducerOptions", arguments=_axes),
+    "argmax": Builtin("ARG_MAX", _COMPARED, "ArgMaxOptions", _INT64_OUTPUT, arguments=_place),
+    "argmin": Builtin("ARG_MIN", _COMPARED, "ArgMinOptions", _INT64_OUTPUT, arguments=_place),
+    "cumsum": Builtin("CUMSUM", ("int32", "int64", "float32"), "CumsumOptions", arguments=_cumsum),
     "cast": Builtin("CAST", (*FIRST_DTYPES, "uint32")),
 }
 # The operators whose kernels take these integer types only as quantised numbers.
 QUANTIZED = {
     **dict.fromkeys(("int8", "uint8"), frozenset(TABLE) - {"bitwise_xor", "cast"} | {"chain"}),
-    "int16": frozenset(("sub", "reduce_sum", "chain")),
+    "int16": frozenset(("sub", "reduce_sum", "reduce_mean", "chain")),
 }
 _BOUNDS = ("begin", "end", "strides")
 _XNNPACK_MAX_RANK = 6
@@ -104,12 +126,14 @@ def check_litert(case: Case, *, delegates: bool) -> None:
                 raise Unsupported(
                     f"only XNNPACK has {step.op} of float16, for tensors of rank 6 at most that are not empty"
                 )
-            if step.op == "reduce_sum" and (case.variant.fed_params or not _sum(step).tensors[0].size):
-                raise Unsupported("only XNNPACK has reduce_sum of float16, over one constant axis or more")
+            if builtin.arguments is _axes and (case.variant.fed_params or not _axes(step).tensors[0].size):
+                raise Unsupported(f"only XNNPACK has {step.op} of float16, over one constant axis or more")
         elif dtype not in builtin.dtypes:
             raise UnsupportedTypes(f"LiteRT has no {step.op} of {dtype}")
         elif step.op == "cast" and output_dtype(step) not in builtin.dtypes:
             raise Unsupported(f"LiteRT has no cast to {output_dtype(step)}")
+        if builtin.arguments is _place and (step.params["keepdims"] or step.params["select_last_index"]):
+            raise Unsupported(f"{builtin.name} drops its axis, and gives the first of equal extremes")
         if step.op == "gather" and case.data == "negative":
             raise Unsupported("GATHER takes no negative index")
     if not _fits_32_bits(case):

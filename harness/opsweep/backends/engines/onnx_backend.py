@@ -5,7 +5,7 @@ from importlib.util import find_spec
 from types import ModuleType
 from typing import Any
 
-from opsweep.backend import BadOption, Convention, Result, Unavailable
+from opsweep.backend import BadOption, Convention, Result, Unavailable, Unsupported
 from opsweep.backends.engines.base import Job, ModelBackend
 from opsweep.backends.engines.scripts import calls, script_of
 from opsweep.backends.engines.user_class import backend_source
@@ -17,6 +17,14 @@ Run = Callable[[dict[str, Array]], Sequence[Any]]
 
 # The first with the bitwise operators, and the first with negative axes and Clip's bounds as inputs.
 OPSET, OLDEST_OPSET = 18, 11
+
+
+def opset_for(case: Case, highest: int) -> int:
+    """That of its model, on an engine that reads none above `highest`. Raises Unsupported."""
+    if case.variant.opset > highest:
+        raise Unsupported(f"it reads no opset above {highest}")
+    return case.variant.opset or min(highest, OPSET)
+
 
 ONNX_CONVENTIONS = (
     Convention(
@@ -31,7 +39,7 @@ class OnnxBackend(ModelBackend):
     """Define `load`. Many cases share a model, unless `cases_per_model` is 1."""
 
     supported_operators: str | Collection[str] | Mapping[str, Collection[str]] | None = "all"
-    features: Collection[str] = ("axes", "constants", "reruns")
+    features: Collection[str] = ("axes", "constants", "opsets", "reruns")
     conventions: Sequence[Convention] = ONNX_CONVENTIONS
     cases_per_model = 32
     opset = OPSET  # the highest that it reads
@@ -49,21 +57,23 @@ class OnnxBackend(ModelBackend):
             if not isinstance(value := getattr(self, name), int) or value < least:
                 raise BadOption(f"{name} must be a whole number from {least}, not {value!r}")
         self._origin = location, options
-        return {"opset": str(self._opset)}
+        return {"opset": str(min(self.opset, OPSET))}
 
-    @property
-    def _opset(self) -> int:
-        return min(self.opset, OPSET)
+    def _opset_for(self, case: Case) -> int:
+        return opset_for(case, self.opset)
 
     def check(self, case: Case) -> None:
         from opsweep.backends.engines.onnx_lowering import check_onnx
 
-        check_onnx(case, self._opset)
+        check_onnx(case, self._opset_for(case))
+
+    def _shared_by_a_model(self, case: Case) -> object:
+        return case.variant.opset
 
     def run_model(self, jobs: Sequence[Job]) -> Sequence[Result]:
         from opsweep.backends.engines.onnx_lowering import OnnxModel
 
-        model = OnnxModel(jobs, self._opset)
+        model = OnnxModel(jobs, self._opset_for(jobs[0][0]))
         loaded = self.load(model.proto.SerializeToString())
         outputs, due = model.run(loaded), len(model.proto.graph.output)
         if not isinstance(outputs, Sequence) or len(outputs) != due:
@@ -104,7 +114,7 @@ class OnnxBackend(ModelBackend):
         from opsweep.backends.engines.onnx_lowering import OnnxModel
         from opsweep.backends.engines.onnx_text import model_source
 
-        model = OnnxModel([(case, inputs)], self._opset)
+        model = OnnxModel([(case, inputs)], self._opset_for(case))
         call = loading(model.proto.SerializeToString()).replace("{}", "onnx_model(inputs)", 1)
         run = [f"runner = {call}", *calls(inputs, model)]
         return script_of(case, runners, *parts, model_source(model, inputs), run=run)

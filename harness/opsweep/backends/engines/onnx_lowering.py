@@ -54,7 +54,7 @@ def _schema(node_type: str, opset: int) -> _Schema:
         [each.name for each in schema.inputs],
         {name: attribute.type for name, attribute in schema.attributes.items()},
         allowed.get("T") or allowed[schema.inputs[0].type_str],
-        {name for types in allowed.values() for name in types},
+        {name for types in allowed.values() for name in types} | {each.type_str for each in schema.outputs},
     )
 
 
@@ -63,7 +63,7 @@ def node_types(case: Case) -> list[str]:
 
 
 def check_onnx(case: Case, opset: int) -> None:
-    """Raises Unsupported for what ONNX cannot say."""
+    """Raises Unsupported for what ONNX cannot say in this opset."""
     for step, _ in steps_of(case):
         operator = OPERATORS[step.op]
         _check_types(step.op, dtype_of(step), output_dtype(step), opset)
@@ -96,7 +96,7 @@ class OnnxModel(Lowered[str]):
     def __init__(self, jobs: Sequence[Job], opset: int) -> None:
         super().__init__()
         self._opset = opset
-        self.proto = onnx.ModelProto(ir_version=8 if opset > 14 else 7, producer_name="opsweep")
+        self.proto = onnx.ModelProto(ir_version=_ir_version(opset), producer_name="opsweep")
         self.proto.opset_import.add(domain="", version=opset)
         self._graph = self.proto.graph
         self._graph.name = "cases"
@@ -188,6 +188,11 @@ def tensor_bytes(name: str, values: Array) -> bytes:
     return onnx.TensorProto(
         name=name, data_type=element_type, dims=values.shape, raw_data=values.tobytes()
     ).SerializeToString()
+
+
+def _ir_version(opset: int) -> int:
+    """The oldest that has the opset, as ONNX's Versioning.md lists them, but none before 7."""
+    return 7 + sum(opset >= first for first in (15, 19, 21))
 
 
 def _attribute(name: str, kind: Any, value: Any) -> onnx.AttributeProto:

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from functools import cache
 from typing import Any
 
 from opsweep.backend import Answer, Convention, Fallback, Result, Unavailable, UnsupportedTypes, choose
@@ -45,6 +46,7 @@ _WEBGPU_CONVENTIONS = (
 )
 
 
+@cache
 def _kernel_types(provider: str, opset: int) -> dict[str, set[str]]:
     """The table from which docs/OperatorKernels.md is made. Some providers are not in it."""
     types: dict[str, set[str]] = defaultdict(set)
@@ -65,6 +67,7 @@ def _kernel_types(provider: str, opset: int) -> dict[str, set[str]]:
 class OnnxRuntime(OnnxBackend):
     features = (*OnnxBackend.features, "layouts")
     cases_per_model = 64
+    opset = 21  # the highest that 1.18 reads
 
     def __init__(self, target: str = _CPU, optimize: str = "on") -> None:
         choose("target", target, [*dict.fromkeys([*ort.get_all_providers(), _WEBGPU]), *_SHORT_NAMES])
@@ -77,7 +80,6 @@ class OnnxRuntime(OnnxBackend):
             )
         self.device = _DEVICES.get(provider, "cpu")
         ort.set_default_logger_severity(_FATAL_ONLY)
-        self._kernels = _kernel_types(provider, self.opset)
         self._lacks: dict[tuple[str, ...], bool] = {}
         if provider == _WEBGPU:
             self.conventions = _WEBGPU_CONVENTIONS
@@ -100,13 +102,14 @@ class OnnxRuntime(OnnxBackend):
         takes_bfloat16 = hasattr(ort.OrtValue, "ortvalue_from_numpy_with_onnx_type")
         if "bfloat16" in (dtype, output_dtype(case)) and not takes_bfloat16:
             raise UnsupportedTypes("this release of ONNX Runtime takes no bfloat16 from Python")
-        for node_type in node_types(case) if self._kernels else ():
-            if onnx_type(dtype) not in self._kernels[node_type] and self._lacks_kernel(case):
+        kernels = _kernel_types(self._provider, self._opset_for(case))
+        for node_type in node_types(case) if kernels else ():
+            if onnx_type(dtype) not in kernels[node_type] and self._lacks_kernel(case):
                 raise UnsupportedTypes(f"{self._provider} lists no {node_type} kernel for {dtype}")
 
     def _lacks_kernel(self, case: Case) -> bool:
         """The table does not settle it: a node without a kernel may run as its function body."""
-        key = (*node_types(case), *case.dtypes, output_dtype(case))
+        key = (*node_types(case), *case.dtypes, output_dtype(case), str(case.variant.opset))
         if key not in self._lacks:
             failure = self._failure_to_load(case)
             self._lacks[key] = _LEFT_TO_CPU in failure or bool(_NO_KERNEL.search(failure))
@@ -114,7 +117,7 @@ class OnnxRuntime(OnnxBackend):
 
     def _failure_to_load(self, case: Case) -> str:
         """Without optimization, so that only the types decide."""
-        model = model_without_data(case, self.opset)
+        model = model_without_data(case, self._opset_for(case))
         try:
             runner.Runner(model.proto.SerializeToString(), self._provider, _LEVELS["off"])
         except Exception as error:

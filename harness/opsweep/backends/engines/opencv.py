@@ -6,7 +6,6 @@ import re
 import traceback
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import groupby
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,7 +23,7 @@ from opsweep.backend import (
 )
 from opsweep.backends.cache import cache_folder
 from opsweep.backends.engines.base import Job
-from opsweep.backends.engines.onnx_backend import ONNX_CONVENTIONS, OPSET, OnnxBackend, Run
+from opsweep.backends.engines.onnx_backend import ONNX_CONVENTIONS, OnnxBackend, Run
 from opsweep_cases.case import Case
 from opsweep_cases.dtypes import Array, numpy_dtype
 from opsweep_cases.operators import output_dtype, output_shape
@@ -84,7 +83,7 @@ def _device_name(target: str) -> str:
 
 class OpenCV(OnnxBackend):
     features = (*OnnxBackend.features, "layouts")
-    opset = OPSET_4X if _IS_4X else OPSET
+    opset = OPSET_4X if _IS_4X else 22
     conventions: Sequence[Convention] = (
         *ONNX_CONVENTIONS,
         Convention(
@@ -120,14 +119,13 @@ class OpenCV(OnnxBackend):
         if "bfloat16" in (*case.dtypes, output_dtype(case)) and not hasattr(cv2, "setUseExactNumpyDtypes"):
             raise UnsupportedTypes("this release of OpenCV takes no bfloat16 from Python")
 
-    def run_batch(self, cases: Sequence[Case], inputs: Sequence[Sequence[Array]]) -> Iterator[Result]:
-        # A model has one opset.
-        for opset, jobs in groupby(zip(cases, inputs, strict=True), lambda job: _opset_for(job[0])):
-            self.opset = opset
-            yield from super().run_batch(*zip(*jobs, strict=True))
+    def _opset_for(self, case: Case) -> int:
+        return opset_4x(case) if _IS_4X else super()._opset_for(case)
+
+    def _shared_by_a_model(self, case: Case) -> object:
+        return self._opset_for(case)
 
     def script(self, case: Case, inputs: Sequence[Array]) -> str:
-        self.opset = _opset_for(case)
         device = os.environ.get(_DEVICE_VARIABLE) if self.device == "opencl" else None
         head = f"import os\n\nos.environ.setdefault({_DEVICE_VARIABLE!r}, {device!r})\n\n" if device else ""
         return head + self._runner_script(case, inputs, runner, self._arguments)
@@ -185,10 +183,6 @@ class OpenCV(OnnxBackend):
         if self.device != "cpu" and not layers:
             return Fallback("the importer folded this case on the CPU")
         return "" if self.device == "opencl" else self._target.label
-
-
-def _opset_for(case: Case) -> int:
-    return opset_4x(case) if _IS_4X else OPSET
 
 
 def _read(case: Case, output: Array | None, ran_on: str) -> Result:

@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 
 from opsweep.backend import Unsupported, UnsupportedTypes
-from opsweep.backends.engines.onnx_backend import OPSET
+from opsweep.backends.engines.onnx_backend import OPSET, opset_for
 from opsweep.backends.engines.onnx_lowering import check_onnx, node_types
 from opsweep.backends.engines.onnx_probe import model_without_data
 from opsweep.backends.engines.runners.opencv import cv2
@@ -22,6 +22,8 @@ _NO_CONSTANTS = ("bool", "int16", "uint16", "uint32", "uint64", "bfloat16")
 
 def opset_4x(case: Case) -> int:
     """The newer one only for a case that the older cannot say."""
+    if case.variant.opset:
+        return opset_for(case, OPSET)
     try:
         check_onnx(case, OPSET_4X)
     except Unsupported:

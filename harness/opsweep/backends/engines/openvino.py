@@ -37,6 +37,7 @@ _DEVICE_FAULT = re.compile(r"CL_OUT_OF_RESOURCES|\bcl(?!Build)[A-Z]\w+")
 
 class OpenVINO(OnnxBackend):
     cases_per_model = 128
+    opset = 22
 
     def __init__(self, target: str = "CPU", route: str = "native") -> None:
         self._target = choose("target", target, ("CPU", "GPU"))
@@ -60,7 +61,7 @@ class OpenVINO(OnnxBackend):
         self._has_compiled = False
         self._fault: RuntimeError | None = None
         self._is_native = choose("route", route, ("native", "onnx")) == "native"
-        self.features = ("constants", "reruns") if self._is_native else ("constants", "reruns", "axes")
+        self.features = ("constants", "reruns") if self._is_native else OnnxBackend.features
         if self._is_native:
             self.supported_operators, self.conventions = declaration(TABLE), _NATIVE_CONVENTIONS
 

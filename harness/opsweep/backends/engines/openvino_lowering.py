@@ -17,9 +17,9 @@ def _slice(case: Case) -> str:
     return f"ops.strided_slice({{0}}, {numbers}, {masks})"
 
 
-def _sum(case: Case) -> str:
+def _reduction(case: Case) -> str:
     axes = case.params["axes"] or reduced_axes(len(case.shapes[0]), case.params)
-    return f"ops.reduce_sum({{0}}, {{given}}({axes}), keep_dims={bool(case.params['keepdims'])})"
+    return f"ops.{case.op}({{0}}, {{given}}({axes}), keep_dims={bool(case.params['keepdims'])})"
 
 
 TABLE: Table = {
@@ -37,7 +37,8 @@ TABLE: Table = {
     "strided_slice": _slice,
     # An empty order reverses the axes.
     "transpose": lambda case: f"ops.transpose({{0}}, net.constant({case.params['perm'] or ()}))",
-    "reduce_sum": _sum,
+    **{f"reduce_{name}": _reduction for name in ("sum", "mean", "max", "min", "prod", "l1", "l2")},
+    "cumsum": "ops.cum_sum({0}, {given}({axis}), exclusive=bool({exclusive}), reverse=bool({reverse}))",
     "cast": "ops.convert({0}, type_of('{to}'))",
     "gather": "ops.gather({0}, {1}, net.constant({axis}))",
 }

@@ -1,5 +1,7 @@
 """torch's table."""
 
+from collections.abc import Callable
+
 from opsweep.backend import Unsupported, UnsupportedTypes
 from opsweep.backends.engines.expressions import Table, by_keyword, expression
 from opsweep.backends.geometry import python_index, spell_slice
@@ -7,6 +9,7 @@ from opsweep_cases.case import Case
 from opsweep_cases.dtypes import FLOATS
 from opsweep_cases.operators import dtype_of, input_names, steps_of
 from opsweep_cases.operators.movement import permutation
+from opsweep_cases.operators.reduce import reduced_axes
 
 # These give a view, which costs nothing. A copy makes the device read it.
 _VIEWS = ("strided_slice", "transpose", "split", "gather")
@@ -45,12 +48,51 @@ def _slice(case: Case) -> str:
     return "{0}" + spell_slice(case.params)
 
 
-def _sum(case: Case) -> str:
-    if case.params["noop_with_empty_axes"] and not case.params["axes"]:
-        raise Unsupported("torch cannot sum over no axis")
-    return (
-        f"torch.sum({{0}}, {case.params['axes'] or None}, {bool(case.params['keepdims'])}, dtype={{0}}.dtype)"
+def _reduction(
+    template: str, *, floats_only: bool = False, takes_empty: bool = True
+) -> Callable[[Case], str]:
+    """In the template, DIMS stands for the axes and whether to keep them."""
+
+    def entry(case: Case) -> str:
+        [shape], given = case.shapes, case.params["axes"]
+        if floats_only and dtype_of(case) not in FLOATS:
+            raise UnsupportedTypes(f"torch has {case.op} for floats only")
+        if case.params["noop_with_empty_axes"] and not given:
+            raise Unsupported("torch cannot reduce over no axis")
+        if not takes_empty and not all(shape[axis] for axis in given or range(len(shape))):
+            raise Unsupported("torch has no extreme of an empty axis")
+        return template.replace("DIMS", f"{given or None}, {bool(case.params['keepdims'])}")
+
+    return entry
+
+
+def _every_axis(entry: Callable[[Case], str]) -> Callable[[Case], str]:
+    """For a function that takes no None for its axes."""
+    return lambda case: entry(case).replace("None", str(tuple(range(len(case.shapes[0]))) or 0))
+
+
+def _prod(case: Case) -> str:
+    axes, keeps = (
+        case.params["axes"] or reduced_axes(len(case.shapes[0]), case.params),
+        case.params["keepdims"],
     )
+    if len(axes) == 1:
+        return f"torch.prod({{0}}, {axes[0]}, {bool(keeps)}, dtype={{0}}.dtype)"
+    if keeps or len(axes) < len(case.shapes[0]):
+        raise Unsupported("torch.prod takes one axis, or drops them all")
+    return "torch.prod({0}, dtype={0}.dtype)"
+
+
+def _place(case: Case) -> str:
+    if case.params["select_last_index"]:
+        raise Unsupported("torch gives the first of equal extremes")
+    return f"torch.{case.op}({{0}}, {{axis}}, {bool(case.params['keepdims'])})"
+
+
+def _cumsum(case: Case) -> str:
+    if case.params["exclusive"] or case.params["reverse"]:
+        raise Unsupported("torch.cumsum runs forward, and takes in each element itself")
+    return "torch.cumsum({0}, {axis}, dtype={0}.dtype)"
 
 
 def _clip(case: Case) -> str:
@@ -71,7 +113,16 @@ TABLE: Table = {
     "prelu": _prelu,
     "strided_slice": _slice,
     "transpose": lambda case: f"{{0}}.permute({permutation(len(case.shapes[0]), case.params)})",
-    "reduce_sum": _sum,
+    "reduce_sum": _reduction("torch.sum({0}, DIMS, dtype={0}.dtype)"),
+    "reduce_mean": _reduction("torch.mean({0}, DIMS)", floats_only=True),
+    "reduce_max": _every_axis(_reduction("torch.amax({0}, DIMS)", takes_empty=False)),
+    "reduce_min": _every_axis(_reduction("torch.amin({0}, DIMS)", takes_empty=False)),
+    "reduce_prod": _prod,
+    "reduce_l1": _reduction("torch.linalg.vector_norm({0}, 1, DIMS)", floats_only=True),
+    "reduce_l2": _reduction("torch.linalg.vector_norm({0}, 2, DIMS)", floats_only=True),
+    "reduce_log_sum_exp": _every_axis(_reduction("torch.logsumexp({0}, DIMS)")),
+    **dict.fromkeys(("argmax", "argmin"), _place),
+    "cumsum": _cumsum,
     "cast": "{0}.to(torch.{to}, copy=True)",
     "split": "torch.split({0}, {split}, {axis})[{output}]",
     "clip": _clip,

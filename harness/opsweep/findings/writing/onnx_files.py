@@ -17,6 +17,7 @@ _IN_FORCE = {convention.name: 0 for convention in ONNX_CONVENTIONS}
 def onnx_files(case_id: str, seed: int, described_opset: str) -> dict[str, bytes]:
     """By path. There are none without the onnx package, or for a case that is large or is not ONNX's."""
     case, opset = parse_case(case_id), int(described_opset) if described_opset.isdecimal() else OPSET
+    opset = case.variant.opset or opset
     if not find_spec("onnx") or configuration_of(case).elements > MAX_ELEMENTS:
         return {}
     from opsweep.backends.engines.onnx_lowering import OnnxModel, check_onnx, tensor_bytes

@@ -5,6 +5,7 @@ import os
 from collections.abc import Sequence
 from textwrap import dedent
 
+from opsweep.backends.engines.onnx_backend import opset_for
 from opsweep.backends.engines.scripts import script_of, spell_runs
 from opsweep.judging.batch import Batch
 
@@ -64,6 +65,6 @@ def program_runner(command: Sequence[str], batch: Batch, onnx_opset: int) -> str
     from opsweep.backends.engines.onnx_text import model_source
 
     [case], inputs = batch.cases, batch.inputs.of(0)
-    model = OnnxModel([(case, inputs)], onnx_opset)
+    model = OnnxModel([(case, inputs)], opset_for(case, onnx_opset))
     run = _RUN_MODEL.format(runs=", ".join(spell_runs(inputs, model)), id=case.id)
     return head + script_of(case, [], _ASK.strip(), model_source(model, inputs), run=dedent(run).splitlines())

@@ -13,6 +13,7 @@ from opsweep.selfcheck.faults import (
     memory,
     merging,
     prelu,
+    reductions,
     slice_axes,
     slice_bounds,
     special_values,
@@ -37,6 +38,7 @@ _FILES = (
     layouts,
     builds,
     memory,
+    reductions,
     every_operator,
 )
 

@@ -1,0 +1,25 @@
+"""Each version of an operator in ONNX: catches a kernel or an importer that an engine keeps for one alone."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+
+from opsweep_cases.case import CaseError, Variant
+from opsweep_cases.case_set import CaseSet
+from opsweep_cases.definition import Operator, Shapes, Values
+from opsweep_cases.families.tries import tries_on
+
+_SHAPES = ((5,), (3, 17), (4, 4), (2, 3, 4), (2, 1, 9, 3))
+_EDITION = 3
+
+
+def _variants(operator: Operator, shapes: Shapes, params: Values) -> Iterator[Variant]:
+    for opset in operator.opsets:
+        with suppress(CaseError):
+            operator.check_opset(params, opset)
+            yield Variant(opset=opset)
+
+
+def case_sets(depth: str) -> Iterator[CaseSet]:
+    for each in tries_on(_SHAPES, depth, quick=6, others=10, variants=_variants):
+        yield replace(each, edition=_EDITION)
