@@ -69,7 +69,7 @@ class OnnxGraph(Protocol):
 
 class Operator:
     name: str
-    kind: str = ""  # names the family of its own cases
+    kind = "other"  # `--op` takes it for all of its operators; it also names the family of their own cases
     edition = EDITION  # the first that lists it; spell out the number before the next one begins
     inputs: Sequence[str] = ("x",)
     selectors: Collection[int] = ()  # the inputs that only choose elements: a condition, or indices

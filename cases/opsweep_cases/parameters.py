@@ -1,7 +1,7 @@
 """The types of parameters. Each reads and spells its values in an id, and knows simpler ones."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from fractions import Fraction
 from functools import lru_cache
@@ -12,6 +12,7 @@ import numpy as np
 from opsweep_cases.case import require
 from opsweep_cases.dtypes import DTYPES
 from opsweep_cases.ids import read_integer, read_word
+from opsweep_cases.literals import read_elements, spell_literal
 
 REQUIRED: Any = object()
 _MAX_RATIO_TERM = 2**15
@@ -62,6 +63,39 @@ class Integers(Parameter):
 
     def spell(self, value: tuple[int, ...]) -> str:
         return ",".join(map(str, value)) or "empty"
+
+
+def float32(value: float) -> float:
+    """As ONNX holds a float attribute."""
+    return float(np.float32(value))
+
+
+def _read_floats(words: Sequence[str], name: str) -> tuple[float, ...]:
+    values = read_elements(words, "float32")
+    require(bool(np.isfinite(values).all()), f"{name} must be finite")
+    return tuple(values.tolist())
+
+
+@dataclass(frozen=True)
+class Float(Parameter):
+    """Make its values, and its default, with `float32`."""
+
+    def read(self, text: str) -> float:
+        return _read_floats([text], self.name)[0]
+
+    def spell(self, value: float) -> str:
+        return spell_literal(np.array([value], np.float32))[0]
+
+
+@dataclass(frozen=True)
+class Floats(Parameter):
+    """One or more of what a `Float` holds."""
+
+    def read(self, text: str) -> tuple[float, ...]:
+        return _read_floats(text.split(","), self.name)
+
+    def spell(self, value: tuple[float, ...]) -> str:
+        return ",".join(spell_literal(np.array(value, np.float32)))
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,7 @@
 """The cases that every operator along a row gets: each length, in each place that a row can have."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
-from typing import Protocol
 
 from opsweep_cases.case import Params, Shape, Signature
 from opsweep_cases.case_set import ALL, CaseSet, LazyConfigurations, by_depth
@@ -21,10 +20,8 @@ _VECTOR_LENGTHS = (2, 3, 4, 5, 7, 8, 9, 15, 16, 17, 31, 32, 33, 63, 64, 65, 129,
 # The edition in which these kinds of data came.
 _LATER_DATA = {"infinities": 3}
 
-
-class Along(Protocol):
-    def __call__(self, axis: int) -> Sequence[Params]:
-        """The params that are worth trying on rows along one axis."""
+# The params that are worth trying on rows along one axis.
+Along = Callable[[int], Sequence[Params]]
 
 
 @cache

@@ -14,6 +14,7 @@ from opsweep_cases.spelling import unknown
 _COMMANDS = {
     "run": "run the sweep; takes pytest's -m, -k, -n, -x and --junitxml too",
     "backends": "list what is available here, and what the rest needs",
+    "ops": "list the operators, with their parameters and numbers of cases",
     "draft-known": "write or update a known-failures file from a run",
     "merge": "join the shards of a run into one report",
     "diff": "compare two runs, and fail on a regression",

@@ -108,7 +108,7 @@ class Rows:
     def exponents(self, draw: Draw, offsets: tuple[int, int] = (3, -8)) -> Array:
         """Only the marked places, and the first eight, have exponentials that count beside each other."""
         marks, fractions = self._marks(draw), (draw.noise(0) >> 8) / 2**23
-        counts = marks.is_at.any(axis=0)
+        counts = np.asarray(marks.is_at.any(axis=0))
         for configuration, part in draw.tensors():
             counts[part] |= self._rows_and_places(configuration, draw.index[part])[1] < 8
         values = np.where(counts, fractions, -25 - fractions) + np.where(marks.row_noise & 1, *offsets)
@@ -118,7 +118,7 @@ class Rows:
         """A row is all infinities of one sign, or has just one, or just one element that is finite."""
         marks = self._marks(draw)
         is_marked, kind = marks.in_turn(), (marks.row_noise >> 1) % 3
-        is_infinite = np.choose(kind, (True, is_marked, ~is_marked))
+        is_infinite = (kind == 0) | (is_marked == (kind == 1))
         infinity = np.where(marks.row_noise & 1, np.inf, -np.inf).astype(numpy_dtype(draw.dtype))
         return np.where(is_infinite, infinity, ordinary.floats(draw))
 

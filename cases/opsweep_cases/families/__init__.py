@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 from opsweep_cases.case_set import CaseSet
+from opsweep_cases.definition import Operator
 from opsweep_cases.families import (
     arithmetic_add,
     big,
@@ -42,7 +43,11 @@ FAMILIES: dict[str, Callable[[str], Iterator[CaseSet]]] = {
     "pixelwise_mul": pixelwise_mul.case_sets,
     "arithmetic_add": arithmetic_add.case_sets,
     "laplacian": laplacian.case_sets,
-    **{each.kind: partial(_own_case_sets, each.kind) for each in OPERATORS.values() if each.kind},
+    **{
+        each.kind: partial(_own_case_sets, each.kind)
+        for each in OPERATORS.values()
+        if type(each).case_sets is not Operator.case_sets
+    },
     "vector_tails": vector_tails.case_sets,
     "values": values.case_sets,
     "empty": empty.case_sets,

@@ -1,6 +1,6 @@
 """The operators: a file for each kind, and a line here."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import TypeVar
 
 from opsweep_cases.case import Case, Shape, Signature
@@ -25,6 +25,10 @@ OPERATORS: dict[str, Operator] = gathered(
 )
 OPS = tuple(OPERATORS)
 FIRST_OPS = tuple(op for op in OPS if OPERATORS[op].edition == FIRST_EDITION)
+KINDS = {
+    kind: tuple(op for op in OPS if OPERATORS[op].kind == kind)
+    for kind in dict.fromkeys(operator.kind for operator in OPERATORS.values())
+}
 SIGNATURES = {op: operator.signatures for op, operator in OPERATORS.items()}
 # Each with its wording.
 DATA_KINDS = {
@@ -37,6 +41,11 @@ DATA_KINDS = {
 }
 
 T = TypeVar("T")
+
+
+def ops_named(names: Iterable[str]) -> tuple[str, ...]:
+    """Each name is an operator's, or a kind's."""
+    return tuple(dict.fromkeys(op for name in names for op in KINDS.get(name, (name,))))
 
 
 def main_dtype(op: str, dtypes: Signature) -> str:

@@ -34,6 +34,7 @@ _WORDS = {
 
 class _PixelwiseMul(Broadcasting):
     name = "pixelwise_mul"
+    kind = "arm"
     signatures = _PAIRS
     parameters = (Ratio("scale"), _OVERFLOW, Choice("rounding", ROUNDINGS))
     words = _WORDS
@@ -51,6 +52,7 @@ class _PixelwiseMul(Broadcasting):
 
 class _ArithmeticAdd(Broadcasting):
     name = "arithmetic_add"
+    kind = "arm"
     signatures = (*_PAIRS, ("int16", "uint8"))
     parameters = (_OVERFLOW, Dtype("out_dtype"))
     words = _WORDS
@@ -77,6 +79,7 @@ def arithmetic_add_outputs(dtypes: Signature) -> tuple[str, ...]:
 
 class _QuantizedPrelu(WithSlope):
     name = "quantized_prelu"
+    kind = "arm"
     signatures = alike(("uint8",), 2)
     parameters = tuple(
         each for name in ("x", "slope", "out") for each in (Ratio(f"{name}_scale"), Integer(f"{name}_offset"))
@@ -89,6 +92,7 @@ class _QuantizedPrelu(WithSlope):
 
 class _LaplacianReconstruct(Operator):
     name = "laplacian_reconstruct"
+    kind = "arm"
     edition = FIRST_EDITION
     inputs = ("image", *(f"level{number}" for number in range(MAX_PYRAMID_LEVELS)))
     signatures = alike(("int16",), *range(2, MAX_PYRAMID_LEVELS + 2))

@@ -17,6 +17,8 @@ _NEAR = ("near",)
 
 
 class Binary(Broadcasting):
+    kind = "binary"
+
     variants = IN_PLACE
 
     def __init__(

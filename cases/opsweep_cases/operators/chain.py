@@ -33,6 +33,7 @@ def _slice_count(params: Values) -> int:
 
 class _Chain(Operator):
     name = "chain"
+    kind = "graphs"
     edition = FIRST_EDITION
     inputs = operand_phrases = ("a", "b", "c")
     signatures = alike(FIRST_NUMBERS, 3) + alike(FIRST_DTYPES, 1)

@@ -30,6 +30,7 @@ def _fits(pair: Sequence[Shape]) -> bool:
 
 class _Prelu(WithSlope):
     name = "prelu"
+    kind = "binary"
     signatures = alike(FIRST_NUMBERS, 2)
     variants = IN_PLACE
     onnx = ("PRelu",)

@@ -33,6 +33,7 @@ MAX_SLICE_POSITIONS = 12
 
 class _StridedSlice(Operator):
     name = "strided_slice"
+    kind = "slices"
     edition = FIRST_EDITION
     signatures = alike(FIRST_DTYPES, 1)
     variants = (*Operator.variants, "bounds", "axes")

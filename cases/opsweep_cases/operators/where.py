@@ -13,6 +13,7 @@ from opsweep_cases.shapes import Pair
 
 class _Where(Broadcasting):
     name = "where"
+    kind = "binary"
     inputs = ("condition", "a", "b")
     selectors = (0,)
     signatures = tuple(("bool", dtype, dtype) for dtype in FIRST_DTYPES)

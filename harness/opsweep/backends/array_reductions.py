@@ -10,7 +10,7 @@ import numpy as np
 
 def reductions(xp: Any) -> dict[str, Callable[..., Any]]:
     """Each takes the input, and then the params by name."""
-    over_axes = {
+    over_axes: dict[str, Callable[..., Any]] = {
         "reduce_sum": lambda xp, x, **where: xp.sum(x, dtype=x.dtype, **where),
         "reduce_mean": _mean,
         "reduce_max": partial(_extreme, "max"),

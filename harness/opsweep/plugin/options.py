@@ -2,7 +2,7 @@
 
 import ast
 import math
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import replace
 from pathlib import Path
 
@@ -20,14 +20,14 @@ from opsweep_cases.case_set import DEPTHS
 from opsweep_cases.dtypes import DTYPES
 from opsweep_cases.families import FAMILIES
 from opsweep_cases.groups import Selection
-from opsweep_cases.operators import DATA_KINDS, OPS
+from opsweep_cases.operators import DATA_KINDS, KINDS, OPS, ops_named
 from opsweep_cases.parse import parse_case
 from opsweep_cases.spelling import choose, unknown
 
-_SKIPPABLE: dict[str, tuple[str, Collection[str]]] = {
-    "op": ("operator", OPS),
-    "dtype": ("dtype", DTYPES),
-    "data": ("kind of data", DATA_KINDS),
+_SKIPPABLE: dict[str, tuple[str, Callable[[list[str]], tuple[str, ...]]]] = {
+    "op": ("operator or kind", lambda values: _ops(values)),
+    "dtype": ("dtype", lambda values: _names("dtype", values, DTYPES)),
+    "data": ("kind of data", lambda values: _names("kind of data", values, DATA_KINDS)),
 }
 _SWEEP_OPTIONS = ("backend", "op", "dtype", "family", "case", "known_failures")
 
@@ -52,7 +52,7 @@ def add_options(parser: pytest.Parser) -> None:
         "NAME[,key=value]",
         "A built-in name, all, file.py:Class, module:Class or an entry point.",
     )
-    repeatable("--op", "OP", "Only this operator.")
+    repeatable("--op", "OP", "Only this operator, or this kind of them: see `opsweep ops`.")
     repeatable("--dtype", "DTYPE", "Only cases with an input of this dtype.")
     repeatable("--family", "FAMILY", f"Only this family: {', '.join(FAMILIES)}.")
     for field, (what, _) in _SKIPPABLE.items():
@@ -101,7 +101,7 @@ def read_settings(config: pytest.Config) -> Settings:
         raise pytest.UsageError("--case names cases outside any family, so it cannot go with --family")
     selection = Selection(
         depth=_name("depth", option.depth.removesuffix(","), DEPTHS),
-        ops=_names("operator", option.op, OPS),
+        ops=_ops(option.op),
         dtypes=_names("dtype", option.dtype, DTYPES),
         families=_names("family", option.family, FAMILIES),
         case_ids=tuple(case.id for case in cases),
@@ -122,8 +122,8 @@ def read_settings(config: pytest.Config) -> Settings:
         known_files=known_files,
         skips=tuple(
             f"{field}={name}"
-            for field, (what, choices) in _SKIPPABLE.items()
-            for name in _names(what, getattr(option, f"skip_{field}"), choices)
+            for field, (_, read) in _SKIPPABLE.items()
+            for name in read(getattr(option, f"skip_{field}"))
         ),
         declined=_name("verdict", option.declined, ("fallback", "unsupported")),
         check_heap=option.check_heap,
@@ -140,6 +140,10 @@ def _known_failures(config: pytest.Config) -> tuple[tuple[tuple[bytes, str], ...
         return files, tuple(rule for file in files for rule in parse_known_failures(*file))
     except KnownFailuresError as error:
         raise pytest.UsageError(one_line(str(error), 1000)) from None
+
+
+def _ops(values: list[str]) -> tuple[str, ...]:
+    return ops_named(_names("operator", values, (*OPS, *KINDS)))
 
 
 def _names(what: str, values: list[str], choices: Collection[str]) -> tuple[str, ...]:

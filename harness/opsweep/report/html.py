@@ -9,7 +9,7 @@ from opsweep.report.failure_list import list_failures
 from opsweep.report.rendering import render
 from opsweep.results.format import Results
 from opsweep.verdicts import FAILING
-from opsweep_cases.operators import OPS
+from opsweep_cases.operators import KINDS, OPS
 
 MAX_BYTES = 4_800_000
 _FINDINGS_SHARE = 0.4
@@ -17,16 +17,20 @@ _MAX_FINDINGS = 500
 
 
 def render_report(results: Results) -> str:
-    page = partial(render, "report.html", results=results, ops=_ops(results), failing_verdicts=FAILING)
+    page = partial(
+        render, "report.html", results=results, kinds=_ops_by_kind(results), failing_verdicts=FAILING
+    )
     room = MAX_BYTES - len(page(findings=[], failures=list_failures(results, 0)).encode())
     findings = _findings(results, int(room * _FINDINGS_SHARE))
     room -= sum(len(part.encode()) for parts in findings for part in parts)
     return str(page(findings=findings, failures=list_failures(results, room)))
 
 
-def _ops(results: Results) -> list[str]:
+def _ops_by_kind(results: Results) -> dict[str, list[str]]:
     ran = dict.fromkeys(op for backend in results["backends"].values() for op in backend["ops"])
-    return [op for op in dict.fromkeys([*OPS, *ran]) if op in ran]
+    # A later release may have saved these results.
+    kinds = {**KINDS, "unknown here": [op for op in ran if op not in OPS]}
+    return {kind: own for kind, ops in kinds.items() if (own := [op for op in ops if op in ran])}
 
 
 def _findings(results: Results, room: int) -> Sequence[tuple[Markup, Markup]]:
