@@ -12,13 +12,17 @@ from opsweep_cases.dtypes import MANTISSA_BITS
 DATA_WORDS = {
     "fractions": "values with full mantissas",
     "infinities": "rows of infinities",
+    "limits": "rows of an integer type's limits",
     "offsets": "values far from zero",
 }
 _LENGTHS = (*range(1, 68), *(2**bits + step for bits in range(7, 13) for step in (-1, 0, 1)))
 _SOME_LENGTHS = (2, 3, 5, 9, 17, 33)
 _VECTOR_LENGTHS = (2, 3, 4, 5, 7, 8, 9, 15, 16, 17, 31, 32, 33, 63, 64, 65, 129, 1025)
-# The edition in which these kinds of data came.
-_LATER_DATA = {"infinities": 3}
+# A count or an index that is held in the dtype goes wrong here.
+_PAST_FLOAT16 = (2051, 4099)
+# The edition in which the later case sets came.
+_LATEST = 3
+_LATER_DATA = dict.fromkeys(("infinities", "edges"), _LATEST)
 
 # The params that are worth trying on rows along one axis.
 Along = Callable[[int], Sequence[Params]]
@@ -45,15 +49,21 @@ def row_case_sets(
     """`quick` is for the main dtype, and `others` for each of the rest at the standard depth."""
     is_main, recipes = dtypes == operator.main_signature, operator.recipes(dtypes)
 
-    def case_set(lengths: Sequence[int], data: str, quick: int) -> CaseSet:
+    def case_set(lengths: Sequence[int], data: str, quick: int, edition: int = 1) -> CaseSet:
         count = by_depth(depth, quick=quick, standard=ALL if is_main else others)
         candidates = partial(_rows, operator, along, lengths, data)
-        return CaseSet(operator.name, dtypes, candidates, count, edition=_LATER_DATA.get(data, 1))
+        return CaseSet(operator.name, dtypes, candidates, count, edition=_LATER_DATA.get(data, edition))
 
     yield case_set(_LENGTHS, "ordinary", quick if is_main else max(quick // 6, 1))
     if "fractions" in recipes:
         # The bound for any order of adding grows with the length, and in 16 bits soon exceeds a term.
         yield case_set(_SOME_LENGTHS if MANTISSA_BITS[dtypes[0]] > 10 else (2, 3, 4, 5), "fractions", 2)
-    for data in ("ties", "infinities", "offsets"):
+    if "ties" in recipes:
+        yield case_set(_VECTOR_LENGTHS, "ties", 16 if is_main else 1)
+    for data, count in (("infinities", 4 * is_main), ("offsets", 4 * is_main), ("limits", 2)):
         if data in recipes:
-            yield case_set(_VECTOR_LENGTHS if data == "ties" else _SOME_LENGTHS, data, 4 * is_main)
+            yield case_set(_SOME_LENGTHS, data, count)
+    if "edges" in recipes:
+        yield case_set(_SOME_LENGTHS, "edges", 1)
+    if dtypes[0] == "float16":
+        yield case_set(_PAST_FLOAT16, "ordinary", 2, _LATEST)

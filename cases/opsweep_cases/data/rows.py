@@ -47,6 +47,11 @@ class _Marks(NamedTuple):
     def in_turn(self, later: int = 0) -> Array:
         return np.take_along_axis(self.is_at, (self.turn[None] + later) % 4, 0)[0]
 
+    def extreme_places(self) -> Array:
+        """All of a row, or just one place, or all but one."""
+        kind = (self.row_noise >> 1) % 3
+        return np.asarray((kind == 0) | (self.in_turn() == (kind == 1)))
+
 
 @dataclass(frozen=True)
 class Rows:
@@ -117,10 +122,14 @@ class Rows:
     def infinities(self, draw: Draw) -> Array:
         """A row is all infinities of one sign, or has just one, or just one element that is finite."""
         marks = self._marks(draw)
-        is_marked, kind = marks.in_turn(), (marks.row_noise >> 1) % 3
-        is_infinite = (kind == 0) | (is_marked == (kind == 1))
         infinity = np.where(marks.row_noise & 1, np.inf, -np.inf).astype(numpy_dtype(draw.dtype))
-        return np.where(is_infinite, infinity, ordinary.floats(draw))
+        return np.where(marks.extreme_places(), infinity, ordinary.floats(draw))
+
+    def limits(self, draw: Draw) -> Array:
+        """For integers, as `infinities` is for floats: a search may start from one of these."""
+        info, marks = np.iinfo(draw.dtype), self._marks(draw)
+        ends = np.array([info.min, info.max], draw.dtype)[marks.row_noise & 1]
+        return np.where(marks.extreme_places(), ends, ordinary.plain(draw))
 
     def _length(self, configuration: Configuration) -> int:
         return prod(configuration.shapes[0][axis] for axis in self.axes_of(configuration))

@@ -21,5 +21,5 @@ def _variants(operator: Operator, shapes: Shapes, params: Values) -> Iterator[Va
 
 
 def case_sets(depth: str) -> Iterator[CaseSet]:
-    for each in tries_on(_SHAPES, depth, quick=6, others=10, variants=_variants):
+    for each in tries_on(_SHAPES, depth, quick=16, others=10, variants=_variants):
         yield replace(each, edition=_EDITION)

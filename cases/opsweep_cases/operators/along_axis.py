@@ -113,9 +113,8 @@ class _ArgExtreme(_AlongAxis):
     def recipes(self, dtypes: Signature) -> dict[str, Recipe]:
         winners = partial(_ROWS.winners, is_least=self._is_least)
         own = {"ordinary": winners, "ties": partial(winners, ties=True)}
-        return (
-            super().recipes(dtypes) | own | ({"infinities": _ROWS.infinities} if dtypes[0] in FLOATS else {})
-        )
+        extremes = {"infinities": _ROWS.infinities} if dtypes[0] in FLOATS else {"limits": _ROWS.limits}
+        return super().recipes(dtypes) | own | extremes
 
     def _takes(self, shape: Shape, axis: int) -> bool:
         return shape[axis] > 0

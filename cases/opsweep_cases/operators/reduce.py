@@ -12,7 +12,7 @@ from opsweep_cases.configuration import Configuration
 from opsweep_cases.data import awkward, ordinary
 from opsweep_cases.data.rows import Rows
 from opsweep_cases.definition import Operator, Recipe, Shapes, Values, alike
-from opsweep_cases.dtypes import FLOATS, NUMBERS
+from opsweep_cases.dtypes import FLOATS, INTEGERS, NUMBERS
 from opsweep_cases.kinds import by_name
 from opsweep_cases.parameters import Flag, Integers
 from opsweep_cases.row_cases import DATA_WORDS, row_case_sets
@@ -175,6 +175,9 @@ class _Extreme(_Reduction):
     def __init__(self, name: str, *, is_least: bool) -> None:
         winners = partial(_ROWS.winners, is_least=is_least)
         super().__init__(name, (*NUMBERS, "bool"), ordinary=winners, edges=awkward.edges)
+
+    def recipes(self, dtypes: Signature) -> dict[str, Recipe]:
+        return super().recipes(dtypes) | ({"limits": _ROWS.limits} if dtypes[0] in INTEGERS else {})
 
 
 def _spellings(params: Callable[..., Params], rank: int) -> Iterator[Params]:

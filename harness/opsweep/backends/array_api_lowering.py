@@ -1,7 +1,9 @@
 """The array API's table. An entry calls only what the standard defines, on the library `xp`."""
 
+from collections.abc import Callable
 from math import prod
 
+from opsweep.backend import Unsupported, UnsupportedTypes
 from opsweep.backends.engines.expressions import Table, expression
 from opsweep.backends.geometry import python_index, spell_slice
 from opsweep_cases.case import Case
@@ -22,10 +24,29 @@ def _slice(case: Case) -> str:
     return "{0}" + text[:-1] + ", ...]" if index else "{0}[...]"
 
 
-def _sum(case: Case) -> str:
-    # By default a sum of narrow integers is widened.
-    dtype = "" if dtype_of(case) in FLOATS else ", dtype={0}.dtype"
-    return f"xp.sum({{0}}, axis={reduced_axes(case)}{dtype}, keepdims={bool(case.params['keepdims'])})"
+def _reduction(function: str, *, floats_only: bool = False, widens: bool = False) -> Callable[[Case], str]:
+    def entry(case: Case) -> str:
+        if dtype_of(case) == "bool" or (floats_only and dtype_of(case) not in FLOATS):
+            raise UnsupportedTypes(f"the array API standard has no {function} of {dtype_of(case)}")
+        dtype = ", dtype={0}.dtype" * (widens and dtype_of(case) not in FLOATS)
+        return f"xp.{function}({{0}}, axis={reduced_axes(case)}{dtype}, keepdims={bool(case.params['keepdims'])})"
+
+    return entry
+
+
+def _place(case: Case) -> str:
+    if case.params["select_last_index"]:
+        raise Unsupported("the array API standard gives the first of equal extremes")
+    # The standard leaves the type of indices to the library.
+    return (
+        f"xp.astype(xp.{case.op}({{0}}, axis={{axis}}, keepdims={bool(case.params['keepdims'])}), xp.int64)"
+    )
+
+
+def _cumsum(case: Case) -> str:
+    if case.params["exclusive"] or case.params["reverse"]:
+        raise Unsupported("cumulative_sum runs forward, and takes in each element itself")
+    return "xp.cumulative_sum({0}, axis={axis}, dtype={0}.dtype)"
 
 
 def _split(case: Case) -> str:
@@ -60,7 +81,13 @@ TABLE: Table = {
     "prelu": "xp.where({0} > 0, {0}, xp.multiply({0}, {1}))",
     "strided_slice": _slice,
     "transpose": lambda case: f"xp.permute_dims({{0}}, {permutation(len(case.shapes[0]), case.params)})",
-    "reduce_sum": _sum,
+    "reduce_sum": _reduction("sum", widens=True),
+    "reduce_prod": _reduction("prod", widens=True),
+    "reduce_mean": _reduction("mean", floats_only=True),
+    "reduce_max": _reduction("max"),
+    "reduce_min": _reduction("min"),
+    **dict.fromkeys(("argmax", "argmin"), _place),
+    "cumsum": _cumsum,
     "cast": "xp.astype({0}, dtype_named(xp, '{to}'))",
     "split": _split,
     "clip": _clip,

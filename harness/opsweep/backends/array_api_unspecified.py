@@ -57,6 +57,12 @@ def _sum(case: Case, inputs: Sequence[Array]) -> str | None:
     return None
 
 
+def _extreme(case: Case, inputs: Sequence[Array]) -> str | None:
+    [shape], axes = case.shapes, reduced_axes(case)
+    is_of_nothing = 0 in (shape if axes is None else [shape[axis] for axis in axes])
+    return "the extreme of no element" if is_of_nothing else None
+
+
 def _cast(case: Case, inputs: Sequence[Array]) -> str | None:
     [x], to = inputs, case.output_dtype
     if to not in INTEGERS:
@@ -98,6 +104,8 @@ _CHECKS: dict[str, Check] = {
     "prelu": _overflow(lambda x, slope: np.minimum(x, 0) * slope),
     "strided_slice": _slice,
     "reduce_sum": _sum,
+    "reduce_max": _extreme,
+    "reduce_min": _extreme,
     "cast": _cast,
     "clip": _clip,
 }

@@ -21,7 +21,14 @@ from opsweep_cases.operators.reduce import reduced_axes
 from opsweep_cases.slices import EXTREMES, axes_of, positions_of
 
 _BINARY_OPS = {"add": 0, "sub": 1, "mul": 2, "div": 3, "max": 4, "min": 5, "pow": 6}
-_SQUARE, _SUM = 4, 0
+_SQUARE = 4
+_REDUCTIONS = {
+    f"reduce_{name}": code
+    for code, name in enumerate(
+        ("sum", "", "sum_square", "mean", "max", "min", "prod", "l1", "l2", "log_sum", "log_sum_exp")
+    )
+    if name
+}
 _ELEMENT_TYPES = {"float32": 1, "float16": 2, "int8": 3, "bfloat16": 4}
 _CASTS = {("float32", "float16"), ("float32", "bfloat16"), *((each, "float32") for each in _ELEMENT_TYPES)}
 _STORAGE_FLAGS = {"float16": "support_fp16_storage", "bfloat16": "support_bf16_storage"}
@@ -137,6 +144,16 @@ def _check_slice(case: Case, vulkan: bool) -> None:
 def _check_split(case: Case, vulkan: bool) -> None:
     if 0 in case.params["split"]:
         raise Unsupported("an empty Mat stands for an error")
+
+
+def _check_reduction(case: Case, vulkan: bool) -> None:
+    if case.op != "reduce_sum" and not reduced_axes(len(case.shapes[0]), case.params):
+        raise Unsupported("Reduction reduces one axis or more")
+
+
+def _check_cumsum(case: Case, vulkan: bool) -> None:
+    if case.params["exclusive"] or case.params["reverse"]:
+        raise Unsupported("CumulativeSum runs forward, and takes in each element itself")
 
 
 def _check_cast(case: Case, vulkan: bool) -> None:
@@ -325,11 +342,11 @@ class NcnnModel(Lowered[int]):
         first = self.network.add("Slice", [self._blob(x)], {0: sizes, 1: axis}, len(sizes))
         return first + int(case.params["output"])
 
-    def _reduce_sum(self, case: Case, x: _Value) -> int:
+    def _reduce(self, case: Case, x: _Value) -> int:
         axes = [self._axis(axis) for axis in case.params["axes"] or ()]
         if not axes and case.params["noop_with_empty_axes"]:
             return self._apply("Noop", x, {})
-        params: LayerParams = {0: _SUM, 1: int(not axes), 4: int(case.params["keepdims"])}
+        params: LayerParams = {0: _REDUCTIONS[case.op], 1: int(not axes), 4: int(case.params["keepdims"])}
         # Without 5=1, ncnn takes the axes for those of an old converter, and refuses them.
         blob = self._apply("Reduction", x, {**params, 3: axes, 5: 1} if axes else params)
         # On the CPU the sum is float32, until ncnn narrows it for the next layer.
@@ -376,10 +393,20 @@ TABLE = {
         _check_split,
         lambda case: case.params["axis"] % len(case.shapes[0]) == 0,
     ),
-    "reduce_sum": _Entry(
-        NcnnModel._reduce_sum,
-        ("Reduction",),
-        changes_first_axis=lambda case: 0 in reduced_axes(len(case.shapes[0]), case.params),
+    **dict.fromkeys(
+        _REDUCTIONS,
+        _Entry(
+            NcnnModel._reduce,
+            ("Reduction",),
+            _check_reduction,
+            lambda case: 0 in reduced_axes(len(case.shapes[0]), case.params),
+        ),
+    ),
+    "cumsum": _Entry(
+        lambda model, case, x: model._apply("CumulativeSum", x, {0: model._axis(case.params["axis"])}),
+        ("CumulativeSum",),
+        _check_cumsum,
+        lambda case: case.params["axis"] % len(case.shapes[0]) == 0,
     ),
     "clip": _Entry(NcnnModel._clip, ("Clip",)),
     "cast": _Entry(NcnnModel._cast, ("Cast",), _check_cast),
