@@ -77,6 +77,10 @@ class Rows:
                 magnitudes[part] *= np.isin(place, notable) | ((place + row + phases[part]) % period == 0)
         return _signed(draw, magnitudes, noise)
 
+    def averaged_terms(self, draw: Draw) -> Array:
+        """So few and small that a lost 1 still shows after a division's roundings."""
+        return self.exact_terms(draw, _exact_limit(draw.dtype) // 12 if draw.dtype in FLOATS else 0)
+
     def positive_terms(self, draw: Draw) -> Array:
         return np.abs(self.exact_terms(draw))
 

@@ -218,7 +218,7 @@ _SQUARES = partial(_ROWS.exact_terms, are_squared=True)
 
 BY_NAME = by_name(
     _Sum("reduce_sum", ordinary=_ROWS.exact_terms, edges=_ROWS.one_large_term),
-    _Mean("reduce_mean", ordinary=_ROWS.exact_terms, edges=_ROWS.one_large_term),
+    _Mean("reduce_mean", ordinary=_ROWS.averaged_terms, edges=_ROWS.one_large_term),
     _Extreme("reduce_max", is_least=False),
     _Extreme("reduce_min", is_least=True),
     _Reduction("reduce_prod", ordinary=_ROWS.exact_factors, edges=_ROWS.one_large_factor),

@@ -24,12 +24,16 @@ def _slice(case: Case) -> str:
     return "{0}" + text[:-1] + ", ...]" if index else "{0}[...]"
 
 
+def _keepdims(case: Case) -> str:
+    return f"keepdims={bool(case.params['keepdims'])}"
+
+
 def _reduction(function: str, *, floats_only: bool = False, widens: bool = False) -> Callable[[Case], str]:
     def entry(case: Case) -> str:
         if dtype_of(case) == "bool" or (floats_only and dtype_of(case) not in FLOATS):
             raise UnsupportedTypes(f"the array API standard has no {function} of {dtype_of(case)}")
         dtype = ", dtype={0}.dtype" * (widens and dtype_of(case) not in FLOATS)
-        return f"xp.{function}({{0}}, axis={reduced_axes(case)}{dtype}, keepdims={bool(case.params['keepdims'])})"
+        return f"xp.{function}({{0}}, axis={reduced_axes(case)}{dtype}, {_keepdims(case)})"
 
     return entry
 
@@ -38,9 +42,7 @@ def _place(case: Case) -> str:
     if case.params["select_last_index"]:
         raise Unsupported("the array API standard gives the first of equal extremes")
     # The standard leaves the type of indices to the library.
-    return (
-        f"xp.astype(xp.{case.op}({{0}}, axis={{axis}}, keepdims={bool(case.params['keepdims'])}), xp.int64)"
-    )
+    return f"xp.astype(xp.{case.op}({{0}}, axis={{axis}}, {_keepdims(case)}), xp.int64)"
 
 
 def _cumsum(case: Case) -> str:

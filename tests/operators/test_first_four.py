@@ -9,28 +9,17 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
+from worked import accepted, computed
 
 from opsweep.judging.batch import Batch
 from opsweep_cases.dtypes import FLOATS, INTEGERS, NUMBERS, numpy_dtype
 from opsweep_cases.groups import Selection, plan_groups
-from opsweep_cases.operators import OPERATORS
 from opsweep_cases.parse import parse_case
 from opsweep_references import ulp
-from opsweep_references.operators import REFERENCES, evaluate
+from opsweep_references.operators import REFERENCES
 
 NAN, INF = math.nan, math.inf
 SHAPES = arrays.array_shapes(min_dims=1, max_dims=4, max_side=3)
-
-
-def computed(op, *inputs, **params):
-    return evaluate(op, list(map(np.asarray, inputs)), OPERATORS[op].params(**params))
-
-
-def accepted(case_id, values, conventions=None):
-    expected = Batch([parse_case(case_id)], 0, conventions or {}).expected(0)
-    return [
-        value for value in values if not expected.wrong(np.array([value]).astype(expected.nominal.dtype)).size
-    ]
 
 
 def numbered(shape):
