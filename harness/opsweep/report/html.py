@@ -17,9 +17,9 @@ _MAX_FINDINGS = 500
 
 
 def render_report(results: Results) -> str:
-    page = partial(
-        render, "report.html", results=results, kinds=_ops_by_kind(results), failing_verdicts=FAILING
-    )
+    kinds = _ops_by_kind(results)
+    ops = [op for own in kinds.values() for op in own]
+    page = partial(render, "report.html", results=results, kinds=kinds, ops=ops, failing_verdicts=FAILING)
     room = MAX_BYTES - len(page(findings=[], failures=list_failures(results, 0)).encode())
     findings = _findings(results, int(room * _FINDINGS_SHARE))
     room -= sum(len(part.encode()) for parts in findings for part in parts)
