@@ -5,6 +5,7 @@ docs/development.md walks through writing one.
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
+from itertools import product
 from typing import Any, NamedTuple, Protocol
 
 from opsweep_cases.case import (
@@ -125,8 +126,16 @@ class Operator:
     def check_rerun(self, shapes: Shapes, earlier: Shapes, params: Values) -> None:
         """Raises CaseError if the case's own values, resized, would not do for inputs of other shapes."""
 
-    def check_opset(self, params: Values, opset: int) -> None:
-        """Raises CaseError for params that this opset gives no meaning."""
+    def earlier_shapes(self, shapes: Shapes, params: Values) -> Iterable[Shapes]:
+        """What a model might meet before these. Those that do not suit are dropped."""
+        for changes in product(*((-1, 0, 3) if shape else (0,) for shape in shapes)):
+            yield tuple(
+                tuple(n + change for n in shape) for shape, change in zip(shapes, changes, strict=True)
+            )
+
+    def least_opset(self, shapes: Shapes, params: Values) -> int:
+        """The first that gives these their meaning. Only above 18 does it raise a model's opset."""
+        return 0
 
     def recipes(self, dtypes: Signature) -> dict[str, Recipe]:
         """By the kinds of data that suit it."""

@@ -80,7 +80,8 @@ def _check_variant(operator: Operator, case: Case) -> None:
     require(not variant.fed_params or operator.can_feed(case.params), "it has no parameter that can be fed")
     if variant.opset:
         require(operator.opsets, f"{case.op} is swept at one opset only")
-        operator.check_opset(case.params, variant.opset)
+        least = operator.least_opset(shapes, case.params)
+        require(variant.opset >= least, f"these parameters have a meaning from opset {least}")
     inputs = range(len(shapes))
     require(len(variant.layouts) in (0, len(shapes)), "layouts names one layout for each input")
     require(all(number in inputs for number in variant.constants), "constants numbers the inputs from 0")

@@ -1,10 +1,9 @@
 """Each version of an operator in ONNX: catches a kernel or an importer that an engine keeps for one alone."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import replace
 
-from opsweep_cases.case import CaseError, Variant
+from opsweep_cases.case import Variant
 from opsweep_cases.case_set import CaseSet
 from opsweep_cases.definition import Operator, Shapes, Values
 from opsweep_cases.families.tries import tries_on
@@ -14,10 +13,8 @@ _EDITION = 3
 
 
 def _variants(operator: Operator, shapes: Shapes, params: Values) -> Iterator[Variant]:
-    for opset in operator.opsets:
-        with suppress(CaseError):
-            operator.check_opset(params, opset)
-            yield Variant(opset=opset)
+    least = operator.least_opset(shapes, params)
+    return (Variant(opset=opset) for opset in operator.opsets if opset >= least)
 
 
 def case_sets(depth: str) -> Iterator[CaseSet]:

@@ -149,17 +149,11 @@ def _rerun_bounds() -> Sequence[Configuration]:
 
 
 def _rerun_variants(operator: Operator, shapes: Shapes, params: Values) -> Iterator[Variant]:
-    for changes in product((-1, 0, 3), repeat=len(shapes)):
-        earlier = tuple(
-            tuple(n + change for n in shape) for shape, change in zip(shapes, changes, strict=True)
-        )
+    for earlier in operator.earlier_shapes(shapes, params):
         with suppress(CaseError):
             operator.output_shape(earlier, params)
             operator.check_rerun(shapes, earlier, params)
-            # Only once, where an input is a scalar.
-            if any(changes) and all(
-                shape or not change for shape, change in zip(shapes, changes, strict=True)
-            ):
+            if earlier != shapes:
                 yield Variant(after=earlier)
 
 

@@ -106,9 +106,8 @@ class _ArgExtreme(_AlongAxis):
     def output_dtype(self, dtypes: Signature, params: Values) -> str:
         return "int64"
 
-    def check_opset(self, params: Values, opset: int) -> None:
-        require(opset >= 11 or params["axis"] >= 0, "a negative axis came with opset 11")
-        require(opset >= 12 or not params["select_last_index"], "select_last_index came with opset 12")
+    def least_opset(self, shapes: Shapes, params: Values) -> int:
+        return 12 if params["select_last_index"] else 11 * (params["axis"] < 0)
 
     def recipes(self, dtypes: Signature) -> dict[str, Recipe]:
         winners = partial(_ROWS.winners, is_least=self._is_least)

@@ -82,10 +82,10 @@ class _Reduction(Operator):
     def can_feed(self, params: Values) -> bool:
         return params["axes"] is not None
 
-    def check_opset(self, params: Values, opset: int) -> None:
-        require(opset >= 11 or min(params["axes"] or [0]) >= 0, "a negative axis came with opset 11")
-        is_plain = params["axes"] != () and not params["noop_with_empty_axes"]
-        require(is_plain or opset >= self._flag_since, f"empty axes came with opset {self._flag_since}")
+    def least_opset(self, shapes: Shapes, params: Values) -> int:
+        if params["axes"] == () or params["noop_with_empty_axes"]:
+            return self._flag_since
+        return 11 if min(params["axes"] or [0]) < 0 else 0
 
     def recipes(self, dtypes: Signature) -> dict[str, Recipe]:
         if dtypes[0] in FLOATS:

@@ -231,6 +231,8 @@ class _LogSumExp(_Reduction):
         # The function body of opset 18 works in float64 without a shift, which can overflow and underflow.
         plain = np.log(row_totals(np.exp(rows.astype(np.float64))))
         yield replaced(interval, np.abs(shift) > 700, plain)
+        # ONNX does not say whether the largest of a NaN and an infinity is the NaN.
+        yield replaced(interval, (rows == np.inf).any(axis=1), np.inf)
 
 
 class _Prod(_Reduction):

@@ -33,6 +33,7 @@ class Builtin(NamedTuple):
     fields: Mapping[str, int] = {}
     has_float16_in_xnnpack: bool = False
     arguments: Callable[[Case], Arguments] = lambda case: Arguments()
+    for_booleans: str = ""  # another operator's name
 
 
 def _slice(case: Case) -> Arguments:
@@ -98,8 +99,12 @@ TABLE = {
     "reduce_mean": Builtin(
         "MEAN", _ARITHMETIC, "ReducerOptions", has_float16_in_xnnpack=True, arguments=_axes
     ),
-    "reduce_max": Builtin("REDUCE_MAX", (*_ARITHMETIC, "bool"), "ReducerOptions", arguments=_axes),
-    "reduce_min": Builtin("REDUCE_MIN", (*_ARITHMETIC, "bool"), "ReducerOptions", arguments=_axes),
+    "reduce_max": Builtin(
+        "REDUCE_MAX", (*_ARITHMETIC, "bool"), "ReducerOptions", arguments=_axes, for_booleans="REDUCE_ANY"
+    ),
+    "reduce_min": Builtin(
+        "REDUCE_MIN", (*_ARITHMETIC, "bool"), "ReducerOptions", arguments=_axes, for_booleans="REDUCE_ALL"
+    ),
     # Quantised, it rescales after each factor, which is no integer product.
     "reduce_prod": Builtin("REDUCE_PROD", ("int32", "int64", "float32"), "ReducerOptions", arguments=_axes),
     "argmax": Builtin("ARG_MAX", _COMPARED, "ArgMaxOptions", _INT64_OUTPUT, arguments=_place),
@@ -199,7 +204,7 @@ class LiteRTModel(TfliteModel):
             tensors, fields = builtin.arguments(step)
             further = [self._parameter(each, is_fed=is_fed) for each in tensors]
             self.node(
-                builtin.name,
+                (output.dtype == "bool" and builtin.for_booleans) or builtin.name,
                 [*operands, *further],
                 results[-1],
                 builtin.options,

@@ -11,6 +11,7 @@ from opsweep.backends.engines.scripts import calls, script_of
 from opsweep.backends.engines.user_class import backend_source
 from opsweep_cases.case import Case
 from opsweep_cases.dtypes import Array
+from opsweep_cases.operators import OPERATORS
 
 # Takes a model's feeds by name, and gives its outputs in the graph's order.
 Run = Callable[[dict[str, Array]], Sequence[Any]]
@@ -21,9 +22,10 @@ OPSET, OLDEST_OPSET = 18, 11
 
 def opset_for(case: Case, highest: int) -> int:
     """That of its model, on an engine that reads none above `highest`. Raises Unsupported."""
-    if case.variant.opset > highest:
+    least = OPERATORS[case.op].least_opset(case.shapes, case.params)
+    if max(case.variant.opset, least) > highest:
         raise Unsupported(f"it reads no opset above {highest}")
-    return case.variant.opset or min(highest, OPSET)
+    return case.variant.opset or max(min(highest, OPSET), least)
 
 
 ONNX_CONVENTIONS = (
@@ -68,7 +70,7 @@ class OnnxBackend(ModelBackend):
         check_onnx(case, self._opset_for(case))
 
     def _shared_by_a_model(self, case: Case) -> object:
-        return case.variant.opset
+        return self._opset_for(case)
 
     def run_model(self, jobs: Sequence[Job]) -> Sequence[Result]:
         from opsweep.backends.engines.onnx_lowering import OnnxModel

@@ -19,6 +19,7 @@ from opsweep_cases.parse import parse_case
 
 ort = runner.ort
 
+_VERSION = tuple(map(int, ort.__version__.split(".")[:2]))
 _CPU = "CPUExecutionProvider"
 _WEBGPU = "WebGpuExecutionProvider"
 _SHORT_NAMES = {"webgpu": _WEBGPU}
@@ -67,7 +68,7 @@ def _kernel_types(provider: str, opset: int) -> dict[str, set[str]]:
 class OnnxRuntime(OnnxBackend):
     features = (*OnnxBackend.features, "layouts")
     cases_per_model = 64
-    opset = 21  # the highest that 1.18 reads
+    opset = 22 if _VERSION >= (1, 22) else 21
 
     def __init__(self, target: str = _CPU, optimize: str = "on") -> None:
         choose("target", target, [*dict.fromkeys([*ort.get_all_providers(), _WEBGPU]), *_SHORT_NAMES])
@@ -109,7 +110,7 @@ class OnnxRuntime(OnnxBackend):
 
     def _lacks_kernel(self, case: Case) -> bool:
         """The table does not settle it: a node without a kernel may run as its function body."""
-        key = (*node_types(case), *case.dtypes, output_dtype(case), str(case.variant.opset))
+        key = (*node_types(case), *case.dtypes, output_dtype(case), str(self._opset_for(case)))
         if key not in self._lacks:
             failure = self._failure_to_load(case)
             self._lacks[key] = _LEFT_TO_CPU in failure or bool(_NO_KERNEL.search(failure))

@@ -122,9 +122,6 @@ class OpenCV(OnnxBackend):
     def _opset_for(self, case: Case) -> int:
         return opset_4x(case) if _IS_4X else super()._opset_for(case)
 
-    def _shared_by_a_model(self, case: Case) -> object:
-        return self._opset_for(case)
-
     def script(self, case: Case, inputs: Sequence[Array]) -> str:
         device = os.environ.get(_DEVICE_VARIABLE) if self.device == "opencl" else None
         head = f"import os\n\nos.environ.setdefault({_DEVICE_VARIABLE!r}, {device!r})\n\n" if device else ""

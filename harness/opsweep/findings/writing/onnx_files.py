@@ -8,6 +8,7 @@ from opsweep.backends.engines.onnx_backend import ONNX_CONVENTIONS, OPSET
 from opsweep.findings.writing.reproducer import MAX_ELEMENTS
 from opsweep_cases.case_list import configuration_of
 from opsweep_cases.data.inputs import Inputs
+from opsweep_cases.operators import OPERATORS
 from opsweep_cases.parse import parse_case
 from opsweep_references.operators import evaluate
 
@@ -17,7 +18,7 @@ _IN_FORCE = {convention.name: 0 for convention in ONNX_CONVENTIONS}
 def onnx_files(case_id: str, seed: int, described_opset: str) -> dict[str, bytes]:
     """By path. There are none without the onnx package, or for a case that is large or is not ONNX's."""
     case, opset = parse_case(case_id), int(described_opset) if described_opset.isdecimal() else OPSET
-    opset = case.variant.opset or opset
+    opset = case.variant.opset or max(opset, OPERATORS[case.op].least_opset(case.shapes, case.params))
     if not find_spec("onnx") or configuration_of(case).elements > MAX_ELEMENTS:
         return {}
     from opsweep.backends.engines.onnx_lowering import OnnxModel, check_onnx, tensor_bytes
