@@ -11,6 +11,7 @@ from opsweep.backends.engines.onnx_probe import model_without_data
 from opsweep.backends.engines.runners.opencv import cv2
 from opsweep_cases.case import Case
 from opsweep_cases.dtypes import numpy_dtype
+from opsweep_cases.operators import OPERATORS
 
 # 4.6 reads Squeeze's axes only from an attribute.
 OPSET_4X = 12
