@@ -29,6 +29,7 @@ KINDS = {
     kind: tuple(op for op in OPS if OPERATORS[op].kind == kind)
     for kind in dict.fromkeys(operator.kind for operator in OPERATORS.values())
 }
+OP_NAMES = (*OPS, *KINDS)  # what `ops_named` takes
 SIGNATURES = {op: operator.signatures for op, operator in OPERATORS.items()}
 # Each with its wording.
 DATA_KINDS = {

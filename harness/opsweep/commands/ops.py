@@ -6,7 +6,7 @@ from opsweep.backend import BadOption, choose
 from opsweep.commands import Parser, UsageError
 from opsweep_cases.definition import Operator
 from opsweep_cases.groups import Selection, plan_groups
-from opsweep_cases.operators import KINDS, OPERATORS, OPS, ops_named
+from opsweep_cases.operators import KINDS, OP_NAMES, OPERATORS, OPS, ops_named
 from opsweep_cases.parameters import REQUIRED
 
 # Listing the full depth takes a while.
@@ -33,7 +33,7 @@ def main(arguments: list[str]) -> int:
     parser = Parser(prog="opsweep ops", description="List the operators, with their parameters and defaults.")
     parser.add_argument("names", nargs="*", metavar="OP", help="only this operator, or this kind of them")
     try:
-        names = [choose("operator", name, (*OPS, *KINDS)) for name in parser.parse_args(arguments).names]
+        names = [choose("operator", name, OP_NAMES) for name in parser.parse_args(arguments).names]
     except BadOption as error:
         raise UsageError(str(error)) from None
     chosen = ops_named(names or KINDS)

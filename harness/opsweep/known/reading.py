@@ -24,7 +24,7 @@ from opsweep_cases.case_set import DEPTHS, EDITION, FIRST_EDITION
 from opsweep_cases.conditions import Condition, parse_condition
 from opsweep_cases.dtypes import DTYPES
 from opsweep_cases.editions import edition_of
-from opsweep_cases.operators import DATA_KINDS, OPS
+from opsweep_cases.operators import DATA_KINDS, OP_NAMES, OPS, ops_named
 from opsweep_cases.parse import parse_case
 from opsweep_cases.spelling import choose
 
@@ -139,7 +139,7 @@ def read_rule(
         vector_levels=tables.names(table, "vector_level", VECTOR_LEVELS),
         # A rule that selects nothing else is about its witness alone, not about every case.
         cases=patterns if table.keys() & set(_SELECTORS) else (witness.id,),
-        ops=tables.names(table, "op", OPS),
+        ops=ops_named(tables.names(table, "op", OP_NAMES)),
         dtypes=tables.names(table, "dtype", DTYPES),
         data=tables.names(table, "data", DATA_KINDS),
         alternatives=_alternatives(table["when"]) if "when" in table else (),

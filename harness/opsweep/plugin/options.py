@@ -20,7 +20,7 @@ from opsweep_cases.case_set import DEPTHS
 from opsweep_cases.dtypes import DTYPES
 from opsweep_cases.families import FAMILIES
 from opsweep_cases.groups import Selection
-from opsweep_cases.operators import DATA_KINDS, KINDS, OPS, ops_named
+from opsweep_cases.operators import DATA_KINDS, OP_NAMES, ops_named
 from opsweep_cases.parse import parse_case
 from opsweep_cases.spelling import choose, unknown
 
@@ -143,7 +143,7 @@ def _known_failures(config: pytest.Config) -> tuple[tuple[tuple[bytes, str], ...
 
 
 def _ops(values: list[str]) -> tuple[str, ...]:
-    return ops_named(_names("operator", values, (*OPS, *KINDS)))
+    return ops_named(_names("operator", values, OP_NAMES))
 
 
 def _names(what: str, values: list[str], choices: Collection[str]) -> tuple[str, ...]:

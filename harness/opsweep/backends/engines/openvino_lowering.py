@@ -9,6 +9,8 @@ from opsweep_cases.operators.chain import slices_of
 from opsweep_cases.operators.reduce import reduced_axes
 from opsweep_cases.slices import MASKS, positions_of
 
+_OF_BOOLEANS = {"reduce_max": "reduce_logical_or", "reduce_min": "reduce_logical_and"}
+
 
 def _slice(case: Case) -> str:
     bounds = "net.fed" if case.variant.runtime_bounds else "net.constant"
@@ -19,7 +21,8 @@ def _slice(case: Case) -> str:
 
 def _reduction(case: Case) -> str:
     axes = case.params["axes"] or reduced_axes(len(case.shapes[0]), case.params)
-    return f"ops.{case.op}({{0}}, {{given}}({axes}), keep_dims={bool(case.params['keepdims'])})"
+    name = _OF_BOOLEANS[case.op] if dtype_of(case) == "bool" else case.op
+    return f"ops.{name}({{0}}, {{given}}({axes}), keep_dims={bool(case.params['keepdims'])})"
 
 
 TABLE: Table = {
@@ -51,6 +54,8 @@ def check_native(case: Case) -> None:
             raise UnsupportedTypes("PReLU-1 is specified only for floats")
         if step.op == "prelu" and not step.shapes[1]:
             raise Unsupported("PReLU-1 is specified only for a slope of rank 1 or more")
+        if step.op in _OF_BOOLEANS and dtype_of(step) != "bool" and 0 in step.shapes[0]:
+            raise Unsupported("ReduceMax-1 and ReduceMin-1 leave an empty tensor undefined")
     lower(case)
 
 
