@@ -10,9 +10,10 @@ from opsweep_cases.slices import WHOLE, slice_params
 from support import ROOT
 
 MAY_SWITCH = [
-    # Definitions and references, with the slice's helpers.
+    # Definitions and references, with the helpers for slices and windows.
     *("cases/opsweep_cases/operators/*", "references/opsweep_references/operators/*"),
     *("cases/opsweep_cases/slices.py", "cases/opsweep_cases/traits/of_slices.py"),
+    *("cases/opsweep_cases/windows.py", "references/opsweep_references/windows.py"),
     # The families for one operator, and their names.
     *(
         f"cases/opsweep_cases/families/{name}.py"
@@ -29,6 +30,7 @@ MAY_SWITCH = [
     ),
     "harness/opsweep/backends/cuda/ufuncs.py",
     "harness/opsweep/backends/array_*.py",
+    "harness/opsweep/backends/engines/*_windows.py",
 ]
 KEYS = {each.name for operator in OPERATORS.values() for each in operator.parameters}
 KEYS |= {"steps", *slice_params([WHOLE])}

@@ -11,6 +11,7 @@ import pytest
 
 from opsweep.backend import Unsupported
 from opsweep.backends.array_library import NumPy
+from opsweep.backends.engines.onnx_backend import opset_for
 from opsweep.judging.batch import Batch
 from opsweep_cases.case_set import spread
 from opsweep_cases.groups import Selection, plan_groups
@@ -99,10 +100,10 @@ def test_shapes_and_dtypes_agree_with_onnx_inference(op):
     compared = 0
     for case in sample(op):
         try:
-            check_onnx(case, 18)
+            check_onnx(case, opset := opset_for(case, 22))
         except Unsupported:
             continue
-        model = OnnxModel([(case, batch_of(case).inputs.of(0))], 18).proto
+        model = OnnxModel([(case, batch_of(case).inputs.of(0))], opset).proto
         model.graph.output[0].ClearField("type")
         tensor = onnx.shape_inference.infer_shapes(model, True, True).graph.output[0].type.tensor_type
         assert onnx.helper.tensor_dtype_to_np_dtype(tensor.elem_type).name == output_dtype(case)
@@ -153,7 +154,9 @@ def test_no_interval_is_wide_on_ordinary_data(op):
     for case in (case for case in sample(op) if case.data == "ordinary"):
         expected = batch_of(case).expected(0)
         if expected.size > 8 and ulp.is_float(expected.nominal.dtype):
+            # A sum may come to 0 by chance.
             size = np.abs(expected.nominal.astype(float))
+            size[size == 0] = size.max()
             for low, high in expected.intervals():
                 with np.errstate(invalid="ignore"):
                     is_wide = high.astype(float) - low.astype(float) > size / 4

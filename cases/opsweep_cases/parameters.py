@@ -103,7 +103,11 @@ class Choice(Parameter):
     choices: tuple[str, ...]  # the simplest first
 
     def read(self, text: str) -> str:
-        return read_word(self.name, text, self.choices)
+        by_spelling = {self.spell(each): each for each in self.choices}
+        return by_spelling[read_word(self.name, text, by_spelling)]
+
+    def spell(self, value: str) -> str:
+        return value.lower()
 
     def simpler(self, value: str) -> Iterable[str]:
         return self.choices[:1]

@@ -14,7 +14,10 @@ from opsweep_references.reference import Params, Plan, Reference, Shapes
 class Computed(Reference):
     """Define `output_shape`, `result` and `sources`; and `intervals`, unless only one result is right."""
 
-    is_copy = is_index = False
+    is_copy = False
+
+    def gives_indices(self, params: Params) -> bool:
+        return False
 
     def result(self, inputs: Sequence[Array], params: Params, conventions: InForce) -> Array:
         raise NotImplementedError
@@ -43,7 +46,7 @@ class _OfTensors(Expected):
     ) -> None:
         self._reference, self._case, self._at = reference, case, at
         self.size = size if at is None else len(at)
-        self.is_copy, self.is_index = reference.is_copy, reference.is_index
+        self.is_copy, self.is_index = reference.is_copy, reference.gives_indices(case[1])
 
     def _part(self, values: Array) -> Array:
         return values.ravel() if self._at is None else values.ravel()[self._at]

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from opsweep_references import ulp
-from opsweep_references.accuracy import Interval, replaced
+from opsweep_references.accuracy import Absolute, Interval, replaced
 from opsweep_references.conventions import FLUSHING, InForce
 from opsweep_references.integers import narrow
 from opsweep_references.reads import Array
@@ -64,3 +64,28 @@ def sum_intervals(
     yield replaced(interval, ups & ~has_down & ~has_nan, np.inf)
     yield replaced(interval, downs & ~has_up & ~has_nan, -np.inf)
     yield replaced(interval, (ups | has_up) & (downs | has_down), np.nan)
+
+
+def mean_intervals(rows: Array, count: Array | int, conventions: InForce) -> Iterator[Interval]:
+    """Of each row's sum over its count."""
+    dtype, wide, roundoff = rows.dtype, widened(rows), ulp.unit_roundoff(rows.dtype)
+    # Each term may be divided before it is added. Among whole terms, that must not hide a lost 1.
+    sizes = np.nan_to_num(np.abs(wide), posinf=0)
+    error = roundoff * row_totals(sizes)
+    is_whole = (sizes == np.rint(sizes)).all(axis=1) & (error <= 1)
+    early = np.where(is_whole, np.minimum(count * error, 0.25), error) / count
+    tiny = wide.dtype.type(ulp.smallest_normal(dtype)) * (1 if FLUSHING in conventions else roundoff)
+    for totals in sum_intervals(wide, dtype, conventions):
+        low, high = (end / count for end in totals)
+        # The count, its reciprocal and the product are each rounded.
+        bound = early + 3 * roundoff * np.maximum(np.abs(low), np.abs(high)) + ~is_whole * count * tiny
+        yield Absolute(bound).under(conventions).between((low, high), dtype)
+
+
+def product_intervals(
+    terms: Array, dtype: ulp.DType, conventions: InForce, slack: Array | float
+) -> Iterator[Interval]:
+    """Of each row's sum, where the terms are products. `slack` is for a method that is no plain sum."""
+    accuracy = Absolute(slack).under(conventions)
+    for ends in sum_intervals(terms, dtype, conventions, are_rounded=True):
+        yield accuracy.between(ends, dtype)

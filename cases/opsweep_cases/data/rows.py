@@ -37,6 +37,12 @@ def _signed(draw: Draw, magnitudes: Array, noise: Array) -> Array:
     return np.where(is_negative, -magnitudes, magnitudes).astype(numpy_dtype(draw.dtype))
 
 
+def small_whole_numbers(draw: Draw, largest: int) -> Array:
+    """None is 0, so each counts."""
+    noise = draw.noise(0).astype(np.int64)
+    return _signed(draw, 1 + (noise >> 1) % largest, noise)
+
+
 class _Marks(NamedTuple):
     """For each element. A row has four marked places: its last, its first, a notable one and any one."""
 
@@ -58,8 +64,11 @@ class Rows:
     """Its methods are recipes."""
 
     axes_of: Callable[[Configuration], Sequence[int]]  # those along which a row runs, from 0
+    operand: int = 0
 
-    def exact_terms(self, draw: Draw, limit: int = 0, *, are_squared: bool = False) -> Array:
+    def exact_terms(
+        self, draw: Draw, limit: int = 0, *, are_squared: bool = False, cap: int = _LARGEST_TERM
+    ) -> Array:
         """Whole numbers whose magnitudes add up to what the type holds exactly, so any order gives one sum.
 
         A long row is sparse. Its notable places always count, and the others take turns from row to row.
@@ -69,7 +78,7 @@ class Rows:
         for configuration, part in draw.tensors():
             count = min(length := self._length(configuration), limit // (4 if are_squared else 3))
             largest = isqrt(limit // count) if are_squared else limit // count
-            magnitudes[part] = 1 + (noise[part] >> 1) % min(largest, _LARGEST_TERM)
+            magnitudes[part] = 1 + (noise[part] >> 1) % min(largest, cap)
             if count < length:
                 row, place = self._rows_and_places(configuration, draw.index[part])
                 notable = _notable_places(length)[: 3 * count // 4]
@@ -136,11 +145,11 @@ class Rows:
         return np.where(marks.extreme_places(), ends, ordinary.plain(draw))
 
     def _length(self, configuration: Configuration) -> int:
-        return prod(configuration.shapes[0][axis] for axis in self.axes_of(configuration))
+        return prod(configuration.shapes[self.operand][axis] for axis in self.axes_of(configuration))
 
     def _rows_and_places(self, configuration: Configuration, index: Array) -> tuple[Array, Array]:
         """For each element, its row's number and its place in that row."""
-        shape, axes = configuration.shapes[0], self.axes_of(configuration)
+        shape, axes = configuration.shapes[self.operand], self.axes_of(configuration)
         row, place = np.zeros((2, len(index)), np.int64)
         for axis, coordinate in enumerate(np.unravel_index(index, shape) if shape else ()):
             own = place if axis in axes else row
@@ -152,7 +161,7 @@ class Rows:
         row, place = np.empty((2, len(draw.index)), np.int64)
         for configuration, part in draw.tensors():
             row[part], place[part] = self._rows_and_places(configuration, draw.index[part])
-        noise = draw.at(0, row).noise(4).astype(np.int64)
+        noise = draw.at(self.operand, row).noise(4).astype(np.int64)
         marked = np.zeros((4, len(row)), np.int64)
         for configuration, part in draw.tensors():
             notable = np.array(_notable_places(length := self._length(configuration)))

@@ -10,6 +10,7 @@ import numpy as np
 
 from opsweep.backend import Backend, Convention
 from opsweep.backends.array_reductions import reductions
+from opsweep.backends.array_windows import windows
 from opsweep.backends.geometry import python_index
 from opsweep_cases.case import Case
 from opsweep_cases.dtypes import Array, numpy_dtype
@@ -50,6 +51,7 @@ class Operators:
             "laplacian_reconstruct": self.laplacian_reconstruct,
             "transpose": lambda x, perm: xp.transpose(x, perm),
             **reductions(xp),
+            **windows(xp),
             "cast": lambda x, to: x.astype(numpy_dtype(to)),
             "split": lambda x, axis, split, output: xp.split(x, list(accumulate(split)), axis)[output],
             "clip": self.clip,

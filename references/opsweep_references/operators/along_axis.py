@@ -28,10 +28,11 @@ def _blocks(x: Array, params: Params) -> Array:
 
 
 class _ArgExtreme(Computed):
-    is_index = True
-
     def __init__(self, name: str, function: np.ufunc) -> None:
         self.name, self._function = name, function
+
+    def gives_indices(self, params: Params) -> bool:
+        return True
 
     def output_dtype(self, dtypes: Sequence[str], params: Params) -> str:
         return "int64"

@@ -26,7 +26,7 @@ from opsweep_references.computed import Computed
 from opsweep_references.conventions import FLUSHING, InForce
 from opsweep_references.reads import Array, Shape
 from opsweep_references.reference import Mistake, Params, Shapes
-from opsweep_references.sums import row_totals, saturated, sum_intervals, widened
+from opsweep_references.sums import mean_intervals, row_totals, saturated, sum_intervals, widened
 
 _THREE_ULPS = Ulps(3, float16=2, bfloat16=1)
 
@@ -46,7 +46,7 @@ def _rows(x: Array, params: Params) -> Array:
     )
 
 
-def _most_telling(rows: Array) -> Array:
+def most_telling(rows: Array) -> Array:
     """Of each row: a NaN, or else the element of the largest magnitude."""
     return rows[np.arange(len(rows)), np.abs(rows.astype(np.float64)).argmax(axis=1)]
 
@@ -65,7 +65,7 @@ class _Reduction(Computed):
         """In any type that holds the result."""
         raise NotImplementedError
 
-    def _of_floats(self, rows: Array, conventions: InForce) -> Iterable[Interval]:
+    def of_floats(self, rows: Array, conventions: InForce) -> Iterable[Interval]:
         raise NotImplementedError
 
     def _of_integers(self, rows: Array) -> Iterable[Interval]:
@@ -80,7 +80,7 @@ class _Reduction(Computed):
 
     def intervals(self, inputs: Sequence[Array], params: Params, conventions: InForce) -> Iterable[Interval]:
         rows = _rows(inputs[0], params)
-        return self._of_floats(rows, conventions) if ulp.is_float(rows.dtype) else self._of_integers(rows)
+        return self.of_floats(rows, conventions) if ulp.is_float(rows.dtype) else self._of_integers(rows)
 
     def sources(
         self, inputs: Sequence[Array], params: Params, conventions: InForce, at: Array
@@ -90,7 +90,7 @@ class _Reduction(Computed):
 
     def operands(self, inputs: Sequence[Array], params: Params, conventions: InForce) -> list[Array]:
         rows = _rows(inputs[0], params)
-        return [_most_telling(rows)] if rows.size else []
+        return [most_telling(rows)] if rows.size else []
 
     def mistakes(self, dtypes: Sequence[str], params: Params, conventions: InForce) -> Iterator[Mistake]:
         def of_some(x: Array, start: int = 0, short: int = 0, lanes: int = 1) -> Array:
@@ -131,7 +131,7 @@ class _Sum(_Reduction):
     def _of_rows(self, rows: Array) -> Array:
         return row_totals(self._terms(rows))
 
-    def _of_floats(self, rows: Array, conventions: InForce) -> Iterator[Interval]:
+    def of_floats(self, rows: Array, conventions: InForce) -> Iterator[Interval]:
         are_rounded = self._term is np.square
         for totals in sum_intervals(self._terms(rows), rows.dtype, conventions, are_rounded=are_rounded):
             yield from self._finished(totals, rows, conventions)
@@ -153,18 +153,8 @@ class _Mean(_Sum):
         totals, count = _exact_totals(rows), max(rows.shape[1], 1)
         yield totals // count, -(-totals // count)
 
-    def _finished(self, totals: Interval, rows: Array, conventions: InForce) -> Iterator[Interval]:
-        count, roundoff = max(rows.shape[1], 1), ulp.unit_roundoff(rows.dtype)
-        low, high = (end / count for end in totals)
-        # Each term may be divided before it is added. Among whole terms, that must not hide a lost 1.
-        sizes = np.nan_to_num(np.abs(widened(rows)), posinf=0)
-        error = roundoff * row_totals(sizes)
-        is_whole = (sizes == np.rint(sizes)).all(axis=1) & (error <= 1)
-        early = np.where(is_whole, np.minimum(count * error, 0.25), error) / count
-        tiny = low.dtype.type(ulp.smallest_normal(rows.dtype)) * (1 if FLUSHING in conventions else roundoff)
-        # The count, its reciprocal and the product are each rounded.
-        bound = early + 3 * roundoff * np.maximum(np.abs(low), np.abs(high)) + ~is_whole * count * tiny
-        yield _between((low, high), Absolute(bound), rows.dtype, conventions)
+    def of_floats(self, rows: Array, conventions: InForce) -> Iterator[Interval]:
+        return mean_intervals(rows, max(rows.shape[1], 1), conventions)
 
 
 def _exact_totals(rows: Array) -> Array:
@@ -215,7 +205,7 @@ class _LogSumExp(_Reduction):
         shift = np.where(np.isfinite(largest), largest, 0)
         return shift, np.exp(wide - shift[:, None])
 
-    def _of_floats(self, rows: Array, conventions: InForce) -> Iterator[Interval]:
+    def of_floats(self, rows: Array, conventions: InForce) -> Iterator[Interval]:
         (shift, terms), exact, roundoff = (
             self._shifted(rows),
             self._of_rows(rows),
@@ -242,7 +232,7 @@ class _Prod(_Reduction):
     def _of_integers(self, rows: Array) -> Iterable[Interval]:
         return saturated(rows, lambda own: own.prod(axis=1))
 
-    def _of_floats(self, rows: Array, conventions: InForce) -> Iterator[Interval]:
+    def of_floats(self, rows: Array, conventions: InForce) -> Iterator[Interval]:
         """Each multiplication is off by a unit roundoff, unless it overflows or underflows."""
         dtype, exact, wide = rows.dtype, self._of_rows(rows), widened(rows)
         sizes = np.where(np.isfinite(wide) & (wide != 0), np.abs(wide), 1)
@@ -274,7 +264,7 @@ class _Extreme(_Reduction):
             ends = np.array([info.min, info.max] if info else [False, True], rows.dtype)
         return self._function.reduce(rows, axis=1, initial=ends[int(self._function is np.minimum)])
 
-    def _of_floats(self, rows: Array, conventions: InForce) -> Iterator[Interval]:
+    def of_floats(self, rows: Array, conventions: InForce) -> Iterator[Interval]:
         exact = self._of_rows(rows)
         yield exact, exact
         if FLUSHING in conventions:
@@ -285,10 +275,11 @@ class _Extreme(_Reduction):
         yield from anything_where(exact != exact, (exact, exact))
 
 
+MAX = _Extreme("reduce_max", np.maximum)
 BY_NAME = by_name(
     _Sum("reduce_sum"),
     _Mean("reduce_mean"),
-    _Extreme("reduce_max", np.maximum),
+    MAX,
     _Extreme("reduce_min", np.minimum),
     _Prod("reduce_prod"),
     _Sum("reduce_l1", _magnitudes),

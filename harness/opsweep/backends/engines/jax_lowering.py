@@ -1,14 +1,18 @@
 """JAX's table."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from opsweep.backend import Unsupported, UnsupportedTypes
 from opsweep.backends.engines.expressions import Table, by_keyword, expression
 from opsweep.backends.geometry import spell_slice
 from opsweep_cases.case import Case
 from opsweep_cases.dtypes import FLOATS
-from opsweep_cases.operators import dtype_of, input_names
+from opsweep_cases.operators import dtype_of, input_names, output_shape
+from opsweep_cases.operators.conv import conv_windows
+from opsweep_cases.operators.pool import pool_windows
 from opsweep_cases.operators.reduce import reduced_axes
+from opsweep_cases.operators.resize import COORDINATES
+from opsweep_cases.windows import Window
 
 
 def _reduction(function: str, more: str = "", *, floats_only: bool = False) -> Callable[[Case], str]:
@@ -39,6 +43,66 @@ def _cumsum(case: Case) -> str:
     return f"jax.lax.cumsum({{0}}, {{axis}} % {{0}}.ndim, {bool(case.params['reverse'])})"
 
 
+def _pads(windows: Sequence[Window], case: Case) -> str:
+    same = {"SAME_UPPER": "SAME", "SAME_LOWER": "SAME_LOWER"}.get(case.params["auto_pad"])
+    return repr(same or [(each.before, each.after + each.overhang) for each in windows])
+
+
+def _max_pool(case: Case) -> str:
+    if case.params["with_indices"]:
+        raise Unsupported("reduce_window gives no indices")
+    windows = [Window(1, 1), Window(1, 1), *pool_windows(case.shapes[0], case.params)]
+    _, kernel, strides, dilations, *_ = zip(*windows, strict=True)
+    lowest = "-jnp.inf" if dtype_of(case) in FLOATS else "jnp.iinfo({0}.dtype).min"
+    settings = f"{kernel}, {strides}, {_pads(windows, case)}, window_dilation={dilations}"
+    return f"jax.lax.reduce_window({{0}}, {{0}}.dtype.type({lowest}), jax.lax.max, {settings})"
+
+
+def _conv(case: Case) -> str:
+    if len(case.shapes) == 3:
+        raise UnsupportedTypes("JAX's convolutions have no bias")
+    windows = conv_windows(case.op, case.shapes, case.params)
+    _, _, strides, dilations, *_ = zip(*windows, strict=True)
+    if case.op == "conv":
+        settings = (
+            f"{strides}, {_pads(windows, case)}, rhs_dilation={dilations}, feature_group_count={{group}}"
+        )
+        return f"jax.lax.conv_general_dilated({{0}}, {{1}}, {settings})"
+    if case.params["group"] > 1:
+        raise Unsupported("JAX's conv_transpose has no groups")
+    # Its pads go around the spread input, where ONNX's are cut from the output.
+    pads = [
+        (
+            start := each.span - 1 - each.before,
+            each.outputs + each.span - 2 - (each.extent - 1) * each.stride - start,
+        )
+        for each in windows
+    ]
+    axes = "HWD"[: len(windows)]
+    layouts = (f"NC{axes}", f"OI{axes}", f"NC{axes}")
+    return f"jax.lax.conv_transpose({{0}}, {{1}}, {strides}, {pads}, {dilations}, {layouts}, transpose_kernel=True)"
+
+
+def _resize(case: Case) -> str:
+    params, mode = case.params, case.params["mode"]
+    if (
+        params[COORDINATES] != "half_pixel"
+        or not params["sizes"]
+        or params["keep_aspect_ratio_policy"] != "stretch"
+    ):
+        raise Unsupported("jax.image.resize takes sizes, and goes by half pixels")
+    if mode == "nearest":
+        if params["nearest_mode"] != "round_prefer_ceil":
+            raise Unsupported("jax.image.resize rounds a tie up")
+    elif dtype_of(case) not in FLOATS:
+        raise Unsupported("jax.image.resize interpolates to floats")
+    elif not params["exclude_outside"] and (mode == "cubic" or params["antialias"]):
+        raise Unsupported("jax.image.resize leaves out what lies outside")
+    elif mode == "cubic" and params["cubic_coeff_a"] != -0.5:
+        raise Unsupported("jax.image.resize has a cubic coefficient of -0.5")
+    return f"jax.image.resize({{0}}, {output_shape(case)}, {mode!r}, {bool(params['antialias'])})"
+
+
 TABLE: Table = {
     **{op: f"jnp.{op}({{0}}, {{1}})" for op in ("add", "pow", "equal", "greater", "less")},
     **{op: f"jnp.{op}({{0}}, {{1}})" for op in ("bitwise_and", "bitwise_or", "bitwise_xor")},
@@ -61,6 +125,9 @@ TABLE: Table = {
     "reduce_log_sum_exp": _reduction("jax.nn.logsumexp"),
     **dict.fromkeys(("argmax", "argmin"), _place),
     "cumsum": _cumsum,
+    "max_pool": _max_pool,
+    **dict.fromkeys(("conv", "conv_transpose"), _conv),
+    "resize": _resize,
     "cast": "jax.lax.convert_element_type({0}, '{to}')",
     "split": "jax.lax.split({0}, {split}, {axis} % {0}.ndim)[{output}]",
     "clip": lambda case: f"jnp.clip({{0}}{by_keyword(case)})",

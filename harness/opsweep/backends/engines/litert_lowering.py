@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import tflite
 
 from opsweep.backend import Unsupported, UnsupportedTypes
 from opsweep.backends.engines.base import Job, earlier_inputs
+from opsweep.backends.engines.litert_windows import CHANNELS_FIRST, CHANNELS_LAST, WINDOWS, image_node
 from opsweep.backends.engines.tflite_model import Element, TfliteModel
 from opsweep_cases.case import Case, Shape
 from opsweep_cases.dtypes import DTYPES, FIRST_DTYPES, Array
@@ -111,6 +112,8 @@ TABLE = {
     "argmin": Builtin("ARG_MIN", _COMPARED, "ArgMinOptions", _INT64_OUTPUT, arguments=_place),
     "cumsum": Builtin("CUMSUM", ("int32", "int64", "float32"), "CumsumOptions", arguments=_cumsum),
     "cast": Builtin("CAST", (*FIRST_DTYPES, "uint32")),
+    # The case settles their names and options.
+    **{op: Builtin("", dtypes) for op, (_, dtypes) in WINDOWS.items()},
 }
 # The operators whose kernels take these integer types only as quantised numbers.
 QUANTIZED = {
@@ -139,6 +142,8 @@ def check_litert(case: Case, *, delegates: bool) -> None:
             raise Unsupported(f"LiteRT has no cast to {output_dtype(step)}")
         if builtin.arguments is _place and (step.params["keepdims"] or step.params["select_last_index"]):
             raise Unsupported(f"{builtin.name} drops its axis, and gives the first of equal extremes")
+        if step.op in WINDOWS:
+            image_node(step)
         if step.op == "gather" and case.data == "negative":
             raise Unsupported("GATHER takes no negative index")
     if not _fits_32_bits(case):
@@ -187,6 +192,9 @@ class LiteRTModel(TfliteModel):
             replace(case, shapes=variant.after) if variant.after else case,
             bool(variant.after),
         )
+        # As a converter does, so that XNNPACK finds constant weights.
+        if has_laid_weights := case.op in WINDOWS and 1 in variant.constants:
+            inputs = [inputs[0], inputs[1].transpose(image_node(case).weight_axes), *inputs[2:]]
         operands = [
             self.constant(values, element)
             if at in variant.constants
@@ -195,6 +203,8 @@ class LiteRTModel(TfliteModel):
         ]
         if is_dynamic:
             self.earlier_feeds.update(zip(operands, earlier_inputs(case, inputs), strict=True))
+        if case.op in WINDOWS:
+            return self._add_image_nodes(first, operands, output, has_laid_weights)
         results: list[int] = []
 
         def write(step: Case, operands: Sequence[int]) -> int:
@@ -215,6 +225,34 @@ class LiteRTModel(TfliteModel):
         result = run_steps(first, operands, write)
         if slices_of(case) and not is_dynamic:
             self.due_shapes[result] = output_shape(case)
+        return results
+
+    def _add_image_nodes(
+        self, case: Case, operands: Sequence[int], element: Element, has_laid_weights: bool
+    ) -> list[int]:
+        """The case's node, between transposes that take the channels to the end and back."""
+        node, results = image_node(case), list[int]()
+        is_dynamic = bool(case.variant.after) or case.variant.fed_params
+
+        def add(name: str, inputs: Sequence[int], shape: Shape, axes: Sequence[int], *options: Any) -> int:
+            results.append(self.tensor(tuple(shape[axis] for axis in axes), element, is_dynamic))
+            self.node(name, inputs, results[-1], *options)
+            return results[-1]
+
+        def transposed(tensor: int, shape: Shape, axes: Sequence[int]) -> int:
+            order = self._parameter(np.array(axes, np.int32), is_fed=False)
+            return add("TRANSPOSE", [tensor, order], shape, axes, "", {})
+
+        x, *others = operands
+        if others and not has_laid_weights:
+            others[0] = transposed(others[0], case.shapes[1], node.weight_axes)
+        others += [self._parameter(each, is_fed=case.variant.fed_params) for each in node.sizes]
+        inputs, shape = (
+            node.inputs([transposed(x, case.shapes[0], CHANNELS_LAST), *others]),
+            output_shape(case),
+        )
+        result = add(node.name, inputs, shape, CHANNELS_LAST, node.options, node.fields)
+        transposed(result, tuple(shape[axis] for axis in CHANNELS_LAST), CHANNELS_FIRST)
         return results
 
     def _parameter(self, values: Array, *, is_fed: bool) -> int:

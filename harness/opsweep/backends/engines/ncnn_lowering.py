@@ -13,6 +13,7 @@ import numpy as np
 from opsweep.backend import Unsupported, UnsupportedTypes
 from opsweep.backends.engines.base import Job, Lowered, earlier_inputs
 from opsweep.backends.engines.ncnn_network import LayerParams, Network
+from opsweep.backends.engines.ncnn_windows import WINDOWS, image_layer, reshapes
 from opsweep_cases.case import Case, Shape
 from opsweep_cases.dtypes import Array
 from opsweep_cases.operators import dtype_of, output_dtype, output_shape, run_steps, steps_of
@@ -39,7 +40,7 @@ _MOVERS = {"Crop", "Permute", "Slice"}
 _MOVED_AS = {"int32": "float32", "uint32": "float32", "int16": "float16", "uint16": "float16"}
 # For each rank, the ids of MemoryData's w, h, d and c, in NumPy's order.
 _EXTENT_IDS = {1: (0,), 2: (1, 0), 3: (2, 1, 0), 4: (2, 11, 1, 0)}
-_WEIGHTS = {"prelu": 1, "gather": 0}  # the input that the layer holds
+_WEIGHTS = {"prelu": 1, "gather": 0, "conv": 1, "conv_transpose": 1}  # the input that the layer holds
 _MAT_RANK = 4  # without the batch axis
 _OPEN_END = EXTREMES["max32"]
 
@@ -154,6 +155,10 @@ def _check_reduction(case: Case, vulkan: bool) -> None:
 def _check_cumsum(case: Case, vulkan: bool) -> None:
     if case.params["exclusive"] or case.params["reverse"]:
         raise Unsupported("CumulativeSum runs forward, and takes in each element itself")
+
+
+def _check_window(case: Case, vulkan: bool) -> None:
+    image_layer(case)
 
 
 def _check_cast(case: Case, vulkan: bool) -> None:
@@ -369,6 +374,16 @@ class NcnnModel(Lowered[int]):
         self.weights += [np.zeros(1, np.int32), x.values]  # the 0 says that float32 follows
         return blob
 
+    def _window(self, case: Case, x: _Value, *weights: _Input) -> int:
+        (before, after), layer = reshapes(case), image_layer(case)
+        blob = self._apply(layer.kind, self._apply("Reshape", x, before) if before else x, layer.params)
+        if weights:
+            w, *bias = (each.values for each in weights)
+            if case.op == "conv_transpose":  # ncnn has each group's output channels first
+                w = w.reshape(case.params["group"], -1, *w.shape[1:]).swapaxes(1, 2).copy()
+            self.weights += [np.zeros(1, np.int32), w, *bias]
+        return self._apply("Reshape", blob, after) if after else blob
+
 
 class _Entry(NamedTuple):
     write: Callable[..., int]
@@ -408,6 +423,7 @@ TABLE = {
         _check_cumsum,
         lambda case: case.params["axis"] % len(case.shapes[0]) == 0,
     ),
+    **{op: _Entry(NcnnModel._window, (kind,), _check_window) for op, (_, kind) in WINDOWS.items()},
     "clip": _Entry(NcnnModel._clip, ("Clip",)),
     "cast": _Entry(NcnnModel._cast, ("Cast",), _check_cast),
     "gather": _Entry(NcnnModel._gather, ("Embed",), _check_gather),

@@ -38,6 +38,7 @@ def _element_type(dtype: str) -> int:
 
 class _Schema(NamedTuple):
     inputs: list[str]
+    required: list[int]
     attributes: dict[str, Any]  # the type of each
     takes: Collection[str]  # the types of its values
     gives: Collection[str]
@@ -52,6 +53,7 @@ def _schema(node_type: str, opset: int) -> _Schema:
     allowed = {each.type_param_str: each.allowed_type_strs for each in schema.type_constraints}
     return _Schema(
         [each.name for each in schema.inputs],
+        [at for at, each in enumerate(schema.inputs) if each.option == schema.FormalParameterOption.Single],
         {name: attribute.type for name, attribute in schema.attributes.items()},
         allowed.get("T") or allowed[schema.inputs[0].type_str],
         {name for types in allowed.values() for name in types} | {each.type_str for each in schema.outputs},
@@ -168,9 +170,17 @@ class OnnxModel(Lowered[str]):
             if name in schema.attributes:
                 attributes.append(_attribute(name, schema.attributes[name], value))
             else:
-                slots[schema.inputs.index(name)] = self._operand(
-                    self._name(name), np.array(value, np.int64), "int64", is_constant=name not in fed
+                array = np.array(
+                    value, np.float32 if np.array(value).dtype == float and value != () else np.int64
                 )
+                slots[schema.inputs.index(name)] = self._operand(
+                    self._name(name), array, array.dtype.name, is_constant=name not in fed
+                )
+        # Resize 11 has no way to leave out a list but to give an empty one.
+        for at in (at for at in schema.required if at not in slots):
+            slots[at] = self._operand(
+                self._name("none"), np.zeros(0, np.float32), "float32", is_constant=True
+            )
         names = [slots.get(at, "") for at in range(1 + max(at for at in slots if slots[at]))]
         results = [self._name("t") for _ in range(outputs)]
         self._graph.node.add(

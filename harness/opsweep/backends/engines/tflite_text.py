@@ -1,15 +1,20 @@
 """A TFLite model of one case in words, read back from its bytes."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import tflite
 
+from opsweep.backends.engines.litert_windows import WINDOWS
 from opsweep_cases.case import Case
-from opsweep_cases.slices import MASKS
 
 _TYPE_NAMES = {number: name.lower() for name, number in vars(tflite.TensorType).items() if name.isupper()}
+_OPTION_NAMES = {
+    number: name for name, number in vars(tflite.BuiltinOptions).items() if name.endswith("Options")
+}
+_NO_FIELD = re.compile("^Init$|^GetRootAs|HasIdentifier$")
 
 
 def describe_model(case: Case, content: bytes) -> Iterator[str]:
@@ -20,14 +25,16 @@ def describe_model(case: Case, content: bytes) -> Iterator[str]:
         line = f"t{number}: {_type_text(tensor)}"
         # The operands come first, and the only other constants are bounds.
         if number in case.variant.constants:
-            line += f" = inputs[{number}]"
+            line += f" = inputs[{number}]" + ", in the node's order of axes" * (
+                case.op in WINDOWS and number == 1
+            )
         elif tensor.Buffer():
             buffer = model.Buffers(tensor.Buffer())
             line += f" = {buffer.DataAsNumpy().view(np.int32).tolist() if buffer.DataLength() else []}"
         yield line
     for node in map(graph.Operators, range(graph.OperatorsLength())):
         name = tflite.opcode2name(model.OperatorCodes(node.OpcodeIndex()).BuiltinCode())
-        arguments = [*(f"t{number}" for number in node.InputsAsNumpy()), *_masks(node)]
+        arguments = [*(f"t{number}" for number in node.InputsAsNumpy()), *_options(node)]
         yield f"t{node.Outputs(0)} = {name}({', '.join(arguments)})"
 
 
@@ -38,10 +45,12 @@ def _type_text(tensor: Any) -> str:
     return text + ", resizable" * bool(tensor.ShapeSignatureLength())
 
 
-def _masks(node: Any) -> list[str]:
-    if node.BuiltinOptionsType() != tflite.BuiltinOptions.StridedSliceOptions:
+def _options(node: Any) -> list[str]:
+    """Those that are numbers, and not 0."""
+    if not (kind := node.BuiltinOptionsType()):
         return []
-    options, table = tflite.StridedSliceOptions(), node.BuiltinOptions()
+    options, table = getattr(tflite, _OPTION_NAMES[kind])(), node.BuiltinOptions()
     options.Init(table.Bytes, table.Pos)
-    masks = {key: getattr(options, key.title().replace("_", ""))() for key in MASKS.values()}
-    return [f"{key}={mask}" for key, mask in masks.items() if mask]
+    fields = (name for name in vars(type(options)) if name[0].isupper() and not _NO_FIELD.search(name))
+    values = {re.sub("(?<=.)(?=[A-Z])", "_", name).lower(): getattr(options, name)() for name in fields}
+    return [f"{name}={value}" for name, value in values.items() if value]

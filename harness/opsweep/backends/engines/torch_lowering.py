@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from opsweep.backend import Unsupported, UnsupportedTypes
 from opsweep.backends.engines.expressions import Table, by_keyword, expression
+from opsweep.backends.engines.torch_windows import WINDOWS
 from opsweep.backends.geometry import python_index, spell_slice
 from opsweep_cases.case import Case
 from opsweep_cases.dtypes import FLOATS
@@ -123,6 +124,7 @@ TABLE: Table = {
     "reduce_log_sum_exp": _every_axis(_reduction("torch.logsumexp({0}, DIMS)")),
     **dict.fromkeys(("argmax", "argmin"), _place),
     "cumsum": _cumsum,
+    **WINDOWS,
     "cast": "{0}.to(torch.{to}, copy=True)",
     "split": "torch.split({0}, {split}, {axis})[{output}]",
     "clip": _clip,

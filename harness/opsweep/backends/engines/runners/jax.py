@@ -14,6 +14,8 @@ def start(target: str) -> Any:
     # By default JAX takes most of the GPU's memory.
     os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
     jax.config.update("jax_enable_x64", True)
+    # On a GPU, float32 would be multiplied as TF32.
+    jax.config.update("jax_default_matmul_precision", "highest")
     # Named, so that JAX probes for no other accelerator.
     jax.config.update("jax_platforms", "cpu" if target == "cpu" else "cuda,cpu")
     return jax.devices(target)[0]

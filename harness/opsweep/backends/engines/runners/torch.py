@@ -6,6 +6,9 @@ from typing import Any
 import numpy as np
 import torch
 
+# By default cuDNN may take float32 for TF32, which has 10 bits of mantissa.
+torch.backends.cudnn.allow_tf32 = False
+
 
 def tensor_of(values: Any, device: str) -> Any:
     if values.dtype.kind == "V":
