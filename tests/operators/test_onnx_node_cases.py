@@ -21,6 +21,8 @@ onnx = pytest.importorskip("onnx")
 BY_NODE_TYPE = {
     each.onnx[0]: each for each in OPERATORS.values() if each.edition > FIRST_EDITION and len(each.onnx) == 1
 }
+# Its answer comes from ONNX's evaluator, which counts the overhang. ONNX Runtime 1.32 gives ours.
+WRONG_IN_ONNX = ["test_averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True"]
 
 
 def array_of(value):
@@ -92,7 +94,7 @@ def outcomes():
 
 
 def test_each_agrees(outcomes):
-    assert [name for (_, name), agrees in outcomes.items() if not agrees] == []
+    assert [name for (_, name), agrees in outcomes.items() if not agrees] == WRONG_IN_ONNX
     assert {op for op, _ in outcomes} == {each.name for each in BY_NODE_TYPE.values()}
 
 

@@ -80,7 +80,8 @@ def _conv(case: Case) -> str:
     ]
     axes = "HWD"[: len(windows)]
     layouts = (f"NC{axes}", f"OI{axes}", f"NC{axes}")
-    return f"jax.lax.conv_transpose({{0}}, {{1}}, {strides}, {pads}, {dilations}, {layouts}, transpose_kernel=True)"
+    settings = f"{strides}, {pads}, {dilations}, {layouts}"
+    return f"jax.lax.conv_transpose({{0}}, {{1}}, {settings}, transpose_kernel=True)"
 
 
 def _resize(case: Case) -> str:

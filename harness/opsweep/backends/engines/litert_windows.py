@@ -17,7 +17,6 @@ from opsweep_cases.operators.resize import COORDINATES, scales_of
 from opsweep_cases.windows import Window, slid, spread_out
 
 CHANNELS_LAST, CHANNELS_FIRST = (0, 2, 3, 1), (0, 3, 1, 2)
-_LEFT_OUT = -1
 
 
 class ImageNode(NamedTuple):
@@ -63,14 +62,12 @@ def _conv(case: Case) -> ImageNode:
     windows, (x, w, *_) = conv_windows(case.op, case.shapes, case.params), case.shapes
     dilations = {"DilationHFactor": windows[0].dilation, "DilationWFactor": windows[1].dilation}
     fields = _sliding(case, windows) | dilations
-
-    def with_bias(tensors: Sequence[int]) -> Sequence[int]:
-        return (*tensors, _LEFT_OUT)[:3]
-
     if 1 < case.params["group"] == x[1]:
         fields["DepthMultiplier"] = w[0] // x[1]
-        return ImageNode("DEPTHWISE_CONV_2D", "DepthwiseConv2DOptions", fields, with_bias, (1, 2, 3, 0))
-    return ImageNode("CONV_2D", "Conv2DOptions", fields, with_bias)
+        return ImageNode("DEPTHWISE_CONV_2D", "DepthwiseConv2DOptions", fields, weight_axes=(1, 2, 3, 0))
+    if len(case.shapes) < 3:
+        raise Unsupported("CONV_2D needs a bias")
+    return ImageNode("CONV_2D", "Conv2DOptions", fields)
 
 
 def _conv_transpose(case: Case) -> ImageNode:
