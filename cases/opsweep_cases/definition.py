@@ -133,6 +133,10 @@ class Operator:
                 tuple(n + change for n in shape) for shape, change in zip(shapes, changes, strict=True)
             )
 
+    def fixed_axes(self, number: int, rank: int) -> Collection[int]:
+        """Those of an input that real models never leave symbolic."""
+        return ()
+
     def least_opset(self, shapes: Shapes, params: Values) -> int:
         """The first that gives these their meaning. Only above 18 does it raise a model's opset."""
         return 0

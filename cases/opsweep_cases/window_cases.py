@@ -1,11 +1,12 @@
 """The windows that pools and convolutions are tried with, and the images that the general families give."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from itertools import product
 from typing import TypeVar
 
 from opsweep_cases.case import CaseError, Shape
+from opsweep_cases.definition import Operator, Shapes, Values
 from opsweep_cases.windows import Window
 
 T = TypeVar("T")
@@ -55,6 +56,12 @@ def usual_windows(
         yield [Window(extent, kernel, stride, dilation, pad, pad) for extent in extents]
 
 
+def lopsided_windows(extents: Shape) -> Iterator[list[Window]]:
+    """The 3 x 3 windows, with pads that differ by side and by axis, as TensorFlow's SAME leaves them."""
+    for stride, *pads in product((1, 2), ((0, 1), (1, 1)), ((0, 1), (1, 0))):
+        yield [Window(extent, 3, stride, 1, *own) for extent, own in zip(extents, pads, strict=True)]
+
+
 def images_of(shape: Shape) -> list[Shape]:
     """Puts a general family's extents on the spatial axes, and then on the channels."""
     if 0 in shape:
@@ -64,7 +71,15 @@ def images_of(shape: Shape) -> list[Shape]:
     return {2: [(1, 1, *shape), (1, *shape)], 3: [(1, *shape)], 4: [shape]}.get(len(shape), [])
 
 
-def other_images(x: Shape) -> Iterator[Shape]:
-    """For a model to meet first. Its channels stay, as in any real one."""
-    for batch, change in ((0, -1), (0, 3), (1, 0), (1, 4)):
-        yield (x[0] + batch, x[1], *(extent + change for extent in x[2:]))
+class OfImages(Operator):
+    """Its first input is an image, and any others are weights."""
+
+    kind = "windows"
+
+    def fixed_axes(self, number: int, rank: int) -> Collection[int]:
+        return range(rank) if number else (1,)
+
+    def earlier_shapes(self, shapes: Shapes, params: Values) -> Iterator[Shapes]:
+        x, *weights = shapes
+        for batch, change in ((0, -1), (0, 3), (1, 0), (1, 4)) if len(x) > 2 else ():
+            yield ((x[0] + batch, x[1], *(extent + change for extent in x[2:])), *weights)

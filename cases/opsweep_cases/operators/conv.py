@@ -13,7 +13,7 @@ from opsweep_cases.configuration import Configuration
 from opsweep_cases.data import awkward, ordinary
 from opsweep_cases.data.draw import Draw
 from opsweep_cases.data.rows import Rows, small_whole_numbers
-from opsweep_cases.definition import Operator, Recipe, Shapes, Values, alike
+from opsweep_cases.definition import Recipe, Shapes, Values, alike
 from opsweep_cases.dtypes import FLOATS, Array
 from opsweep_cases.kinds import by_name
 from opsweep_cases.parameters import Integer, Integers, Parameter
@@ -23,8 +23,9 @@ from opsweep_cases.window_cases import (
     CHANNELS,
     USUAL_WINDOWS,
     WIDER_WINDOWS,
+    OfImages,
     images_of,
-    other_images,
+    lopsided_windows,
     side_by_side,
     small_windows,
     those_that_suit,
@@ -81,9 +82,8 @@ class _Layer(NamedTuple):
     states_kernel: bool = True  # as exporters do
 
 
-class _Conv(Operator):
+class _Conv(OfImages):
     name = "conv"
-    kind = "windows"
     inputs = ("x", "w", "bias")
     signatures = alike(FLOATS, 3, 2)
     parameters: Sequence[Parameter] = _PARAMETERS
@@ -124,16 +124,16 @@ class _Conv(Operator):
         """Before 11, SAME was to keep the input's size, whatever the stride."""
         return 11 * bool(params["auto_pad"].startswith("SAME") and params["strides"])
 
-    def earlier_shapes(self, shapes: Shapes, params: Values) -> Iterator[Shapes]:
-        return ((each, *shapes[1:]) for each in other_images(shapes[0]))
-
     def recipes(self, dtypes: Signature) -> dict[str, Recipe]:
         return {"ordinary": self._exact, "fractions": ordinary.floats, "special": _special_image}
 
     def _exact(self, draw: Draw) -> Array:
         largest, total = _ROOM[draw.dtype]
-        if draw.operand != 1:
-            return small_whole_numbers(draw, _LARGEST_BIAS if draw.operand else largest)
+        if draw.operand == 0:
+            return small_whole_numbers(draw, largest)
+        if draw.operand == 2:
+            # From 2, so that an output of the bias alone is well above the absolute bound.
+            return small_whole_numbers(draw, _LARGEST_BIAS // 2) * 2
         rows = Rows(lambda each: (self._input_channel_axis, *range(2, len(each.shapes[1]))), operand=1)
         return rows.exact_terms(draw, total, cap=_LARGEST_WEIGHT)
 
@@ -210,7 +210,7 @@ class _Conv(Operator):
                 "1": (20, ALL if has_bias != is_baked else 100),
                 "2": (16, ALL if has_bias == is_baked else 100),
                 "3": (2, 80),
-                "channels": (12, ALL if has_bias else 200),
+                "channels": (40, ALL if has_bias else 200),
                 "fractions": (1, 20),
             }
             for name, (quick, standard) in sets.items():
@@ -304,6 +304,7 @@ def _every_channel_count() -> Iterator[_Layer]:
     ]
     for at, (groups, ins, outs) in enumerate(groupings):
         images = [*usual_windows((6, 9), USUAL_WINDOWS), *usual_windows((7, 5), WIDER_WINDOWS)]
+        images += lopsided_windows((6, 9))
         images += usual_windows((11,) if at % 2 else (3, 4, 5), USUAL_WINDOWS[4:6])
         for windows in images:
             yield _Layer(list(map(_Axis, windows)), 1 + at % 3 // 2, groups, ins, outs)

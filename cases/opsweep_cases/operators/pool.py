@@ -13,7 +13,7 @@ from opsweep_cases.configuration import Configuration
 from opsweep_cases.data import awkward, ordinary
 from opsweep_cases.data.draw import Draw
 from opsweep_cases.data.rows import Rows, small_whole_numbers
-from opsweep_cases.definition import Operator, Recipe, Shapes, Values, alike
+from opsweep_cases.definition import Recipe, Shapes, Values, alike
 from opsweep_cases.dtypes import FLOATS, Array
 from opsweep_cases.kinds import by_name
 from opsweep_cases.parameters import Flag, Integer, Integers
@@ -23,8 +23,9 @@ from opsweep_cases.window_cases import (
     CHANNELS,
     USUAL_WINDOWS,
     WIDER_WINDOWS,
+    OfImages,
     images_of,
-    other_images,
+    lopsided_windows,
     side_by_side,
     small_windows,
     those_that_suit,
@@ -83,8 +84,7 @@ def _drops_a_window(windows: Sequence[Window], params: Values) -> bool:
     )
 
 
-class _Pool(Operator):
-    kind = "windows"
+class _Pool(OfImages):
     numbers, words, data_words = WINDOW_NUMBERS, WINDOW_WORDS, DATA_WORDS
     _dilations_since: int
     _readings: Sequence[Values]  # the values of its own parameters that each window is tried with
@@ -96,9 +96,6 @@ class _Pool(Operator):
         if _drops_a_window(pool_windows(shapes[0], params), params):
             return 22
         return self._dilations_since if params["dilations"] else 10 * params["ceil_mode"]
-
-    def earlier_shapes(self, shapes: Shapes, params: Values) -> Iterator[Shapes]:
-        return ((each,) for each in other_images(shapes[0]))
 
     def check_rerun(self, shapes: Shapes, earlier: Shapes, params: Values) -> None:
         is_settled = self.least_opset(earlier, params) <= self.least_opset(shapes, params)
@@ -184,7 +181,10 @@ def _every_channel_count(pool: _Pool, data: str) -> Sequence[Configuration]:
     recipes: list[_Recipe] = [
         ((1 + channels % 2, channels), windows, own)
         for channels in CHANNELS
-        for windows in usual_windows((6, 9), (*USUAL_WINDOWS[2:6], *WIDER_WINDOWS))
+        for windows in (
+            *usual_windows((6, 9), (*USUAL_WINDOWS[2:6], *WIDER_WINDOWS)),
+            *lopsided_windows((6, 9)),
+        )
         for own in pool._readings[:2]
     ]
     return _configurations(pool, recipes, data)
@@ -284,8 +284,7 @@ class _AveragePool(_Pool):
 _CHANNELS = Rows(lambda configuration: range(2, len(configuration.shapes[0])))
 
 
-class _GlobalPool(Operator):
-    kind = "windows"
+class _GlobalPool(OfImages):
     signatures = alike(FLOATS, 1)
     opsets = (22,)
     numbers, data_words = IMAGE_NUMBERS, DATA_WORDS
@@ -299,9 +298,6 @@ class _GlobalPool(Operator):
 
     def recipes(self, dtypes: Signature) -> dict[str, Recipe]:
         return self._recipes
-
-    def earlier_shapes(self, shapes: Shapes, params: Values) -> Iterator[Shapes]:
-        return ((each,) for each in other_images(shapes[0]))
 
     def traits(self, shapes: Shapes, params: Values) -> Traits:
         return super().traits(shapes, params) | image_traits(shapes[0])

@@ -13,12 +13,12 @@ from opsweep_cases.axes import checked_axis, without_axis
 from opsweep_cases.case import Params, Shape, Signature, require
 from opsweep_cases.case_set import ALL, CaseSet, LazyConfigurations, by_depth
 from opsweep_cases.configuration import Configuration
-from opsweep_cases.definition import Operator, Shapes, Values, alike
+from opsweep_cases.definition import Shapes, Values, alike
 from opsweep_cases.dtypes import FLOATS
 from opsweep_cases.kinds import by_name
 from opsweep_cases.parameters import Choice, Flag, Float, Floats, Integers, float32
 from opsweep_cases.traits.general import Traits, present
-from opsweep_cases.window_cases import CHANNELS, images_of, other_images, side_by_side, those_that_suit
+from opsweep_cases.window_cases import CHANNELS, OfImages, images_of, side_by_side, those_that_suit
 
 COORDINATES = "coordinate_transformation_mode"
 CROPPING = "tf_crop_and_resize"
@@ -89,9 +89,8 @@ def _new_extent(extent: int, scale: Fraction, params: Values) -> int:
     return size
 
 
-class _Resize(Operator):
+class _Resize(OfImages):
     name = "resize"
-    kind = "windows"
     signatures = alike((*FLOATS, "int8", "uint8", "int32"), 1)
     parameters = (
         Floats("scales", default=None),
@@ -148,9 +147,6 @@ class _Resize(Operator):
             else 11
         )
 
-    def earlier_shapes(self, shapes: Shapes, params: Values) -> Iterator[Shapes]:
-        return ((each,) for each in other_images(shapes[0])) if len(shapes[0]) > 2 else iter(())
-
     def traits(self, shapes: Shapes, params: Values) -> Traits:
         [x], output, scales = shapes, self.output_shape(shapes, params), scales_of(shapes[0], params)
         resized = [axis for axis, scale in enumerate(scales) if scale != 1]
@@ -190,7 +186,7 @@ class _Resize(Operator):
 
     def case_sets(self, depth: str) -> Iterator[CaseSet]:
         """Catches a wrong coordinate, rounding or edge, and a scale that is taken for another axis's."""
-        counts = {"one axis": (40, 2000), "two axes": (60, ALL), "axes": (16, ALL), "channels": (12, ALL)}
+        counts = {"one axis": (40, 2000), "two axes": (60, ALL), "axes": (48, ALL), "channels": (12, ALL)}
         for dtypes, (name, (quick, standard)) in product(self.signatures, counts.items()):
             main = dtypes == self.main_signature
             count = by_depth(depth, quick=quick if main else 1, standard=standard if main else 30)

@@ -117,9 +117,8 @@ class OnnxModel(Lowered[str]):
         for number, (name, values, dtype) in enumerate(zip(names, inputs, case.dtypes, strict=True)):
             if number in variant.constants:
                 self.constants[name] = values
-            self._operand(
-                name, values, dtype, is_constant=name in self.constants, is_dynamic=bool(variant.after)
-            )
+            symbolic = _symbolic_axes(case, number) if variant.after else ()
+            self._operand(name, values, dtype, is_constant=name in self.constants, symbolic=symbolic)
         if variant.after:
             self.earlier_feeds.update(zip(names, earlier_inputs(case, inputs), strict=True))
         result = run_steps(
@@ -144,14 +143,14 @@ class OnnxModel(Lowered[str]):
         return f"{self._prefix}{word}{self._count}"
 
     def _operand(
-        self, name: str, values: Array, dtype: str, *, is_constant: bool, is_dynamic: bool = False
+        self, name: str, values: Array, dtype: str, *, is_constant: bool, symbolic: Collection[int] = ()
     ) -> str:
         if is_constant:
             self._graph.initializer.add(
                 name=name, data_type=_element_type(dtype), dims=values.shape, raw_data=values.tobytes()
             )
         else:
-            extents = [f"{name}_{axis}" for axis in range(values.ndim)] if is_dynamic else values.shape
+            extents = [f"{name}_{axis}" if axis in symbolic else n for axis, n in enumerate(values.shape)]
             _declare(self._graph.input.add(name=name), dtype, extents)
             self.feeds[name] = values
         return name
@@ -191,6 +190,12 @@ class OnnxModel(Lowered[str]):
             attribute=attributes,
         )
         return results
+
+
+def _symbolic_axes(case: Case, number: int) -> list[int]:
+    shape, earlier = case.shapes[number], case.variant.after[number]
+    fixed = OPERATORS[case.op].fixed_axes(number, len(shape))
+    return [axis for axis, extent in enumerate(shape) if axis not in fixed or extent != earlier[axis]]
 
 
 def tensor_bytes(name: str, values: Array) -> bytes:

@@ -19,6 +19,7 @@ from opsweep.selfcheck.faults import (
     special_values,
     state,
     vectors,
+    windows,
 )
 
 _FILES = (
@@ -39,6 +40,7 @@ _FILES = (
     builds,
     memory,
     reductions,
+    windows,
     every_operator,
 )
 
