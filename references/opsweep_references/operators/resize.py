@@ -31,6 +31,8 @@ _ROUNDINGS: dict[str, Callable[[Array], Array]] = {
 }
 # Of a coordinate in float32 after a few operations, as a share of its axis's extent.
 _COORDINATE_ERROR = 2.0**-21
+# A kernel may keep a coordinate this far inside the last element, so that it always has two neighbours.
+_EDGE_MARGIN = 1e-6
 
 
 class _Axis(NamedTuple):
@@ -175,7 +177,8 @@ class _Resize(Computed):
             for nudges in product(*((0, -1, 1) if error and has_edges else (0,) for error in errors)):
                 exact = _resampled(x, axes, params, nudges)
                 if params["mode"] != "nearest":
-                    yield from self._around(exact, x, axes, params, conventions, sum(errors))
+                    drift = sum(errors) + len(axes) * _EDGE_MARGIN
+                    yield from self._around(exact, x, axes, params, conventions, drift)
                 elif ulp.is_float(x.dtype):
                     yield from with_flushing((widened(exact),) * 2, x.dtype, FLUSHING in conventions)
                 else:

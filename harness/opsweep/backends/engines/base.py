@@ -5,11 +5,11 @@ from itertools import compress, groupby
 from operator import not_
 from typing import Any, Generic, TypeVar
 
-from opsweep.backend import Backend, Result, Unsupported
+from opsweep.backend import Answer, Backend, Result, Unsupported
 from opsweep.backends.engines.runners.reruns import resized
 from opsweep_cases.case import Case
 from opsweep_cases.dtypes import Array
-from opsweep_cases.operators import OPERATORS
+from opsweep_cases.operators import OPERATORS, output_shape
 
 Job = tuple[Case, Sequence[Array]]
 Key = TypeVar("Key")
@@ -80,11 +80,20 @@ class ModelBackend(Backend):
             results = [
                 each for at in range(0, len(jobs), size) for each in self._run_packed(jobs[at : at + size])
             ]
-            # If only the whole model fails, that is still a failure. The driver marks it as such.
-            is_explained = isinstance(error, Unsupported) or any(
-                isinstance(each, Exception) for each in results
-            )
-            return results if is_explained else [error, *results[1:]]
+            if isinstance(error, Unsupported) or any(isinstance(each, Exception) for each in results):
+                return results
+            # A wrong shape upsets the plan of a whole model's buffers, and is a failure by itself.
+            is_sound = list(map(_has_its_shape, jobs, results))
+            if all(is_sound):
+                # If only the whole model fails, that is still a failure. The driver marks it as such.
+                return [error, *results[1:]]
+            others = iter(self._run_packed(list(compress(jobs, is_sound))))
+            return [next(others) if sound else each for each, sound in zip(results, is_sound, strict=True)]
+
+
+def _has_its_shape(job: Job, result: Result) -> bool:
+    output = result.output if isinstance(result, Answer) else result
+    return getattr(output, "shape", None) == output_shape(job[0])
 
 
 def earlier_inputs(case: Case, inputs: Sequence[Array]) -> Sequence[Array]:
