@@ -65,9 +65,13 @@ def spread(items: Sequence[T], count: int, salt: str) -> Sequence[T]:
     size = len(items)
     if count >= size:
         return items
-    # Golden-ratio steps are the least likely to fall in with the period of a product.
+    start, step = crc32(salt.encode()), golden_step(size)
+    return [items[index] for index in sorted((start + turn * step) % size for turn in range(count))]
+
+
+def golden_step(size: int) -> int:
+    """It reaches every place in a ring of this size, and is the least likely to fall in with a period."""
     step = round(size * 0.618)
     while gcd(step, size) != 1:
         step += 1
-    start = crc32(salt.encode())
-    return [items[index] for index in sorted((start + turn * step) % size for turn in range(count))]
+    return step

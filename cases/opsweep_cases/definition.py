@@ -3,6 +3,7 @@
 docs/development.md walks through writing one.
 """
 
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import product
@@ -67,6 +68,9 @@ class OnnxGraph(Protocol):
     ) -> Sequence[str]:
         """Each of `values` becomes an attribute or an input, as the opset has it. Gives its outputs."""
 
+    def constant(self, values: Array) -> str:
+        """Gives its name."""
+
 
 class Operator:
     name: str
@@ -81,6 +85,7 @@ class Operator:
     variants: Collection[str] = ("layouts", "constants", "params", "after", "opset")  # the keys of its ids
     onnx: Sequence[str] = ()  # the types of the ONNX nodes that compute with its values
     opsets: Sequence[int] = ()  # one from 9 to 22 for each version of its node, but the version that 18 has
+    since: Mapping[str, int] = NO_PARAMS  # for a kind of data or a dtype, the first opset that has it
     is_composite = False  # it is made of other operators, and its `words` name them
     has_shape_map = False  # a finding shows which pairs of shapes fail
     # How a trigger words the operands a, b and c, and its own traits. traits/general.py has examples.
@@ -191,6 +196,15 @@ class Operator:
         return max(
             self.signatures, key=lambda own: [own[self.main_input] == each for each in ("float32", "int32")]
         )
+
+    @cached_property
+    def usual_signatures(self) -> Sequence[Signature]:
+        """Those for the general families. Where the other inputs' dtypes vary, they take turns."""
+        alike_ones = defaultdict(list)
+        for own in self.signatures:
+            alike_ones[own[self.main_input], len(own)].append(own)
+        turns = (own[turn % len(own)] for turn, own in enumerate(alike_ones.values()))
+        return tuple(dict.fromkeys((self.main_signature, *turns)))
 
     @cached_property
     def mixes_output_dtypes(self) -> bool:

@@ -81,7 +81,8 @@ def _check_variant(operator: Operator, case: Case) -> None:
     if variant.opset:
         require(operator.opsets, f"{case.op} is swept at one opset only")
         least = operator.least_opset(shapes, case.params)
-        require(variant.opset >= least, f"these parameters have a meaning from opset {least}")
+        least = max(least, operator.since.get(case.data, 0))
+        require(variant.opset >= least, f"this case has a meaning from opset {least}")
     inputs = range(len(shapes))
     require(len(variant.layouts) in (0, len(shapes)), "layouts names one layout for each input")
     require(all(number in inputs for number in variant.constants), "constants numbers the inputs from 0")

@@ -43,12 +43,14 @@ def read_backward(node, opset, feeds, output):
     operator, schema = BY_NODE_TYPE[node.op_type], onnx.defs.get_schema(node.op_type, opset)
     parameters = {each.name: each for each in operator.parameters}
     given = {each.name: onnx.helper.get_attribute_value(each) for each in node.attribute}
-    inputs = {}
+    inputs, names = {}, iter(operator.inputs)
     for at, name in enumerate(node.input):
-        if name and schema.inputs[at].name in parameters:
-            given[schema.inputs[at].name] = feeds[name]
+        if (formal := schema.inputs[min(at, len(schema.inputs) - 1)].name.lower()) in parameters:
+            given |= {formal: feeds[name]} if name else {}
+        elif (own := next(names, None)) is None:
+            raise CaseError("it has more inputs than we take")
         elif name:
-            inputs[operator.inputs[at]] = feeds[name]
+            inputs[own] = feeds[name]
     if given.keys() - parameters.keys() or {each.dtype.name for each in inputs.values()} - {*DTYPES}:
         raise CaseError("it has an attribute or a dtype that we lack")
     values = {name: value_of(parameters[name], each) for name, each in given.items()}

@@ -24,6 +24,12 @@ def _exact_limit(dtype: str) -> int:
     return int(min(limit, _EXACT_EVERYWHERE))
 
 
+def most_distinct(dtype: str) -> int:
+    """A prime number of whole values that the type holds exactly."""
+    by_size = 251 if dtype == "bfloat16" else {1: 251, 2: 2039}.get(numpy_dtype(dtype).itemsize)
+    return by_size or 2**24 - 3
+
+
 def _notable_places(length: int) -> list[int]:
     """The ends, then either side of where a tail starts, and of where a first block ends."""
     widths = [2**bits for bits in range(2, length.bit_length())]
@@ -80,7 +86,7 @@ class Rows:
             largest = isqrt(limit // count) if are_squared else limit // count
             magnitudes[part] = 1 + (noise[part] >> 1) % min(largest, cap)
             if count < length:
-                row, place = self._rows_and_places(configuration, draw.index[part])
+                row, place = self.rows_and_places(configuration, draw.index[part])
                 notable = _notable_places(length)[: 3 * count // 4]
                 period = -(-length // (count - len(notable)))
                 magnitudes[part] *= np.isin(place, notable) | ((place + row + phases[part]) % period == 0)
@@ -128,7 +134,7 @@ class Rows:
         marks, fractions = self._marks(draw), (draw.noise(0) >> 8) / 2**23
         counts = np.asarray(marks.is_at.any(axis=0))
         for configuration, part in draw.tensors():
-            counts[part] |= self._rows_and_places(configuration, draw.index[part])[1] < 8
+            counts[part] |= self.rows_and_places(configuration, draw.index[part])[1] < 8
         values = np.where(counts, fractions, -25 - fractions) + np.where(marks.row_noise & 1, *offsets)
         return values.astype(numpy_dtype(draw.dtype))
 
@@ -144,10 +150,17 @@ class Rows:
         ends = np.array([info.min, info.max], draw.dtype)[marks.row_noise & 1]
         return np.where(marks.extreme_places(), ends, ordinary.plain(draw))
 
+    def distinct(self, draw: Draw) -> Array:
+        """Whole numbers in no order. None comes twice in a row of up to `most_distinct` elements."""
+        row, place = self._coordinates(draw)
+        noise, prime = draw.at(self.operand, row).noise(4).astype(np.int64), most_distinct(draw.dtype)
+        values = ((noise >> 8) + place * (1 + noise % (prime - 1))) % prime
+        return (values - prime // 2 * (not draw.dtype.startswith("uint"))).astype(numpy_dtype(draw.dtype))
+
     def _length(self, configuration: Configuration) -> int:
         return prod(configuration.shapes[self.operand][axis] for axis in self.axes_of(configuration))
 
-    def _rows_and_places(self, configuration: Configuration, index: Array) -> tuple[Array, Array]:
+    def rows_and_places(self, configuration: Configuration, index: Array) -> tuple[Array, Array]:
         """For each element, its row's number and its place in that row."""
         shape, axes = configuration.shapes[self.operand], self.axes_of(configuration)
         row, place = np.zeros((2, len(index)), np.int64)
@@ -157,10 +170,14 @@ class Rows:
             own += coordinate
         return row, place
 
-    def _marks(self, draw: Draw) -> _Marks:
+    def _coordinates(self, draw: Draw) -> tuple[Array, Array]:
         row, place = np.empty((2, len(draw.index)), np.int64)
         for configuration, part in draw.tensors():
-            row[part], place[part] = self._rows_and_places(configuration, draw.index[part])
+            row[part], place[part] = self.rows_and_places(configuration, draw.index[part])
+        return row, place
+
+    def _marks(self, draw: Draw) -> _Marks:
+        row, place = self._coordinates(draw)
         noise = draw.at(self.operand, row).noise(4).astype(np.int64)
         marked = np.zeros((4, len(row)), np.int64)
         for configuration, part in draw.tensors():
@@ -177,7 +194,7 @@ class Rows:
         large = np.array(sizes, draw.dtype)[(noise >> 1) % len(sizes)]
         large = np.where(noise & 1, -large, large) if info.min else large
         for configuration, part in draw.tensors():
-            row, place = self._rows_and_places(configuration, draw.index[part])
+            row, place = self.rows_and_places(configuration, draw.index[part])
             is_here = place == (row + phases[part]) % self._length(configuration)
             others[part] = np.where(is_here, large[part], others[part])
         return others

@@ -15,8 +15,10 @@ _SHAPES = ((5,), (3, 17), (4, 4), (2, 3, 4), (2, 1, 9, 3))
 _EDITION = 3
 
 
-def _variants(operator: Operator, shapes: Shapes, params: Values) -> Iterator[Variant]:
-    least = operator.least_opset(shapes, params)
+def _variants(
+    operator: Operator, shapes: Shapes, params: Values, data: str = "ordinary"
+) -> Iterator[Variant]:
+    least = max(operator.least_opset(shapes, params), operator.since.get(data, 0))
     return (Variant(opset=opset) for opset in operator.opsets if opset >= least)
 
 
@@ -25,7 +27,7 @@ def _opsets_in_turn(
 ) -> Sequence[Configuration]:
     def make(place: int) -> Configuration:
         own = listed[place]
-        variants = list(_variants(operator, own.shapes, own.params)) or [own.variant]
+        variants = list(_variants(operator, own.shapes, own.params, own.data)) or [own.variant]
         variant = replace(own.variant, opset=variants[place % len(variants)].opset)
         return operator.configuration(*own.shapes, params=own.params, data=own.data, variant=variant)
 

@@ -45,7 +45,7 @@ def tries_on(
     """`quick` and `standard` are for an operator's main dtype, and `others` for each of the rest."""
     for operator in OPERATORS.values():
         # The first operators have lists of their own in each family.
-        for dtypes in operator.signatures if operator.edition > FIRST_EDITION else ():
+        for dtypes in operator.usual_signatures if operator.edition > FIRST_EDITION else ():
             if data in operator.recipes(dtypes):
                 is_main = dtypes == operator.main_signature
                 count = by_depth(depth, quick=quick * is_main, standard=standard if is_main else others)

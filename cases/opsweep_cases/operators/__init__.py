@@ -23,8 +23,14 @@ OPERATORS: dict[str, Operator] = gathered(
     "conv",
     "resize",
     "cast",
+    "quantize",
+    "requantize",
     "clip",
     "gather",
+    "by_elements",
+    "by_tuples",
+    "one_hot",
+    "topk",
 )
 OPS = tuple(OPERATORS)
 FIRST_OPS = tuple(op for op in OPS if OPERATORS[op].edition == FIRST_EDITION)

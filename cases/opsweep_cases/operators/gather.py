@@ -1,4 +1,4 @@
-"""Operators that pick elements by a tensor of indices."""
+"""`gather`: each index picks a whole slice of one axis."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache, partial
@@ -14,6 +14,7 @@ from opsweep_cases.data import ordinary
 from opsweep_cases.data.draw import Draw
 from opsweep_cases.definition import Operator, Recipe, Shapes, Values
 from opsweep_cases.dtypes import DTYPES, Array
+from opsweep_cases.indices import INDEX_DATA_WORDS, INDEX_WORDS
 from opsweep_cases.kinds import by_name
 from opsweep_cases.parameters import Integer
 from opsweep_cases.shapes import DISTINCT, THREES, VECTOR_LENGTHS
@@ -22,9 +23,6 @@ from opsweep_cases.traits.general import Traits
 
 _INDEX_SHAPES: tuple[Shape, ...] = ((), (1,), (2,), (7,), (1, 1), (2, 3), (2, 1, 3))
 
-_WORDS = {"index_dtype": "the indices' dtype"}
-_DATA_WORDS = {"negative": "negative indices"}
-
 
 class _Gather(Operator):
     name = "gather"
@@ -32,11 +30,13 @@ class _Gather(Operator):
     edition = 2
     inputs = ("x", "indices")
     selectors = (1,)
-    signatures = tuple(product(DTYPES, ("int64", "int32")))
+    signatures = usual_signatures = tuple(product(DTYPES, ("int64", "int32")))
     parameters = (Integer("axis", default=0),)
     onnx = ("Gather",)
+    opsets = (9, 11)
+    since = Params(negative=11)
     operand_phrases = ("x", "the index tensor", "")
-    flags, numbers, words, data_words = AXIS_FLAGS, AXIS_NUMBERS, _WORDS, _DATA_WORDS
+    flags, numbers, words, data_words = AXIS_FLAGS, AXIS_NUMBERS, INDEX_WORDS, INDEX_DATA_WORDS
 
     def output_shape(self, shapes: Shapes, params: Values) -> Shape:
         (x, indices), axis = shapes, checked_axis(params["axis"], len(shapes[0]))

@@ -219,7 +219,7 @@ class _MaxPool(_Pool):
             "the indices are not in column-major order",
         ),
     }
-    numbers = WINDOW_NUMBERS | {"output": "the judged output's number"}
+    numbers = WINDOW_NUMBERS | {"output": "the output's number"}
     _dilations_since = 10
     _readings = (
         {},

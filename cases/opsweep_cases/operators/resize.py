@@ -138,9 +138,11 @@ class _Resize(OfImages):
         return True
 
     def onnx_values(self, params: Values) -> Values:
-        """Exporters always state the mode. If we never did, one importer's fault would hide all of nearest."""
+        """Exporters always state the mode. An importer that needs it would hide all of nearest."""
         values = super().onnx_values(params)
-        return values if {COORDINATES, "nearest_mode"}.isdisjoint(values) else {**values, "mode": params["mode"]}
+        return (
+            values if {COORDINATES, "nearest_mode"}.isdisjoint(values) else {**values, "mode": params["mode"]}
+        )
 
     def least_opset(self, shapes: Shapes, params: Values) -> int:
         """10 has no coordinate modes, and does not say which it means."""

@@ -6,6 +6,7 @@ from math import prod
 from opsweep.backend import Unsupported, UnsupportedTypes
 from opsweep.backends.engines.expressions import Table, expression
 from opsweep.backends.geometry import python_index, spell_slice
+from opsweep_cases.axes import without_axis
 from opsweep_cases.case import Case
 from opsweep_cases.dtypes import FLOATS
 from opsweep_cases.operators import dtype_of, input_names, output_shape
@@ -70,6 +71,18 @@ def _gather(case: Case) -> str:
     return f"xp.reshape(xp.take({{0}}, {flat}, axis={{axis}}), {output_shape(case)})"
 
 
+def _gather_elements(case: Case) -> str:
+    if len({without_axis(shape, case.params["axis"] % len(shape)) for shape in case.shapes}) > 1:
+        raise Unsupported("the indices of take_along_axis span the other axes")
+    return "xp.take_along_axis({0}, {1}, axis={axis})"
+
+
+def _gather_nd(case: Case) -> str:
+    if case.params["batch_dims"] or case.shapes[1][-1] < len(case.shapes[0]):
+        raise Unsupported("the array API standard indexes every axis by integer arrays, or none")
+    return "{0}[" + ", ".join(f"{{1}}[..., {axis}]" for axis in range(len(case.shapes[0]))) + "]"
+
+
 TABLE: Table = {
     **{op: f"xp.{op}({{0}}, {{1}})" for op in ("add", "pow", "equal", "greater", "less")},
     **{op: f"xp.{op}({{0}}, {{1}})" for op in ("bitwise_and", "bitwise_or", "bitwise_xor")},
@@ -94,6 +107,8 @@ TABLE: Table = {
     "split": _split,
     "clip": _clip,
     "gather": _gather,
+    "gather_elements": _gather_elements,
+    "gather_nd": _gather_nd,
 }
 
 

@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 
 from opsweep.backend import Backend, Convention
+from opsweep.backends.array_indexing import indexing
+from opsweep.backends.array_quantizing import quantizing
 from opsweep.backends.array_reductions import reductions
 from opsweep.backends.array_windows import windows
 from opsweep.backends.geometry import python_index
@@ -55,7 +57,8 @@ class Operators:
             "cast": lambda x, to: x.astype(numpy_dtype(to)),
             "split": lambda x, axis, split, output: xp.split(x, list(accumulate(split)), axis)[output],
             "clip": self.clip,
-            "gather": xp.take,
+            **indexing(xp),
+            **quantizing(xp),
         }
 
     def compute(self, case: Case, inputs: Sequence[Any]) -> Any:

@@ -22,8 +22,14 @@ REFERENCES: dict[str, Reference] = gathered(
     "conv",
     "resize",
     "cast",
+    "quantize",
+    "requantize",
     "clip",
     "gather",
+    "by_elements",
+    "by_tuples",
+    "one_hot",
+    "topk",
 )
 
 

@@ -222,7 +222,8 @@ class _LogSumExp(_Reduction):
         plain = np.log(row_totals(np.exp(rows.astype(np.float64))))
         yield replaced(interval, np.abs(shift) > 700, plain)
         # ONNX does not say whether the largest of a NaN and an infinity is the NaN.
-        yield replaced(interval, (rows == np.inf).any(axis=1), np.inf)
+        largest = np.fmax.reduce(widened(rows), axis=1, initial=-np.inf)
+        yield replaced(interval, np.isinf(largest), largest)
 
 
 class _Prod(_Reduction):

@@ -75,7 +75,7 @@ def _readings(axes: Sequence[_Axis]) -> Iterator[Sequence[_Axis]]:
 def _line(axis: _Axis, mode: str) -> tuple[Fraction, Fraction]:
     """The first output's coordinate in the input, and the step to the next."""
     step, last = 1 / axis.scale, axis.extent - 1
-    if mode == "asymmetric" or (mode == "pytorch_half_pixel" and axis.size == 1):
+    if mode == "asymmetric" or (mode == "pytorch_half_pixel" and axis.length == 1):
         return Fraction(0), step
     if mode == "align_corners":
         return Fraction(0), last / (axis.length - 1)

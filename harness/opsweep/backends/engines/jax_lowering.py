@@ -5,8 +5,10 @@ from collections.abc import Callable, Sequence
 from opsweep.backend import Unsupported, UnsupportedTypes
 from opsweep.backends.engines.expressions import Table, by_keyword, expression
 from opsweep.backends.geometry import spell_slice
+from opsweep_cases.axes import without_axis
 from opsweep_cases.case import Case
 from opsweep_cases.dtypes import FLOATS
+from opsweep_cases.indices import has_negative_indices
 from opsweep_cases.operators import dtype_of, input_names, output_shape
 from opsweep_cases.operators.conv import conv_windows
 from opsweep_cases.operators.pool import pool_windows
@@ -104,6 +106,35 @@ def _resize(case: Case) -> str:
     return f"jax.image.resize({{0}}, {output_shape(case)}, {mode!r}, {bool(params['antialias'])})"
 
 
+def _by_elements(case: Case) -> str:
+    x, indices = (without_axis(shape, case.params["axis"] % len(shape)) for shape in case.shapes[:2])
+    if x != indices or case.params.get("reduction", "none") != "none":
+        raise Unsupported("take_along_axis and put_along_axis span the other axes, and have no reduction")
+    if case.op == "gather_elements":
+        return "jnp.take_along_axis({0}, {1}, {axis})"
+    return "jnp.put_along_axis({0}, {1}, {2}, {axis}, inplace=False)"
+
+
+def _by_tuples(case: Case) -> str:
+    if case.params.get("batch_dims"):
+        raise Unsupported("JAX's indexing has no batch axes")
+    method = {None: "get()", "none": "set({2})"}.get(case.params.get("reduction"), "{reduction}({2})")
+    return "{0}.at[jnp.unstack({1}, axis=-1)]." + method
+
+
+def _one_hot(case: Case) -> str:
+    if has_negative_indices(case, 0):
+        raise Unsupported("JAX's one_hot turns nothing on for a negative index")
+    return "jnp.where(jax.nn.one_hot({0}, {depth}, dtype=bool, axis={axis}), {1}[1], {1}[0])"
+
+
+def _topk(case: Case) -> str:
+    if not case.params["largest"]:
+        raise Unsupported("top_k takes the largest")
+    # Its indices are int32.
+    return "jax.lax.top_k({0}, {k}, axis={axis})[{output}]" + ".astype('int64')" * case.params["output"]
+
+
 TABLE: Table = {
     **{op: f"jnp.{op}({{0}}, {{1}})" for op in ("add", "pow", "equal", "greater", "less")},
     **{op: f"jnp.{op}({{0}}, {{1}})" for op in ("bitwise_and", "bitwise_or", "bitwise_xor")},
@@ -133,6 +164,10 @@ TABLE: Table = {
     "split": "jax.lax.split({0}, {split}, {axis} % {0}.ndim)[{output}]",
     "clip": lambda case: f"jnp.clip({{0}}{by_keyword(case)})",
     "gather": "jnp.take({0}, {1}, {axis})",
+    **dict.fromkeys(("gather_elements", "scatter_elements"), _by_elements),
+    **dict.fromkeys(("gather_nd", "scatter_nd"), _by_tuples),
+    "one_hot": _one_hot,
+    "topk": _topk,
 }
 
 

@@ -1,14 +1,17 @@
 """LiteRT's table, and one model of many cases."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from functools import partial
 
 import numpy as np
 import tflite
 
 from opsweep.backend import Unsupported, UnsupportedTypes
 from opsweep.backends.engines.base import Job, earlier_inputs
+from opsweep.backends.engines.litert_entries import Arguments, Builtin, Nodes
+from opsweep.backends.engines.litert_indexing import INDEXING
+from opsweep.backends.engines.litert_quantizing import QUANTIZING
 from opsweep.backends.engines.litert_windows import CHANNELS_FIRST, CHANNELS_LAST, WINDOWS, image_node
 from opsweep.backends.engines.tflite_model import Element, TfliteModel
 from opsweep_cases.case import Case, Shape
@@ -18,23 +21,6 @@ from opsweep_cases.operators.chain import slices_of
 from opsweep_cases.operators.movement import permutation
 from opsweep_cases.operators.reduce import reduced_axes
 from opsweep_cases.slices import EXTREMES, MASKS
-
-
-class Arguments(NamedTuple):
-    """What a case's parameters come to."""
-
-    tensors: Sequence[Array] = ()  # further inputs
-    fields: Mapping[str, int] = {}  # of the options
-
-
-class Builtin(NamedTuple):
-    name: str
-    dtypes: Sequence[str]  # those that the built-in kernels take
-    options: str = ""
-    fields: Mapping[str, int] = {}
-    has_float16_in_xnnpack: bool = False
-    arguments: Callable[[Case], Arguments] = lambda case: Arguments()
-    for_booleans: str = ""  # another operator's name
 
 
 def _slice(case: Case) -> Arguments:
@@ -57,16 +43,14 @@ def _axes(case: Case) -> Arguments:
 
 
 def _place(case: Case) -> Arguments:
+    if case.params["keepdims"] or case.params["select_last_index"]:
+        raise Unsupported("ARG_MAX and ARG_MIN drop their axis, and give the first of equal extremes")
     return Arguments([np.array([case.params["axis"]], np.int32)])
 
 
 def _cumsum(case: Case) -> Arguments:
     fields = {"Exclusive": case.params["exclusive"], "Reverse": case.params["reverse"]}
     return Arguments([np.array(case.params["axis"], np.int32)], fields)
-
-
-def _gather(case: Case) -> Arguments:
-    return Arguments(fields={"Axis": case.params["axis"]})
 
 
 _ARITHMETIC = ("int8", "uint8", "int16", "int32", "int64", "float32")
@@ -91,11 +75,9 @@ TABLE = {
     "squared_diff": Builtin("SQUARED_DIFFERENCE", ("int8", "int32", "float32"), has_float16_in_xnnpack=True),
     "bitwise_xor": Builtin("BITWISE_XOR", ("int8", "uint8", "int16", "uint16", "int32")),
     "prelu": Builtin("PRELU", ("int8", "uint8", "float32")),  # the kernel for int16 takes a slope of int8
-    "quantized_prelu": Builtin("PRELU", ("uint8",)),
     "where": Builtin("SELECT_V2", FIRST_DTYPES),
     "strided_slice": Builtin("STRIDED_SLICE", FIRST_DTYPES, "StridedSliceOptions", arguments=_slice),
     "transpose": Builtin("TRANSPOSE", DTYPES, arguments=_transpose),
-    "gather": Builtin("GATHER", (*_ORDERED, "bool"), "GatherOptions", arguments=_gather),
     "reduce_sum": Builtin("SUM", _ARITHMETIC, "ReducerOptions", has_float16_in_xnnpack=True, arguments=_axes),
     "reduce_mean": Builtin(
         "MEAN", _ARITHMETIC, "ReducerOptions", has_float16_in_xnnpack=True, arguments=_axes
@@ -112,6 +94,8 @@ TABLE = {
     "argmin": Builtin("ARG_MIN", _COMPARED, "ArgMinOptions", _INT64_OUTPUT, arguments=_place),
     "cumsum": Builtin("CUMSUM", ("int32", "int64", "float32"), "CumsumOptions", arguments=_cumsum),
     "cast": Builtin("CAST", (*FIRST_DTYPES, "uint32")),
+    **INDEXING,
+    **QUANTIZING,
     # The case settles their names and options.
     **{op: Builtin("", dtypes) for op, (_, dtypes) in WINDOWS.items()},
 }
@@ -122,6 +106,7 @@ QUANTIZED = {
 }
 _BOUNDS = ("begin", "end", "strides")
 _XNNPACK_MAX_RANK = 6
+_IN_A_TYPE = -1  # in place of a tensor, for an input that has become a scale or a zero point
 
 
 def check_litert(case: Case, *, delegates: bool) -> None:
@@ -140,12 +125,9 @@ def check_litert(case: Case, *, delegates: bool) -> None:
             raise UnsupportedTypes(f"LiteRT has no {step.op} of {dtype}")
         elif step.op == "cast" and output_dtype(step) not in builtin.dtypes:
             raise Unsupported(f"LiteRT has no cast to {output_dtype(step)}")
-        if builtin.arguments is _place and (step.params["keepdims"] or step.params["select_last_index"]):
-            raise Unsupported(f"{builtin.name} drops its axis, and gives the first of equal extremes")
+        builtin.arguments(step)
         if step.op in WINDOWS:
             image_node(step)
-        if step.op == "gather" and case.data == "negative":
-            raise Unsupported("GATHER takes no negative index")
     if not _fits_32_bits(case):
         raise Unsupported("STRIDED_SLICE takes 32-bit bounds and strides")
 
@@ -162,14 +144,11 @@ def may_spoil_a_model(case: Case) -> bool:
     return any(1 in each["ellipsis_mask"] and 1 in each["new_axis_mask"] for each in slices_of(case))
 
 
-def _elements_of(case: Case) -> list[Element]:
-    """For each input, and then the output."""
+def _elements_of(case: Case, inputs: Sequence[Array]) -> Sequence[Element]:
+    """For each input that becomes a tensor, and then the output."""
     dtypes = (*case.dtypes, output_dtype(case))
-    if case.op == "quantized_prelu":
-        return [
-            Element("uint8", case.params[f"{name}_scale"], case.params[f"{name}_offset"])
-            for name in ("x", "slope", "out")
-        ]
+    if case.op in TABLE and (own := TABLE[case.op].elements):
+        return own(case, inputs)
     if case.op not in QUANTIZED.get(dtype_of(case), ()):
         return list(map(Element, dtypes))
     # Comparisons abort unless the scale is below 1. A scale that both share leaves the order alone.
@@ -187,7 +166,7 @@ class LiteRTModel(TfliteModel):
         self.content = self.finish([results[-1] for results in self.results])
 
     def _add_case(self, case: Case, inputs: Sequence[Array]) -> list[int]:
-        variant, (*elements, output) = case.variant, _elements_of(case)
+        variant, (*elements, output) = case.variant, _elements_of(case, inputs)
         first, is_dynamic = (
             replace(case, shapes=variant.after) if variant.after else case,
             bool(variant.after),
@@ -199,62 +178,41 @@ class LiteRTModel(TfliteModel):
             self.constant(values, element)
             if at in variant.constants
             else self.fed(values, element, shape, is_dynamic)
-            for at, (values, element, shape) in enumerate(zip(inputs, elements, first.shapes, strict=True))
+            for at, (values, element, shape) in enumerate(zip(inputs, elements, first.shapes, strict=False))
         ]
         if is_dynamic:
             self.earlier_feeds.update(zip(operands, earlier_inputs(case, inputs), strict=True))
-        if case.op in WINDOWS:
-            return self._add_image_nodes(first, operands, output, has_laid_weights)
-        results: list[int] = []
-
-        def write(step: Case, operands: Sequence[int]) -> int:
-            is_fed = variant.runtime_bounds or variant.fed_params
-            results.append(self.tensor(output_shape(step), output, is_dynamic or is_fed))
-            builtin = TABLE[step.op]
-            tensors, fields = builtin.arguments(step)
-            further = [self._parameter(each, is_fed=is_fed) for each in tensors]
-            self.node(
-                (output.dtype == "bool" and builtin.for_booleans) or builtin.name,
-                [*operands, *further],
-                results[-1],
-                builtin.options,
-                {**builtin.fields, **fields},
-            )
-            return results[-1]
-
-        result = run_steps(first, operands, write)
+        nodes = Nodes(self, case, output)
+        operands += [_IN_A_TYPE] * (len(inputs) - len(operands))
+        result = run_steps(first, operands, partial(_write, nodes, has_laid_weights))
         if slices_of(case) and not is_dynamic:
             self.due_shapes[result] = output_shape(case)
-        return results
+        return nodes.results
 
-    def _add_image_nodes(
-        self, case: Case, operands: Sequence[int], element: Element, has_laid_weights: bool
-    ) -> list[int]:
-        """The case's node, between transposes that take the channels to the end and back."""
-        node, results = image_node(case), list[int]()
-        is_dynamic = bool(case.variant.after) or case.variant.fed_params
 
-        def add(name: str, inputs: Sequence[int], shape: Shape, axes: Sequence[int], *options: Any) -> int:
-            results.append(self.tensor(tuple(shape[axis] for axis in axes), element, is_dynamic))
-            self.node(name, inputs, results[-1], *options)
-            return results[-1]
+def _write(nodes: Nodes, has_laid_weights: bool, case: Case, operands: Sequence[int]) -> int:
+    if case.op in WINDOWS:
+        return _write_image_nodes(nodes, case, operands, has_laid_weights)
+    if (builtin := TABLE[case.op]).write:
+        return builtin.write(nodes, case, operands)
+    result, (tensors, fields) = nodes.tensor(output_shape(case)), builtin.arguments(case)
+    name = (nodes.output.dtype == "bool" and builtin.for_booleans) or builtin.name
+    inputs = [*(each for each in operands if each != _IN_A_TYPE), *map(nodes.parameter, tensors)]
+    return nodes.add(name, inputs, [result], builtin.options, {**builtin.fields, **fields})
 
-        def transposed(tensor: int, shape: Shape, axes: Sequence[int]) -> int:
-            order = self._parameter(np.array(axes, np.int32), is_fed=False)
-            return add("TRANSPOSE", [tensor, order], shape, axes, "", {})
 
-        x, *others = operands
-        if others and not has_laid_weights:
-            others[0] = transposed(others[0], case.shapes[1], node.weight_axes)
-        others += [self._parameter(each, is_fed=case.variant.fed_params) for each in node.sizes]
-        inputs, shape = (
-            node.inputs([transposed(x, case.shapes[0], CHANNELS_LAST), *others]),
-            output_shape(case),
-        )
-        result = add(node.name, inputs, shape, CHANNELS_LAST, node.options, node.fields)
-        transposed(result, tuple(shape[axis] for axis in CHANNELS_LAST), CHANNELS_FIRST)
-        return results
+def _write_image_nodes(nodes: Nodes, case: Case, operands: Sequence[int], has_laid_weights: bool) -> int:
+    """The case's node, between transposes that take the channels to the end and back."""
 
-    def _parameter(self, values: Array, *, is_fed: bool) -> int:
-        element = Element(values.dtype.name)
-        return self.fed(values, element, values.shape) if is_fed else self.constant(values, element)
+    def transposed(tensor: int, shape: Shape, axes: Sequence[int]) -> int:
+        order = nodes.parameter(np.array(axes, np.int32), is_fixed=True)
+        return nodes.add("TRANSPOSE", [tensor, order], [nodes.tensor(tuple(shape[axis] for axis in axes))])
+
+    node, (x, *others) = image_node(case), operands
+    if others and not has_laid_weights:
+        others[0] = transposed(others[0], case.shapes[1], node.weight_axes)
+    others += map(nodes.parameter, node.sizes)
+    inputs = node.inputs([transposed(x, case.shapes[0], CHANNELS_LAST), *others])
+    shape = tuple(output_shape(case)[axis] for axis in CHANNELS_LAST)
+    result = nodes.add(node.name, inputs, [nodes.tensor(shape)], node.options, node.fields)
+    return transposed(result, shape, CHANNELS_FIRST)

@@ -16,6 +16,7 @@ from opsweep.backends.engines.ncnn_network import LayerParams, Network
 from opsweep.backends.engines.ncnn_windows import WINDOWS, image_layer, reshapes
 from opsweep_cases.case import Case, Shape
 from opsweep_cases.dtypes import Array
+from opsweep_cases.indices import has_negative_indices
 from opsweep_cases.operators import dtype_of, output_dtype, output_shape, run_steps, steps_of
 from opsweep_cases.operators.movement import permutation
 from opsweep_cases.operators.reduce import reduced_axes
@@ -175,8 +176,7 @@ def _check_gather(case: Case, vulkan: bool) -> None:
     x, indices = case.shapes
     if (len(x), len(indices), case.params["axis"] % len(x)) != (2, 1, 0):
         raise Unsupported("Embed picks rows of a matrix by a vector")
-    spelt = dict(case.literals).get(1, ())
-    if any(each.startswith("-") for each in spelt) if spelt else case.data == "negative":
+    if has_negative_indices(case):
         raise Unsupported("Embed clamps a negative index to 0")
 
 

@@ -22,7 +22,10 @@ OPSET, OLDEST_OPSET = 18, 11
 
 def opset_for(case: Case, highest: int) -> int:
     """That of its model, on an engine that reads none above `highest`. Raises Unsupported."""
-    least = OPERATORS[case.op].least_opset(case.shapes, case.params)
+    operator = OPERATORS[case.op]
+    least = max(
+        operator.least_opset(case.shapes, case.params), *(operator.since.get(each, 0) for each in case.dtypes)
+    )
     if max(case.variant.opset, least) > highest:
         raise Unsupported(f"it reads no opset above {highest}")
     return case.variant.opset or max(min(highest, OPSET), least)
@@ -68,6 +71,11 @@ class OnnxBackend(ModelBackend):
         from opsweep.backends.engines.onnx_lowering import check_onnx
 
         check_onnx(case, self._opset_for(case))
+
+    def _refusal(self, case: Case) -> Unsupported | None:
+        refusal = super()._refusal(case)
+        # Another opset may take the types that this one lacks.
+        return Unsupported(*refusal.args) if refusal and OPERATORS[case.op].opsets else refusal
 
     def _shared_by_a_model(self, case: Case) -> object:
         return self._opset_for(case)

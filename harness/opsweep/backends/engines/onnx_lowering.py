@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import cache
+from itertools import count, filterfalse
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -51,12 +52,16 @@ def _schema(node_type: str, opset: int) -> _Schema:
     except onnx.defs.SchemaError:
         raise UnsupportedTypes(f"ONNX opset {opset} has no {node_type}") from None
     allowed = {each.type_param_str: each.allowed_type_strs for each in schema.type_constraints}
+
+    def types_of(values: Sequence[Any]) -> set[str]:
+        return {name for each in values for name in allowed.get(each.type_str, [each.type_str])}
+
     return _Schema(
-        [each.name for each in schema.inputs],
+        [each.name.lower() for each in schema.inputs],
         [at for at, each in enumerate(schema.inputs) if each.option == schema.FormalParameterOption.Single],
         {name: attribute.type for name, attribute in schema.attributes.items()},
-        allowed.get("T") or allowed[schema.inputs[0].type_str],
-        {name for types in allowed.values() for name in types} | {each.type_str for each in schema.outputs},
+        allowed.get("T") or types_of(schema.inputs[:1]),
+        types_of(schema.outputs),
     )
 
 
@@ -82,11 +87,11 @@ def check_onnx(case: Case, opset: int) -> None:
 def _check_types(op: str, dtype: str, result: str, opset: int) -> None:
     if not OPERATORS[op].onnx:
         raise UnsupportedTypes(f"ONNX has no {op}")
-    for node_type in OPERATORS[op].onnx:
-        schema = _schema(node_type, opset)
-        for verb, name, allowed in (("take", dtype, schema.takes), ("give", result, schema.gives)):
-            if onnx_type(name) not in allowed:
-                raise UnsupportedTypes(f"{node_type} of ONNX opset {opset} does not {verb} {name}")
+    first, last = (_schema(OPERATORS[op].onnx[at], opset) for at in (0, -1))
+    takes = first.gives if OPERATORS[op].main_input > 0 else first.takes
+    for at, verb, name, allowed in ((0, "take", dtype, takes), (-1, "give", result, last.gives)):
+        if onnx_type(name) not in allowed:
+            raise UnsupportedTypes(f"{OPERATORS[op].onnx[at]} of ONNX opset {opset} does not {verb} {name}")
 
 
 class OnnxModel(Lowered[str]):
@@ -155,6 +160,9 @@ class OnnxModel(Lowered[str]):
             self.feeds[name] = values
         return name
 
+    def constant(self, values: Array) -> str:
+        return self._operand(self._name("k"), values, values.dtype.name, is_constant=True)
+
     def node(
         self,
         node_type: str,
@@ -164,7 +172,9 @@ class OnnxModel(Lowered[str]):
         fed: Collection[str] = (),
         outputs: int = 1,
     ) -> Sequence[str]:
-        schema, slots, attributes = _schema(node_type, self._opset), dict(enumerate(inputs)), []
+        schema, attributes = _schema(node_type, self._opset), []
+        taken = {at for at, name in enumerate(schema.inputs) if name in values}
+        slots = dict(zip(filterfalse(taken.__contains__, count()), inputs, strict=False))
         for name, value in values.items():
             if name in schema.attributes:
                 attributes.append(_attribute(name, schema.attributes[name], value))
@@ -177,9 +187,7 @@ class OnnxModel(Lowered[str]):
                 )
         # Resize 11 has no way to leave out a list but to give an empty one.
         for at in (at for at in schema.required if at not in slots):
-            slots[at] = self._operand(
-                self._name("none"), np.zeros(0, np.float32), "float32", is_constant=True
-            )
+            slots[at] = self.constant(np.zeros(0, np.float32))
         names = [slots.get(at, "") for at in range(1 + max(at for at in slots if slots[at]))]
         results = [self._name("t") for _ in range(outputs)]
         self._graph.node.add(
@@ -213,6 +221,8 @@ def _ir_version(opset: int) -> int:
 def _attribute(name: str, kind: Any, value: Any) -> onnx.AttributeProto:
     if kind == onnx.defs.OpSchema.AttrType.INTS:
         return onnx.AttributeProto(name=name, type=onnx.AttributeProto.INTS, ints=value)
+    if isinstance(value, tuple) and kind == onnx.defs.OpSchema.AttrType.INT:
+        [value] = value  # a later opset takes it as a tensor of rank 1
     return onnx.helper.make_attribute(name, _element_type(value) if value in DTYPES else value)
 
 

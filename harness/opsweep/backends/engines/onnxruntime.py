@@ -99,13 +99,15 @@ class OnnxRuntime(OnnxBackend):
 
     def check(self, case: Case) -> None:
         super().check(case)
-        dtype = dtype_of(case)
+        dtype, is_cpu = dtype_of(case), self._provider == _CPU
         takes_bfloat16 = hasattr(ort.OrtValue, "ortvalue_from_numpy_with_onnx_type")
         if "bfloat16" in (dtype, output_dtype(case)) and not takes_bfloat16:
             raise UnsupportedTypes("this release of ONNX Runtime takes no bfloat16 from Python")
         kernels = _kernel_types(self._provider, self._opset_for(case))
         for node_type in node_types(case) if kernels else ():
-            if onnx_type(dtype) not in kernels[node_type] and self._lacks_kernel(case):
+            # The table lists each input's types apart, and a kernel may have only some of their mixes.
+            is_doubtful = onnx_type(dtype) not in kernels[node_type] or (is_cpu and len({*case.dtypes}) > 1)
+            if is_doubtful and self._lacks_kernel(case):
                 raise UnsupportedTypes(f"{self._provider} lists no {node_type} kernel for {dtype}")
 
     def _lacks_kernel(self, case: Case) -> bool:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from struct import pack
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import flatbuffers
 import tflite
@@ -37,18 +37,21 @@ class TfliteModel(Lowered[int]):
         self._ops: list[str] = []
 
     def node(
-        self, op: str, inputs: Sequence[int], output: int, options: str, fields: Mapping[str, int]
+        self, op: str, inputs: Sequence[int], outputs: Sequence[int], options: str, fields: Mapping[str, Any]
     ) -> None:
         if op not in self._ops:
             self._ops.append(op)
         node = {
             "OpcodeIndex": self._ops.index(op),
             "Inputs": self._ints(*inputs),
-            "Outputs": self._ints(output),
+            "Outputs": self._ints(*outputs),
         }
         if options:
             node["BuiltinOptionsType"] = getattr(tflite.BuiltinOptions, options)
-            node["BuiltinOptions"] = self._table(options, **fields)
+            node["BuiltinOptions"] = self._table(
+                options,
+                **{name: self._ints(*own) if isinstance(own, tuple) else own for name, own in fields.items()},
+            )
         self._operators.append(self._table("Operator", **node))
 
     def fed(self, values: Array, element: Element, shape: Shape, is_dynamic: bool = False) -> int:

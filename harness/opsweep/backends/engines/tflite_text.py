@@ -24,7 +24,7 @@ def describe_model(case: Case, content: bytes) -> Iterator[str]:
         tensor = graph.Tensors(number)
         line = f"t{number}: {_type_text(tensor)}"
         # The operands come first, and the only other constants are bounds.
-        if number in case.variant.constants:
+        if number in case.variant.constants and tensor.Buffer():
             line += f" = inputs[{number}]" + ", in the node's order of axes" * (
                 case.op in WINDOWS and number == 1
             )
@@ -35,7 +35,8 @@ def describe_model(case: Case, content: bytes) -> Iterator[str]:
     for node in map(graph.Operators, range(graph.OperatorsLength())):
         name = tflite.opcode2name(model.OperatorCodes(node.OpcodeIndex()).BuiltinCode())
         arguments = [*(f"t{number}" for number in node.InputsAsNumpy()), *_options(node)]
-        yield f"t{node.Outputs(0)} = {name}({', '.join(arguments)})"
+        results = ", ".join(f"t{number}" for number in node.OutputsAsNumpy())
+        yield f"{results} = {name}({', '.join(arguments)})"
 
 
 def _type_text(tensor: Any) -> str:

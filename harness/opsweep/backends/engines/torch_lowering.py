@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from opsweep.backend import Unsupported, UnsupportedTypes
 from opsweep.backends.engines.expressions import Table, by_keyword, expression
+from opsweep.backends.engines.torch_indexing import INDEXING
 from opsweep.backends.engines.torch_windows import WINDOWS
 from opsweep.backends.geometry import python_index, spell_slice
 from opsweep_cases.case import Case
@@ -102,6 +103,15 @@ def _clip(case: Case) -> str:
     return f"torch.clamp({{0}}{bounds})"
 
 
+def _quantize(case: Case) -> str:
+    if case.dtypes not in (("float32", "float32", "int8"), ("float32", "float32", "uint8")):
+        raise UnsupportedTypes("torch quantises float32 to 8 bits, with a zero point")
+    to = f"torch.q{case.dtypes[2]}"
+    if case.shapes[1]:
+        return f"torch.quantize_per_channel({{0}}, {{1}}, {{2}}, {{axis}} % {{0}}.ndim, {to}).int_repr()"
+    return f"torch.quantize_per_tensor({{0}}, {{1}}.item(), {{2}}.item(), {to}).int_repr()"
+
+
 TABLE: Table = {
     **{op: f"torch.{op}({{0}}, {{1}}{{out}})" for op in ("add", "sub", "mul", "pow", "greater", "less")},
     **{op: f"torch.{op}({{0}}, {{1}}{{out}})" for op in ("bitwise_and", "bitwise_or", "bitwise_xor")},
@@ -128,7 +138,8 @@ TABLE: Table = {
     "cast": "{0}.to(torch.{to}, copy=True)",
     "split": "torch.split({0}, {split}, {axis})[{output}]",
     "clip": _clip,
-    "gather": lambda case: "{0}[" + ":, " * (case.params["axis"] % len(case.shapes[0])) + "{1}]",
+    **INDEXING,
+    "quantize_linear": _quantize,
 }
 
 
