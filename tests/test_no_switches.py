@@ -10,10 +10,11 @@ from opsweep_cases.slices import WHOLE, slice_params
 from support import ROOT
 
 MAY_SWITCH = [
-    # Definitions and references, with the helpers for slices and windows.
+    # Definitions and references, with the helpers for slices, windows and indices.
     *("cases/opsweep_cases/operators/*", "references/opsweep_references/operators/*"),
     *("cases/opsweep_cases/slices.py", "cases/opsweep_cases/traits/of_slices.py"),
     *("cases/opsweep_cases/windows.py", "references/opsweep_references/windows.py"),
+    *("cases/opsweep_cases/indices.py", "references/opsweep_references/indexing.py"),
     # The families for one operator, and their names.
     *(
         f"cases/opsweep_cases/families/{name}.py"
@@ -30,7 +31,10 @@ MAY_SWITCH = [
     ),
     "harness/opsweep/backends/cuda/ufuncs.py",
     "harness/opsweep/backends/array_*.py",
-    "harness/opsweep/backends/engines/*_windows.py",
+    *(
+        f"harness/opsweep/backends/engines/*_{kind}.py"
+        for kind in ("windows", "indexing", "quantizing", "movement", "layers")
+    ),
 ]
 KEYS = {each.name for operator in OPERATORS.values() for each in operator.parameters}
 KEYS |= {"steps", *slice_params([WHOLE])}

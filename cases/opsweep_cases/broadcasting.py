@@ -1,6 +1,7 @@
-"""What the definitions of the first operators that broadcast have in common."""
+"""What the definitions of the operators that broadcast have in common."""
 
 from collections.abc import Collection, Iterable, Sequence
+from functools import cached_property
 
 from opsweep_cases.case import NO_PARAMS, Params, Shape, Signature, Variant
 from opsweep_cases.case_set import FIRST_EDITION
@@ -10,7 +11,7 @@ from opsweep_cases.definition import Operator, Recipe, Shapes, Values
 from opsweep_cases.dtypes import FLOATS
 from opsweep_cases.shapes import Pair, broadcast_shape
 from opsweep_cases.traits.general import Traits
-from opsweep_cases.traits.of_shapes import operand_traits
+from opsweep_cases.traits.of_shapes import operand_traits, size_traits
 
 IN_PLACE: Collection[str] = (*Operator.variants, "alias")
 
@@ -26,6 +27,10 @@ class Broadcasting(Operator):
     # Beside special values and integer edges, the kinds of data that can show a fault in it.
     telling_data: Sequence[str] = ()
 
+    @cached_property
+    def usual_signatures(self) -> Sequence[Signature]:
+        return [each for each in self.signatures if each not in self.onnx_signatures]
+
     def output_shape(self, shapes: Shapes, params: Values) -> Shape:
         return broadcast_shape(shapes)
 
@@ -35,7 +40,8 @@ class Broadcasting(Operator):
 
     def traits(self, shapes: Shapes, params: Values) -> Traits:
         operands = shapes[self.first_operand :] + shapes[: self.first_operand]
-        return operand_traits(operands) | self._word_traits(params)
+        own = operand_traits(operands) if len(shapes) > 1 else size_traits(shapes, shapes[0])
+        return own | self._word_traits(params)
 
     def plain_params(self, dtypes: Signature) -> Params:
         """For the families that vary only shapes."""

@@ -21,11 +21,11 @@ from opsweep_cases.case import (
     Variant,
     require,
 )
-from opsweep_cases.case_set import EDITION, CaseSet
+from opsweep_cases.case_set import EDITION, FIRST_EDITION, CaseSet
 from opsweep_cases.configuration import Configuration
 from opsweep_cases.data import awkward, ordinary
 from opsweep_cases.data.draw import Draw
-from opsweep_cases.dtypes import FLOATS, INTEGERS, Array
+from opsweep_cases.dtypes import FIRST_DTYPES, FLOATS, INTEGERS, Array
 from opsweep_cases.parameters import REQUIRED, Dtype, Integer, Names, Parameter
 from opsweep_cases.smaller_shapes import smaller_shapes
 from opsweep_cases.traits.general import Traits
@@ -38,6 +38,7 @@ Recipe = Callable[[Draw], Array]
 # For an operator with several outputs: the one that the case judges.
 OUTPUT = Integer("output", default=0)
 _INPUTS = "inputs"
+_MORE_DTYPES = 3  # the edition in which the first operators gained signatures
 
 
 def present_inputs(*names: str) -> Parameter:
@@ -79,8 +80,11 @@ class Operator:
     inputs: Sequence[str] = ("x",)
     selectors: Collection[int] = ()  # the inputs that only choose elements: a condition, or indices
     scalar_inputs: Collection[int] = ()  # those that always have rank 0
+    unread_inputs: Collection[int] = ()  # those of which only the shape counts
     main_input = 0  # its dtype is the case's
     signatures: Sequence[Signature]
+    # Of those, the ones that only ONNX has for it. A backend gets them if it declares "all".
+    onnx_signatures: Sequence[Signature] = ()
     parameters: Sequence[Parameter] = ()  # in the order in which an id spells them
     variants: Collection[str] = ("layouts", "constants", "params", "after", "opset")  # the keys of its ids
     onnx: Sequence[str] = ()  # the types of the ONNX nodes that compute with its values
@@ -121,6 +125,19 @@ class Operator:
     def can_feed(self, params: Values) -> bool:
         """Whether one of these is an input in ONNX, and so can be tried fed as well as constant."""
         return False
+
+    def edition_for(self, dtypes: Signature) -> int:
+        return (
+            self.edition if self.edition > FIRST_EDITION or self.was_released_with(dtypes) else _MORE_DTYPES
+        )
+
+    def was_released_with(self, dtypes: Signature) -> bool:
+        """For one of the first operators."""
+        return {*dtypes} <= {*FIRST_DTYPES} and dtypes not in self.onnx_signatures
+
+    def in_onnx(self, dtypes: Signature) -> bool:
+        """Whether its nodes have its meaning, for dtypes that their schemas take."""
+        return bool(self.onnx)
 
     def check_dtypes(self, dtypes: Signature, params: Values) -> None:
         """Raises CaseError for params that these dtypes rule out."""
@@ -239,7 +256,7 @@ class Operator:
         return Params({each.name: values.get(each.name, each.default) for each in self.parameters})
 
     def spell_params(self, params: Values) -> Sequence[str]:
-        return [f"{each.name}={each.spell(params[each.name])}" for each in self._not_default(params)]
+        return [f"{each.name.lower()}={each.spell(params[each.name])}" for each in self._not_default(params)]
 
     def read_params(self, unnamed: Sequence[str], named: Mapping[str, str]) -> Params:
         """From the segments of an id. Raises CaseError."""
@@ -251,7 +268,9 @@ class Operator:
             each.name for each in self.parameters if each.default is REQUIRED and each.name not in named
         ]
         require(not missing, f"{self.name} needs " + "".join(f"/{name}=..." for name in missing))
-        return self.params(**{p.name: p.read(named[p.name]) for p in self.parameters if p.name in named})
+        return self.params(
+            **{p.name: p.read(named[key]) for p in self.parameters if (key := p.name.lower()) in named}
+        )
 
     def onnx_values(self, params: Values) -> Values:
         """Defaults are left out, so that the engine's own are tested."""

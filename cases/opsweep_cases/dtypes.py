@@ -17,6 +17,7 @@ DTYPES = ("bool", *NUMBERS)
 FIRST_INTEGERS = ("int8", "uint8", "int16", "uint16", "int32", "int64")
 FIRST_NUMBERS = FIRST_INTEGERS + FLOATS
 FIRST_DTYPES = ("bool", *FIRST_NUMBERS)
+LATER_INTEGERS = ("uint32", "uint64")
 
 MANTISSA_BITS = {"float16": 10, "bfloat16": 7, "float32": 23, "float64": 52}
 

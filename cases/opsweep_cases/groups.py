@@ -52,7 +52,8 @@ class Selection:
             if not self.families or family in self.families:
                 for case_set in list_case_sets(self.depth):
                     if case_set.count and self.admits(case_set.op, case_set.dtypes):
-                        yield family, case_set, max(case_set.edition, OPERATORS[case_set.op].edition)
+                        own = OPERATORS[case_set.op].edition_for(case_set.dtypes)
+                        yield family, case_set, max(case_set.edition, own)
 
     @property
     def has_unnamed_newer_cases(self) -> bool:

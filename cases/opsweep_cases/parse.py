@@ -102,7 +102,7 @@ def _details(op: str, *segments: str) -> _Details:
     if "=" not in "".join(segments):
         return operator.read_params(segments, {}), "ordinary", PLAIN, ()
     unnamed = [segment for segment in segments if "=" not in segment]
-    own_keys = [parameter.name for parameter in operator.parameters]
+    own_keys = [parameter.name.lower() for parameter in operator.parameters]
     named = _named([segment for segment in segments if "=" in segment], own_keys)
     # An operator's own keys come first, so `axes` may be a parameter as well as a slice's variant.
     params = operator.read_params(unnamed, {key: named.pop(key) for key in own_keys if key in named})

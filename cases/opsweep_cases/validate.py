@@ -80,8 +80,9 @@ def _check_variant(operator: Operator, case: Case) -> None:
     require(not variant.fed_params or operator.can_feed(case.params), "it has no parameter that can be fed")
     if variant.opset:
         require(operator.opsets, f"{case.op} is swept at one opset only")
-        least = operator.least_opset(shapes, case.params)
-        least = max(least, operator.since.get(case.data, 0))
+        least = max(operator.least_opset(shapes, case.params), operator.since.get(case.data, 0))
+        # Slice has taken its bounds as inputs since 10, and negative axes since 11.
+        least = max(least, 10 * variant.runtime_bounds, 11 * (variant.axes == "negative"))
         require(variant.opset >= least, f"this case has a meaning from opset {least}")
     inputs = range(len(shapes))
     require(len(variant.layouts) in (0, len(shapes)), "layouts names one layout for each input")

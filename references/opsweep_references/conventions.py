@@ -8,6 +8,7 @@ FLUSHING = "subnormals-flush"
 CLAMPED_BACKWARD_START = "backward-start-clamps-to-zero"
 OPEN_NAN_ORDER = "min-max-of-nan-is-either-operand"
 REQUANTIZE_TO_EVEN = "requantize-ties-to-even"
+EARLY_ZERO_POINT = "zero-point-may-be-added-first"
 HALF_POWER_IS_ROOT = "pow-of-one-half-may-be-sqrt"
 FINITE_MATH = "finite-math-only"
 ERROR_BOUND = "error-bound"
@@ -19,6 +20,7 @@ CONVENTIONS = (
     CLAMPED_BACKWARD_START,
     OPEN_NAN_ORDER,
     REQUANTIZE_TO_EVEN,
+    EARLY_ZERO_POINT,
     HALF_POWER_IS_ROOT,
     FINITE_MATH,
     ERROR_BOUND,

@@ -18,7 +18,6 @@ _REDUCTIONS = {
     "max": ("reduce_max", None),
     "min": ("reduce_min", None),
 }
-_ALL_AXES = {"axes": (1,), "keepdims": 0, "noop_with_empty_axes": 0}
 
 
 def wrapped(indices: Array, extents: Array | int) -> Array:
@@ -80,12 +79,14 @@ class Scattering(Indexing):
         rows = self._rows(inputs, params)
         if params["reduction"] == "none":
             return rows[:, 1]
-        return reduce.BY_NAME[_REDUCTIONS[params["reduction"]][0]].result([rows], _ALL_AXES, conventions)
+        return reduce.BY_NAME[_REDUCTIONS[params["reduction"]][0]].result(
+            [rows], reduce.ALONG_ROWS, conventions
+        )
 
     def intervals(self, inputs: Sequence[Array], params: Params, conventions: InForce) -> Iterator[Interval]:
         if params["reduction"] != "none":
             reduction = reduce.BY_NAME[_REDUCTIONS[params["reduction"]][0]]
-            yield from reduction.intervals([self._rows(inputs, params)], _ALL_AXES, conventions)
+            yield from reduction.intervals([self._rows(inputs, params)], reduce.ALONG_ROWS, conventions)
 
     def operands(self, inputs: Sequence[Array], params: Params, conventions: InForce) -> list[Array]:
         if params["reduction"] == "none":

@@ -30,6 +30,8 @@ def overflowing(exact: Callable[[Array, Array], Array]) -> IntegerFunction:
         saturate = SATURATION in conventions
         # Any wider type keeps the low bits right; only clamping needs the whole of a product.
         wide: Any = np.int32 if a.itemsize < 4 and not saturate else np.int64
+        if a.dtype == np.uint64:
+            wide = a.dtype
         if saturate and a.itemsize > 2:
             wide = object
         return narrow(

@@ -118,6 +118,6 @@ def test_an_operators_opsets_reach_each_version_of_its_node(operator):
             onnx.defs.get_schema(node_type, n).since_version for n in opsets if onnx.defs.has(node_type, n)
         }
 
-    # Resize 10 does not say where its coordinates lie.
-    first = 11 if operator.name == "resize" else 9
+    # Resize 10 does not say where its coordinates lie, and Clip 6 has its bounds as attributes.
+    first = 11 if operator.name in ("resize", "clip") else 9
     assert versions([*operator.opsets, 18]) == versions(range(first, 23))

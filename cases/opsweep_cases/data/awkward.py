@@ -12,6 +12,8 @@ from opsweep_cases.dtypes import FLOATS, MANTISSA_BITS, Array, numpy_dtype, unsi
 # Every run of this many elements holds each notable value once, and other values in the slots
 # left over. So a column of this length against a row of it pairs every value with every other.
 TABLE_SLOTS = 32
+# A kind of data, and the tag of its cases. Any value or exception is right where the result is undefined.
+UNDEFINED = "undefined"
 
 
 @cache

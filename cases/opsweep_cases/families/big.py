@@ -64,7 +64,8 @@ def _slices(shape: Shape) -> Sequence[Configuration]:
 def _one_of_each_size(op: str) -> list[Signature]:
     """For each element size that the operator has, one signature: the most usual one if it has that."""
     operator = OPERATORS[op]
-    alike = {main_dtype(op, own): own for own in operator.signatures if len(operator.value_dtypes(own)) == 1}
+    first = (own for own in operator.usual_signatures if operator.edition_for(own) == operator.edition)
+    alike = {main_dtype(op, own): own for own in first if len(operator.value_dtypes(own)) == 1}
     usual_last = sorted(
         alike.keys() - {"bool"},
         key=lambda name: (name in _USUAL_DTYPES, name != "bfloat16", DTYPES.index(name)),

@@ -1,4 +1,4 @@
-"""Turns a pair of shapes into a configuration for any of the first operators that broadcast."""
+"""Turns a pair of shapes into a configuration for any of the operators that broadcast."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
@@ -7,10 +7,10 @@ from opsweep_cases.broadcasting import Broadcasting
 from opsweep_cases.case import PLAIN, Params, Signature, Variant
 from opsweep_cases.case_set import LazyConfigurations
 from opsweep_cases.configuration import Configuration
-from opsweep_cases.operators import OPERATORS, SIGNATURES, binary
+from opsweep_cases.operators import OPERATORS, binary, logic, remainders, variadic
 from opsweep_cases.shapes import Pair
 
-CORE_OPS = (*binary.BY_NAME, "where", "prelu")
+CORE_OPS = (*binary.BY_NAME, "where", "prelu", *remainders.BY_NAME, *logic.BY_NAME, *variadic.BY_NAME)
 BROADCASTING_OPS = (*CORE_OPS, "pixelwise_mul", "arithmetic_add")
 
 _BROADCASTING = {op: each for op, each in OPERATORS.items() if isinstance(each, Broadcasting)}
@@ -24,7 +24,8 @@ class Style(NamedTuple):
 
 
 def signatures(ops: Iterable[str]) -> Iterator[tuple[str, Signature]]:
-    return ((op, dtypes) for op in ops for dtypes in SIGNATURES[op])
+    """Those that take a pair of shapes."""
+    return ((op, dtypes) for op in ops for dtypes in OPERATORS[op].usual_signatures)
 
 
 def is_main(op: str, dtypes: Signature) -> bool:

@@ -20,12 +20,13 @@ def _plain(operator: Operator, shapes: Shapes, params: Values) -> Iterable[Varia
 def _tries(
     operator: Operator, input_count: int, shapes: Shapes, data: str, variants: Variants
 ) -> Sequence[Configuration]:
+    # Two shapes may lead to one try.
+    tries = {(own[0], *own[1].values()): own for shape in shapes for own in operator.tries_on(shape)}
     recipes = [
         (inputs, params, variant)
-        for shape in dict.fromkeys(shapes)
-        for inputs, params in operator.tries_on(shape)
+        for inputs, params in tries.values()
         if len(inputs) == input_count
-        for variant in variants(operator, inputs, params)
+        for variant in dict.fromkeys(variants(operator, inputs, params))
     ]
     return LazyConfigurations(
         recipes, lambda each: operator.configuration(*each[0], params=each[1], data=data, variant=each[2])

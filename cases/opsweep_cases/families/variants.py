@@ -148,6 +148,15 @@ def _rerun_bounds() -> Sequence[Configuration]:
     ]
 
 
+@cache
+def _every_bound_rerun() -> Sequence[Configuration]:
+    """On a symbolic extent, an engine must work out at each run what it would otherwise fold."""
+    cuts = slice_bounds.cuts((5,), 0)
+    return LazyConfigurations(
+        range(len(cuts)), lambda at: cuts[at].varied(Variant(after=((8 if at % 2 else 3,),)))
+    )
+
+
 def _rerun_variants(operator: Operator, shapes: Shapes, params: Values) -> Iterator[Variant]:
     for earlier in operator.earlier_shapes(shapes, params):
         with suppress(CaseError):
@@ -162,6 +171,7 @@ def reruns(depth: str) -> Iterator[CaseSet]:
     yield from _case_sets(depth, _rerun, standard=100)
     yield from _slice_case_sets(depth, _rerun_slices, standard=ALL)
     yield CaseSet("strided_slice", ("float32",), _rerun_bounds)
+    yield CaseSet("strided_slice", ("float32",), _every_bound_rerun, by_depth(depth, quick=30), edition=3)
     yield from tries_on(_TRIED, depth, quick=6, standard=100, others=4, variants=_rerun_variants)
 
 

@@ -26,11 +26,19 @@ OPERATORS: dict[str, Operator] = gathered(
     "quantize",
     "requantize",
     "clip",
+    "remainders",
+    "logic",
+    "variadic",
     "gather",
     "by_elements",
     "by_tuples",
     "one_hot",
     "topk",
+    "reshaping",
+    "repeating",
+    "assembling",
+    "range",
+    "products",
 )
 OPS = tuple(OPERATORS)
 FIRST_OPS = tuple(op for op in OPS if OPERATORS[op].edition == FIRST_EDITION)

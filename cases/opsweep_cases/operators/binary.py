@@ -1,36 +1,52 @@
 """Two inputs that broadcast as in NumPy: arithmetic, comparisons and bitwise operators."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cache, partial
+from itertools import product
+from typing import Any
 
 import numpy as np
 
 from opsweep_cases.broadcasting import IN_PLACE, Broadcasting
-from opsweep_cases.case import Case, Signature, require
-from opsweep_cases.data import awkward
-from opsweep_cases.data.draw import Draw
-from opsweep_cases.data.ordinary import MODEST_BITS, floats, integers, plain
+from opsweep_cases.case import PLAIN, Case, Params, Signature, Variant, require
+from opsweep_cases.case_set import CaseSet, LazyConfigurations, by_depth
+from opsweep_cases.configuration import Configuration
+from opsweep_cases.data import awkward, operands
+from opsweep_cases.data.ordinary import plain
 from opsweep_cases.definition import OnnxGraph, Operator, Recipe, Shapes, Values, alike
-from opsweep_cases.dtypes import FIRST_DTYPES, FIRST_INTEGERS, FIRST_NUMBERS, FLOATS, Array, numpy_dtype
+from opsweep_cases.dtypes import (
+    FIRST_INTEGERS,
+    FIRST_NUMBERS,
+    FLOATS,
+    INTEGERS,
+    LATER_INTEGERS,
+    Array,
+)
 from opsweep_cases.kinds import by_name
+from opsweep_cases.shapes import main_patterns, shapes_within
 
-_NEAR = ("near",)
+NEAR = ("near",)
+_NUMBERS, _INTEGERS = (*FIRST_NUMBERS, *LATER_INTEGERS), (*FIRST_INTEGERS, *LATER_INTEGERS)
+_LATER = 3  # the edition of the first operators' own case sets
 
 
 class Binary(Broadcasting):
     kind = "binary"
-
+    main_input = 0
     variants = IN_PLACE
 
     def __init__(
         self,
         name: str,
         *onnx: str,
-        dtypes: Sequence[str] = FIRST_NUMBERS,
+        dtypes: Sequence[str] = _NUMBERS,
+        opsets: Sequence[int] = (),
         ordinary: Recipe = plain,
         telling_data: Sequence[str] = (),
         phrases: Sequence[str] = Broadcasting.operand_phrases,
     ) -> None:
         self.name, self.onnx, self.signatures = name, onnx, alike(dtypes, 2)
+        self.opsets = opsets
         self._ordinary, self.telling_data, self.operand_phrases = ordinary, telling_data, phrases
 
     @property
@@ -55,10 +71,21 @@ class _SquaredDifference(Binary):
         return graph.node("Mul", [difference, difference])[0]
 
 
-class _Division(Binary):
+class Division(Binary):
+    data_words = Params(undefined="divisions that are undefined")
+
     def recipes(self, dtypes: Signature) -> dict[str, Recipe]:
         recipes = super().recipes(dtypes)
-        return recipes | {"edges": _divisible_edges} if "edges" in recipes else recipes
+        return (
+            recipes | {"edges": operands.divisible_edges, awkward.UNDEFINED: operands.undefined}
+            if "edges" in recipes
+            else recipes
+        )
+
+    def case_sets(self, depth: str) -> Iterator[CaseSet]:
+        """Catches a process that dies of a division by 0, or of the lowest integer by -1."""
+        for dtypes in (each for each in self.signatures if each[0] in INTEGERS):
+            yield CaseSet(self.name, dtypes, _undefined_pairs, by_depth(depth, quick=2), edition=_LATER)
 
     def check_values(self, shapes: Shapes, params: Values, given: Mapping[int, Array]) -> None:
         if (dtype := next(iter(given.values())).dtype).kind in "iu":
@@ -72,84 +99,126 @@ class _Division(Binary):
             )
 
 
-def _ordered(draw: Draw) -> Array:
-    """A lone element lies between the other input's ends, where it wins and loses."""
-    values = plain(draw)
-    other = 1 - draw.operand
-    sizes = draw.source.sizes
-    is_lone = (sizes[draw.operand] == 1) & (sizes[other] > 1)
-    if is_lone[draw.owners].any():
-        few = draw.only(lone := np.flatnonzero(draw.spread(is_lone)))
-        first, last = (plain(few.at(other, index)) for index in (few.index, few.sizes(other) - 1))
-        values[lone] = (first.astype(np.float64) + last.astype(np.float64)) / 2
-    return values
+@cache
+def _undefined_pairs() -> Sequence[Configuration]:
+    pairs = [((2,), ()), ((2,), (2,)), ((67,), (67,)), *main_patterns(3, 17)[1:]]
+    variants = (PLAIN, Variant(constants=(1,)), Variant(constants=(0, 1)))
+    return [Configuration(*pair, data=awkward.UNDEFINED, variant=each) for each in variants for pair in pairs]
 
 
-def _matching(draw: Draw) -> Array:
-    """Two values a case, so that half of the outputs are true; a third makes the last one false."""
-    choice = draw.noise(0) >> 31
-    is_lone = [sizes == 1 for sizes in draw.source.sizes]
-    (first, _), (last, _) = draw.firsts_and_lasts()
-    if draw.dtype == "bool":
-        choice[last] = 1 if draw.operand == 0 else draw.spread(is_lone[0])[last]
-    else:
-        choice[last] = 1 + draw.operand
-    choice[first] = 0
-    lone_pairs = np.flatnonzero(draw.spread(is_lone[0] & is_lone[1]))
-    choice[lone_pairs] = draw.only(lone_pairs).case_noise(0) & draw.operand
-    if draw.dtype == "bool":
-        return np.asarray(choice ^ (draw.case_noise(1) & 1), bool)
-    return plain(draw.at(0, choice))
+class Variadic(Binary):
+    """ONNX lets it have one input or more. The families that go by pairs give it two."""
+
+    inputs = ("a", "b", "c")
+
+    def __init__(self, name: str, *onnx: str, **details: Any) -> None:
+        super().__init__(name, *onnx, **details)
+        self.onnx_signatures = alike([dtypes[0] for dtypes in self.signatures], 1, 3)
+        self.signatures = (*self.signatures, *self.onnx_signatures)
+
+    def recipes(self, dtypes: Signature) -> dict[str, Recipe]:
+        return super().recipes(dtypes) | ({"ordinary": plain} if dtypes in self.onnx_signatures else {})
+
+    def case_sets(self, depth: str) -> Iterator[CaseSet]:
+        """Catches a lone input that is not passed on, and a third that is dropped or not broadcast."""
+        for dtypes in self.onnx_signatures:
+            main = dtypes[0] == "float32"
+            count = by_depth(depth, quick=4 * len(dtypes) * main, standard=600 if main else 20)
+            yield CaseSet(self.name, dtypes, partial(_of_any_count, len(dtypes)), count, edition=_LATER)
 
 
-def _division(draw: Draw) -> Array:
-    """Integer divisors have half of the dividend's bits, or most quotients would be 0."""
-    if draw.dtype in FLOATS:
-        return floats(draw)
-    dtype = numpy_dtype(draw.dtype)
-    bits = min(2 * MODEST_BITS, 8 * dtype.itemsize - 1)
-    if draw.operand == 0:
-        return integers(draw, bits)
-    code, side = draw.shuffled(bits // 2)
-    magnitude = code.astype(np.int32) + 2
-    mirrored = magnitude + 2 ** (bits // 2) if dtype.kind == "u" else -magnitude
-    return np.where(side, mirrored, magnitude).astype(dtype)
+@cache
+def _of_any_count(count: int) -> Sequence[Configuration]:
+    shapes = [*shapes_within((3, 2, 17), 3)] if count > 1 else [(), (0,), (1,), (67,), (2, 3, 4)]
+    variants = (PLAIN, Variant(constants=tuple(range(count))[-2:]))
+    return LazyConfigurations(
+        list(product(variants, product(shapes, repeat=count))),
+        lambda each: Configuration(*each[1], variant=each[0]),
+    )
 
 
-def _power(draw: Draw) -> Array:
-    """8 to the 4th, and its inverse, are normal numbers even in float16."""
-    return np.abs(floats(draw)) if draw.operand == 0 else floats(draw, lowest=0.25)
+class _Power(Binary):
+    """The exponent may have another dtype. Its values are then ones that the base's type holds too."""
+
+    since = Params(bfloat16=15)  # as an exponent
+    onnx_signatures = (
+        *product(("float32", "float64"), ("int32", "int64")),
+        *(("float16", "float32"), ("float32", "float64"), ("float64", "float32"), ("float32", "uint8")),
+        *(("int32", "float32"), ("int64", "float32"), ("int32", "int64"), ("int64", "int32")),
+    )
+
+    def __init__(self, name: str, *onnx: str, **details: Any) -> None:
+        super().__init__(name, *onnx, **details)
+        self.signatures = (*self.signatures, *alike(("int32", "int64"), 2), *self.onnx_signatures)
+
+    def was_released_with(self, dtypes: Signature) -> bool:
+        return dtypes[0] == dtypes[1] in FLOATS
+
+    def recipes(self, dtypes: Signature) -> dict[str, Recipe]:
+        if self.was_released_with(dtypes):
+            return super().recipes(dtypes)
+        return {"ordinary": operands.small_power} | (
+            {"edges": operands.large_power} if dtypes[0] in INTEGERS else {}
+        )
+
+    def check_values(self, shapes: Shapes, params: Values, given: Mapping[int, Array]) -> None:
+        is_signed = 1 in given and given[1].dtype.kind == "i"
+        require(not is_signed or (given[1] >= 0).all(), "an id spells no negative integer as an exponent")
+
+    def case_sets(self, depth: str) -> Iterator[CaseSet]:
+        """Catches an exponent that is read in the base's type, and a power of integers that loses digits."""
+        for dtypes in self.onnx_signatures:
+            for data in self.recipes(dtypes):
+                yield CaseSet(self.name, dtypes, partial(_usual_pairs, data), by_depth(depth, quick=2))
 
 
-def _divisible_edges(draw: Draw) -> Array:
-    """Leaves out the undefined divisions: each case gives up either the minimum or -1."""
-    values = awkward.edges(draw)
-    keeps_minimum = (draw.case_noise(2) & 1).astype(bool)
-    minimum = np.iinfo(draw.dtype).min
-    if draw.operand == 1:
-        values[values == 0] = 3
-    if minimum and draw.operand == 1:
-        values[keeps_minimum & (values == -1)] = -3
-    elif minimum:
-        values[~keeps_minimum & (values == minimum)] = minimum + 2
-    return values
+@cache
+def _usual_pairs(data: str) -> Sequence[Configuration]:
+    pairs = [*main_patterns(3, 17), *(((length,), ()) for length in range(33, 41))]
+    return [
+        Configuration(*pair, data=data, variant=each)
+        for each in (PLAIN, Variant(constants=(1,)))
+        for pair in pairs
+    ]
 
+
+_ARITHMETIC, _EXTREMA = (9, 13), (9, 12)
+DIVISION_PHRASES = ("the dividend", "the divisor", "")
 
 BY_NAME = by_name(
-    Binary("add", "Add"),
-    Binary("sub", "Sub", telling_data=_NEAR),
-    Binary("mul", "Mul", telling_data=("ties",)),
-    _SquaredDifference("squared_diff", "Sub", "Mul", telling_data=_NEAR),
-    _Division(
-        "div", "Div", ordinary=_division, telling_data=_NEAR, phrases=("the dividend", "the divisor", "")
+    Binary("add", "Add", opsets=_ARITHMETIC),
+    Binary("sub", "Sub", opsets=_ARITHMETIC, telling_data=NEAR),
+    Binary("mul", "Mul", opsets=_ARITHMETIC, telling_data=("ties",)),
+    _SquaredDifference("squared_diff", "Sub", "Mul", telling_data=NEAR),
+    Division(
+        "div",
+        "Div",
+        opsets=_ARITHMETIC,
+        ordinary=operands.divisible,
+        telling_data=NEAR,
+        phrases=DIVISION_PHRASES,
     ),
-    Binary("pow", "Pow", dtypes=FLOATS, ordinary=_power, phrases=("the base", "the exponent", "")),
-    Binary("min", "Min", ordinary=_ordered, telling_data=_NEAR),
-    Binary("max", "Max", ordinary=_ordered, telling_data=_NEAR),
-    Comparison("greater", "Greater", ordinary=_ordered, telling_data=_NEAR),
-    Comparison("less", "Less", ordinary=_ordered, telling_data=_NEAR),
-    Comparison("equal", "Equal", dtypes=FIRST_DTYPES, ordinary=_matching, telling_data=_NEAR),
-    Binary("bitwise_and", "BitwiseAnd", dtypes=FIRST_INTEGERS),
-    Binary("bitwise_or", "BitwiseOr", dtypes=FIRST_INTEGERS),
-    Binary("bitwise_xor", "BitwiseXor", dtypes=FIRST_INTEGERS),
+    _Power(
+        "pow",
+        "Pow",
+        dtypes=FLOATS,
+        opsets=(9, 12, 13),
+        ordinary=operands.power,
+        phrases=("the base", "the exponent", ""),
+    ),
+    Variadic("min", "Min", opsets=_EXTREMA, ordinary=operands.ordered, telling_data=NEAR),
+    Variadic("max", "Max", opsets=_EXTREMA, ordinary=operands.ordered, telling_data=NEAR),
+    Comparison("greater", "Greater", opsets=(9,), ordinary=operands.ordered, telling_data=NEAR),
+    Comparison("less", "Less", opsets=(9,), ordinary=operands.ordered, telling_data=NEAR),
+    Comparison(
+        "equal",
+        "Equal",
+        dtypes=("bool", *_NUMBERS),
+        opsets=(9, 11, 19),
+        ordinary=operands.matching,
+        telling_data=NEAR,
+    ),
+    Binary("bitwise_and", "BitwiseAnd", dtypes=_INTEGERS),
+    Binary("bitwise_or", "BitwiseOr", dtypes=_INTEGERS),
+    Binary("bitwise_xor", "BitwiseXor", dtypes=_INTEGERS),
 )

@@ -75,8 +75,8 @@ class _GatherND(Indexed):
     def earlier_shapes(self, shapes: Shapes, params: Values) -> Iterator[Shapes]:
         batch, indexed, block, listing = _parts(shapes, params)
         for more in (0, 1):
-            longer = [tuple(n + more for n in own) for own in (batch, block, listing)]
-            yield self._try(longer[0], (max(indexed) + 2,) * len(indexed), *longer[1:], params)[0]
+            batch, block, listing = (tuple(n + more for n in own) for own in (batch, block, listing))
+            yield self._try(batch, (max(indexed) + 2,) * len(indexed), block, listing, params)[0]
 
     def fixed_axes(self, number: int, rank: int) -> Collection[int]:
         return (rank - 1,) if number == 1 else ()
@@ -99,7 +99,9 @@ class _GatherND(Indexed):
         for number, part in enumerate(parts):
             fewer = [without_axis(part, axis) for axis in range(len(part))]
             for smaller in (*fewer, *(each for (each,) in smaller_shapes((part,)))):
-                batch, indexed, block, listing = (*parts[:number], smaller, *parts[number + 1 :])
+                batch, indexed, block, listing = (
+                    smaller if at == number else own for at, own in enumerate(parts)
+                )
                 yield self._try(batch, indexed, block, listing, params)
         yield shapes, Params({**params, **self.params(batch_dims=len(parts[0]))})
 

@@ -32,6 +32,7 @@ class _Cast(Operator):
     signatures = alike(DTYPES, 1)
     parameters = (Dtype("to", is_shared=True),)
     onnx = ("Cast",)
+    opsets = (9, 19, 21)
     words, flags, numbers = _WORDS, _FLAGS, _NUMBERS
 
     def output_shape(self, shapes: Shapes, params: Values) -> Shape:

@@ -28,6 +28,7 @@ class _Clip(Operator):
     signatures = alike(NUMBERS, 3, 2, 1)
     parameters = (present_inputs(*inputs),)
     onnx = ("Clip",)
+    opsets = (11, 12)
     operand_phrases = ("x", "the first bound", "the second bound")
     flags = _FLAGS
 
@@ -35,6 +36,10 @@ class _Clip(Operator):
         require(params["inputs"][0] == "x", "x may not be left out")
         require(not any(shapes[1:]), "the bounds are scalars")
         return shapes[0]
+
+    def least_opset(self, shapes: Shapes, params: Values) -> int:
+        """Before it, the bounds were attributes."""
+        return 11
 
     def recipes(self, dtypes: Signature) -> dict[str, Recipe]:
         return {kind: partial(_with_bounds, of_x) for kind, of_x in super().recipes(dtypes).items()}

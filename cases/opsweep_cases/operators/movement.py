@@ -51,6 +51,7 @@ class _Transpose(Operator):
     signatures = alike(DTYPES, 1)
     parameters = (Integers("perm", default=None),)
     onnx = ("Transpose",)
+    opsets = (9, 21)
     flags, numbers = _TRANSPOSE_FLAGS, _TRANSPOSE_NUMBERS
 
     def output_shape(self, shapes: Shapes, params: Values) -> Shape:
@@ -142,6 +143,7 @@ class _Split(Operator):
     signatures = alike(DTYPES, 1)
     parameters = (Integer("axis", default=0), Integers("split"), OUTPUT)
     onnx = ("Split",)
+    opsets = (9, 11, 13)
     flags, numbers = AXIS_FLAGS | _SPLIT_FLAGS, AXIS_NUMBERS | _SPLIT_NUMBERS
 
     def output_shape(self, shapes: Shapes, params: Values) -> Shape:
@@ -155,6 +157,9 @@ class _Split(Operator):
 
     def output_count(self, params: Values) -> int:
         return len(params["split"])
+
+    def least_opset(self, shapes: Shapes, params: Values) -> int:
+        return 11 * (params["axis"] < 0)
 
     def can_feed(self, params: Values) -> bool:
         return True

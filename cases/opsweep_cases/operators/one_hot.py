@@ -38,6 +38,7 @@ class _OneHot(Indexed):
     def output_shape(self, shapes: Shapes, params: Values) -> Shape:
         indices, axis = shapes[0], checked_axis(params["axis"], len(shapes[0]) + 1)
         require(shapes[1] == (2,), "values holds the off value and the on value")
+        require(indices, "ONNX's shape inference refuses indices of rank 0")
         require(params["depth"] > 0, "depth is above 0")
         return (*indices[:axis], params["depth"], *indices[axis:])
 
@@ -79,10 +80,10 @@ class _OneHot(Indexed):
         """The shape is the output's."""
         for axis, depth in enumerate(shape):
             if depth:
-                yield (without_axis(shape, axis), (2,)), self.params(depth=depth, axis=axis)
+                yield (without_axis(shape, axis) or (3,), (2,)), self.params(depth=depth, axis=axis)
 
     def _patterns(self) -> Iterator[Try]:
-        shapes = ((), (1,), (5,), (0,), (3, 3), (2, 5), (4, 1), (3, 0), (2, 3, 4), (2, 1, 3, 2))
+        shapes = ((1,), (5,), (0,), (3, 3), (2, 5), (4, 1), (3, 0), (2, 3, 4), (2, 1, 3, 2))
         for indices, depth in product(shapes, (1, 2, 3, 7)):
             for axis in range(-len(indices) - 1, len(indices) + 1):
                 yield (indices, (2,)), self.params(depth=depth, axis=axis)

@@ -7,7 +7,7 @@ from opsweep_cases.case import Shape, Signature, Variant, require
 from opsweep_cases.data.draw import Draw
 from opsweep_cases.data.ordinary import floats, plain
 from opsweep_cases.definition import Recipe, Shapes, Values, alike
-from opsweep_cases.dtypes import FIRST_NUMBERS, FLOATS, Array
+from opsweep_cases.dtypes import FIRST_NUMBERS, FLOATS, LATER_INTEGERS, Array
 from opsweep_cases.kinds import by_name
 from opsweep_cases.shapes import Pair, broadcast_shape, fits_within
 
@@ -31,9 +31,10 @@ def _fits(pair: Sequence[Shape]) -> bool:
 class _Prelu(WithSlope):
     name = "prelu"
     kind = "binary"
-    signatures = alike(FIRST_NUMBERS, 2)
+    signatures = alike((*FIRST_NUMBERS, *LATER_INTEGERS), 2)
     variants = IN_PLACE
     onnx = ("PRelu",)
+    opsets = (9,)
     telling_data = ("ties",)
 
     def recipes(self, dtypes: Signature) -> dict[str, Recipe]:

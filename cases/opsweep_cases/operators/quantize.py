@@ -114,8 +114,10 @@ class _Linear(Operator):
 @cache
 def _configurations(operator: _Linear, count: int, data: str, variant: Variant) -> Sequence[Configuration]:
     small = ((1,), (5,), (3, 3), (1, 4), (4, 1), (2, 3, 4), (3, 3, 3), (2, 17, 3, 5), (2, 3, 2, 3, 4))
-    places = [(x, axis) for x in small for axis in (None, *range(-len(x), len(x)))]
-    places += [((), None), *(((2, n), axis) for n in VECTOR_LENGTHS[3:] for axis in (None, None, 0, 1))]
+    places: list[tuple[Shape, int | None]] = [
+        (x, axis) for x in small for axis in (None, *range(-len(x), len(x)))
+    ]
+    places += [((), None), *(((2, n), axis) for n in VECTOR_LENGTHS[3:] for axis in (None, 0, 1))]
     places += [((n,), None) for n in VECTOR_LENGTHS[3:]]
 
     def make(place: tuple[Shape, int | None]) -> Configuration:

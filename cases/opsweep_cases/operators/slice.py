@@ -10,7 +10,7 @@ from opsweep_cases.case_set import FIRST_EDITION
 from opsweep_cases.configuration import Configuration, facts_of
 from opsweep_cases.data import awkward
 from opsweep_cases.definition import OnnxGraph, Operator, Recipe, Shapes, Values, alike
-from opsweep_cases.dtypes import FIRST_DTYPES, FLOATS
+from opsweep_cases.dtypes import FIRST_DTYPES, FLOATS, LATER_INTEGERS
 from opsweep_cases.ids import spell_details
 from opsweep_cases.kinds import by_name
 from opsweep_cases.slices import (
@@ -29,15 +29,17 @@ from opsweep_cases.traits.of_shapes import size_traits
 from opsweep_cases.traits.of_slices import SLICE_FLAGS, SLICE_NUMBERS, slice_traits
 
 MAX_SLICE_POSITIONS = 12
+_WITHOUT_STEPS = 9  # an opset
 
 
 class _StridedSlice(Operator):
     name = "strided_slice"
     kind = "slices"
     edition = FIRST_EDITION
-    signatures = alike(FIRST_DTYPES, 1)
+    signatures = alike((*FIRST_DTYPES, *LATER_INTEGERS), 1)
     variants = (*Operator.variants, "bounds", "axes")
     onnx = ("Slice",)
+    opsets = (9, 10, 11)
     flags, numbers = SLICE_FLAGS, SLICE_NUMBERS
 
     def spell_params(self, params: Values) -> Sequence[str]:
@@ -80,6 +82,9 @@ class _StridedSlice(Operator):
                 yield (shape,), slice_params(positions)
         yield from super().simpler(shapes, params)
 
+    def least_opset(self, shapes: Shapes, params: Values) -> int:
+        return 10 * any(stride != 1 for stride in params["strides"])
+
     def write_onnx(self, graph: OnnxGraph, case: Case, inputs: Sequence[str]) -> str:
         """As exporters do it: only the axes that are cut, then Squeeze and Unsqueeze."""
         rank, variant, value = len(case.shapes[0]), case.variant, inputs
@@ -90,6 +95,8 @@ class _StridedSlice(Operator):
             )
             spelt = tuple(axis - rank for axis in axes) if variant.axes == "negative" else axes
             bounds = {"starts": starts, "ends": ends, "axes": spelt, "steps": steps}
+            if variant.opset == _WITHOUT_STEPS:
+                del bounds["steps"]
             value = graph.node(
                 "Slice", value, bounds, fed=("starts", "ends") if variant.runtime_bounds else ()
             )

@@ -6,7 +6,7 @@ from zlib import crc32
 from opsweep_cases.broadcasting import IN_PLACE, Broadcasting
 from opsweep_cases.case import PLAIN, Params, Signature, Variant
 from opsweep_cases.configuration import Configuration
-from opsweep_cases.dtypes import FIRST_DTYPES
+from opsweep_cases.dtypes import FIRST_DTYPES, LATER_INTEGERS
 from opsweep_cases.kinds import by_name
 from opsweep_cases.shapes import Pair
 
@@ -16,9 +16,10 @@ class _Where(Broadcasting):
     kind = "binary"
     inputs = ("condition", "a", "b")
     selectors = (0,)
-    signatures = tuple(("bool", dtype, dtype) for dtype in FIRST_DTYPES)
+    signatures = tuple(("bool", dtype, dtype) for dtype in (*FIRST_DTYPES, *LATER_INTEGERS))
     variants = IN_PLACE
     onnx = ("Where",)
+    opsets = (9,)
     operand_phrases = ("a", "b", "the condition")
     first_operand = 1
     has_shape_map = False
@@ -40,6 +41,7 @@ class _Where(Broadcasting):
                 + tuple(number + 1 for number in variant.constants),
                 alias=None if variant.alias is None else variant.alias + 1,
                 after=variant.after[side : side + 1] + variant.after,
+                opset=variant.opset,
             )
         return Configuration(pair[side], *pair, data=data, variant=variant)
 

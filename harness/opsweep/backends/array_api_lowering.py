@@ -4,6 +4,7 @@ from collections.abc import Callable
 from math import prod
 
 from opsweep.backend import Unsupported, UnsupportedTypes
+from opsweep.backends.array_api_movement import MOVEMENT
 from opsweep.backends.engines.expressions import Table, expression
 from opsweep.backends.geometry import python_index, spell_slice
 from opsweep_cases.axes import without_axis
@@ -91,6 +92,14 @@ TABLE: Table = {
     "min": "xp.minimum({0}, {1})",
     "max": "xp.maximum({0}, {1})",
     "div": lambda case: "xp.divide({0}, {1})" if dtype_of(case) in FLOATS else "xp.floor_divide({0}, {1})",
+    "mod": "xp.remainder({0}, {1})",
+    "floor_div": "xp.floor_divide({0}, {1})",
+    "greater_or_equal": "xp.greater_equal({0}, {1})",
+    "less_or_equal": "xp.less_equal({0}, {1})",
+    "and": "xp.logical_and({0}, {1})",
+    "or": "xp.logical_or({0}, {1})",
+    "xor": "xp.logical_xor({0}, {1})",
+    "bit_shift": lambda case: f"xp.bitwise_{case.params['direction'].lower()}_shift({{0}}, {{1}})",
     "squared_diff": "xp.square(xp.subtract({0}, {1}))",
     "where": "xp.where({0}, {1}, {2})",
     "prelu": "xp.where({0} > 0, {0}, xp.multiply({0}, {1}))",
@@ -105,6 +114,8 @@ TABLE: Table = {
     "cumsum": _cumsum,
     "cast": "xp.astype({0}, dtype_named(xp, '{to}'))",
     "split": _split,
+    **MOVEMENT,
+    "matmul": "xp.matmul({0}, {1})",
     "clip": _clip,
     "gather": _gather,
     "gather_elements": _gather_elements,
@@ -115,4 +126,4 @@ TABLE: Table = {
 def lower(case: Case) -> tuple[str, str]:
     """A function's arguments and its result. Raises Unsupported."""
     names = input_names(case)
-    return ", ".join(["xp", *names]), expression("the array API standard", TABLE, case, names)
+    return ", ".join(["xp", *names]), expression("the array API standard", TABLE, case, names, xp="xp")

@@ -47,6 +47,12 @@ def _overflow(*results: Callable[..., Any]) -> Check:
     return check
 
 
+def _division(case: Case, inputs: Sequence[Array]) -> str | None:
+    if dtype_of(case) in INTEGERS and not inputs[1].all():
+        return "an integer division by 0"
+    return _overflow(np.floor_divide)(case, inputs)
+
+
 def _sum(case: Case, inputs: Sequence[Array]) -> str | None:
     """The terms may be added in any order, so those of one sign may come first."""
     if (dtype := dtype_of(case)) not in INTEGERS:
@@ -99,7 +105,7 @@ _CHECKS: dict[str, Check] = {
     "add": _overflow(np.add),
     "sub": _overflow(np.subtract),
     "mul": _overflow(np.multiply),
-    "div": _overflow(np.floor_divide),
+    **dict.fromkeys(("div", "floor_div", "mod"), _division),
     "squared_diff": _overflow(np.subtract, lambda a, b: (a - b) ** 2),
     "prelu": _overflow(lambda x, slope: np.minimum(x, 0) * slope),
     "strided_slice": _slice,

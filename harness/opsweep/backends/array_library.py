@@ -2,16 +2,16 @@
 
 import platform
 from collections.abc import Callable, Mapping, Sequence
-from functools import cache
-from itertools import accumulate
+from functools import cache, reduce
 from typing import Any
 
 import numpy as np
 
 from opsweep.backend import Backend, Convention
 from opsweep.backends.array_indexing import indexing
+from opsweep.backends.array_movement import movement
 from opsweep.backends.array_quantizing import quantizing
-from opsweep.backends.array_reductions import reductions
+from opsweep.backends.array_reductions import reductions, single
 from opsweep.backends.array_windows import windows
 from opsweep.backends.geometry import python_index
 from opsweep_cases.case import Case
@@ -22,9 +22,12 @@ _UFUNCS = {
     "add": "add",
     "sub": "subtract",
     "mul": "multiply",
-    "pow": "power",
-    "min": "minimum",
-    "max": "maximum",
+    "mod": "remainder",
+    "fmod": "fmod",
+    "floor_div": "floor_divide",
+    "greater_or_equal": "greater_equal",
+    "less_or_equal": "less_equal",
+    **{name: f"logical_{name}" for name in ("and", "or", "xor")},
     **{name: name for name in ("equal", "greater", "less", "bitwise_and", "bitwise_or", "bitwise_xor")},
 }
 
@@ -43,6 +46,12 @@ class Operators:
         # Each takes the inputs, and then the params by name.
         self._others: dict[str, Callable[..., Any]] = {
             "div": self.div,
+            "pow": lambda a, b: xp.power(a, b.astype(a.dtype, copy=False)),
+            "min": lambda *inputs: reduce(xp.minimum, inputs),
+            "max": lambda *inputs: reduce(xp.maximum, inputs),
+            "sum": lambda *inputs: reduce(xp.add, inputs),
+            "mean": lambda *inputs: reduce(xp.add, inputs) / inputs[0].dtype.type(len(inputs)),
+            "bit_shift": lambda a, b, direction: a << b if direction == "LEFT" else a >> b,
             "squared_diff": lambda a, b: xp.square(xp.subtract(a, b)),
             "where": xp.where,
             "prelu": self.prelu,
@@ -51,11 +60,12 @@ class Operators:
             "arithmetic_add": self.arithmetic_add,
             "quantized_prelu": self.quantized_prelu,
             "laplacian_reconstruct": self.laplacian_reconstruct,
-            "transpose": lambda x, perm: xp.transpose(x, perm),
+            **movement(xp),
             **reductions(xp),
             **windows(xp),
             "cast": lambda x, to: x.astype(numpy_dtype(to)),
-            "split": lambda x, axis, split, output: xp.split(x, list(accumulate(split)), axis)[output],
+            "matmul": lambda a, b: xp.matmul(single(a), single(b)).astype(a.dtype),
+            "gemm": self.gemm,
             "clip": self.clip,
             **indexing(xp),
             **quantizing(xp),
@@ -88,6 +98,10 @@ class Operators:
 
     def prelu(self, x: Any, slope: Any) -> Any:
         return self.xp.where(x > 0, x, x * slope)
+
+    def gemm(self, a: Any, b: Any, *c: Any, alpha: float, beta: float, **transposed: int) -> Any:
+        product = single(a.T if transposed["transA"] else a) @ single(b.T if transposed["transB"] else b)
+        return sum((beta * single(each) for each in c), alpha * product).astype(a.dtype)
 
     def clip(self, *tensors: Any, inputs: Sequence[str]) -> Any:
         x, *bounds = tensors

@@ -41,6 +41,8 @@ class Greeting:
         """It is the same for a whole batch."""
         if self.supported_operators is None:
             return True
+        if case.dtypes in OPERATORS[case.op].onnx_signatures:
+            return self.supports_everything
         own = self.supported_operators.get(case.op)
         return own is not None and OPERATORS[case.op].value_dtypes(case.dtypes, case.params) <= set(
             own or DTYPES

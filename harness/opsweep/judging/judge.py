@@ -14,6 +14,7 @@ from opsweep.judging.error_kinds import EVERY_KIND, kind_bits, kind_of
 from opsweep.judging.severity import SEVERITIES, element_levels, severity_of
 from opsweep.verdicts import PASS, Outcome, Output
 from opsweep.wire.reply import MalformedReply
+from opsweep_cases.data.awkward import UNDEFINED
 from opsweep_cases.dtypes import Array, numpy_dtype
 
 _MAX_POSITIONS_KEPT = 1 << 20
@@ -65,7 +66,8 @@ def _sort_out(
     start = 0
     for number, result in zip(numbers, results, strict=True):
         if isinstance(result, Outcome):
-            outcomes[number] = result
+            is_allowed = result.verdict == "error" and batch.cases.configurations[number].data == UNDEFINED
+            outcomes[number] = PASS if is_allowed else result
             continue
         shape, dtype, nbytes = (
             batch.plan.output_shapes[number],

@@ -15,6 +15,7 @@ from opsweep.plugin.options import add_options, read_settings, read_specs, refus
 from opsweep.plugin.sweep import Sweep
 from opsweep.remote.run_description import settings_from
 from opsweep.report.folder import ReportFolder
+from opsweep.sweep.settings import TAGS
 from opsweep.tuning import tune_process
 
 # With these, pytest runs no case, so there is nothing to report.
@@ -33,8 +34,8 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 
 def pytest_configure(config: pytest.Config) -> None:
-    config.addinivalue_line("markers", "long: rank above 4 on a CUDA device")
-    config.addinivalue_line("markers", "large: hundreds of megabytes")
+    for tag, meaning in TAGS.items():
+        config.addinivalue_line("markers", f"{tag}: {meaning}")
     # Without a --dist, xdist would pass over --tx in silence, and the sweep would run here.
     is_controller = getattr(config.option, "tx", None) and not hasattr(config, "workerinput")
     if is_controller and config.option.dist == "no" and _collects_the_sweep(config):

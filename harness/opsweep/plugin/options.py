@@ -58,7 +58,7 @@ def add_options(parser: pytest.Parser) -> None:
     for field, (what, _) in _SKIPPABLE.items():
         repeatable(f"--skip-{field}", field.upper(), f"Count the cases of this {what} as skipped.")
     repeatable("--case", "ID", "Only this case, whatever its tags.")
-    repeatable("--enable-tag", "TAG", "Run long or large cases as well.")
+    repeatable("--enable-tag", "TAG", "Run long, large or undefined cases as well.")
     repeatable("--known-failures", "FILE", "Expected failures, in TOML.")
     add("--depth", default="standard", metavar="DEPTH", help="quick, standard (the default) or full.")
     add("--seed", default="0", metavar="N", help="Changes the input data.")

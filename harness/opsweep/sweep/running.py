@@ -24,10 +24,11 @@ from opsweep.sweep.group_record import (
     record_of,
     record_without_running,
 )
-from opsweep.sweep.settings import Settings
+from opsweep.sweep.settings import TAGS, Settings
 from opsweep.text import gist, one_line
 from opsweep.verdicts import PASS, Outcome
 from opsweep_cases.case import Case
+from opsweep_cases.data.awkward import UNDEFINED
 from opsweep_cases.groups import Group, Selection
 from opsweep_cases.operators import OPERATORS
 
@@ -56,7 +57,12 @@ def turns_of(groups: Iterable[Group], running: RunningBackends, selection: Selec
 
 
 def tags_of(group: Group, backend: RunningBackend) -> tuple[str, ...]:
-    return ("long",) * (group.high_rank and backend.greeting.device == "cuda") + ("large",) * group.large
+    is_long = group.high_rank and backend.greeting.device == "cuda"
+    return (
+        ("long",) * is_long
+        + ("large",) * group.large
+        + (UNDEFINED,) * (group.configurations[0].data == UNDEFINED)
+    )
 
 
 def _skips_for(case: Case) -> list[str]:
@@ -67,8 +73,7 @@ def _skips_for(case: Case) -> list[str]:
 def _excuse(group: Group, backend: RunningBackend, settings: Settings) -> Outcome | None:
     if waiting := [tag for tag in tags_of(group, backend) if tag not in settings.enabled_tags]:
         options = " ".join(f"--enable-tag={tag}" for tag in waiting)
-        why = "rank above 4 on a CUDA device" if waiting == ["long"] else "hundreds of megabytes"
-        return Outcome("skipped", f"{waiting[-1]} ({why}): run with {options}")
+        return Outcome("skipped", f"{waiting[-1]} ({TAGS[waiting[-1]]}): run with {options}")
     if skips := settings.skips and [each for each in _skips_for(group.first_case) if each in settings.skips]:
         return Outcome("skipped", f"left out by --skip-{skips[0]}")
     if missing := [feature for feature in group.features if feature not in backend.greeting.features]:

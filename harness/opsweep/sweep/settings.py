@@ -10,7 +10,11 @@ from opsweep.sweep.shards import Shard
 from opsweep_cases.groups import Selection
 from opsweep_cases.operators import main_dtype
 
-TAGS = ("long", "large")
+TAGS = {
+    "long": "rank above 4 on a CUDA device",
+    "large": "hundreds of megabytes",
+    "undefined": "an integer division that may crash",
+}
 DEFAULT_CASE_TIMEOUT = 60.0
 
 

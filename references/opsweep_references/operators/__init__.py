@@ -25,11 +25,19 @@ REFERENCES: dict[str, Reference] = gathered(
     "quantize",
     "requantize",
     "clip",
+    "remainders",
+    "logic",
+    "variadic",
     "gather",
     "by_elements",
     "by_tuples",
     "one_hot",
     "topk",
+    "reshaping",
+    "repeating",
+    "assembling",
+    "range",
+    "products",
 )
 
 

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 
 from opsweep_cases.dtypes import FLOATS
 from opsweep_cases.kinds import by_name
 from opsweep_references import ulp
-from opsweep_references.accuracy import Interval, Ulps, readings, replaced, with_flushing
+from opsweep_references.accuracy import Interval, Ulps, anything_where, readings, replaced, with_flushing
 from opsweep_references.by_element import ElementWise, Rule
 from opsweep_references.conventions import (
     FLOOR_DIVISION,
@@ -87,35 +88,41 @@ class ArithmeticRule(Rule):
         return 0 if others else max(first.function.accuracy.ulps(operands[0].dtype) - 1, 0)
 
 
-class _Binary(ElementWise):
+class Binary(ElementWise):
     def plan_key(self, conventions: InForce) -> Hashable:
-        return _Binary
+        return Binary
 
-    def can_stand_for(self, other: "_Binary", dtype: str) -> bool:
+    def can_stand_for(self, other: "Binary", dtype: str) -> bool:
         """Whether a kernel that mixes up its operators could give this one's results for the other's."""
         return isinstance(other, type(self)) and dtype != "bool"
 
     def mistakes(self, dtypes: Sequence[str], params: Params, conventions: InForce) -> Iterator[Mistake]:
+        if dtypes != (dtypes[0],) * 2:
+            return
         yield self.swapped(params, conventions)
         for op, other in BY_NAME.items():
             if other.can_stand_for(self, dtypes[0]):
                 yield other.as_mistake(f"computed {op} instead", params, conventions)
 
 
-class Arithmetic(_Binary):
+class Arithmetic(Binary):
     def __init__(
-        self, name: str, floats: Sequence[Step] = (), integers: IntegerFunction | None = None
+        self,
+        name: str,
+        floats: Sequence[Step] = (),
+        integers: IntegerFunction | None = None,
+        rule: type[ArithmeticRule] = ArithmeticRule,
     ) -> None:
-        self.name, self.floats, self.integers = name, floats, integers
+        self.name, self.floats, self.integers, self._rule = name, floats, integers, rule
 
     def rule(self, params: Params, conventions: InForce) -> Rule:
-        return ArithmeticRule(self.floats, self.on_integers, conventions)
+        return self._rule(self.floats, self.on_integers, conventions)
 
     def on_integers(self, a: Array, b: Array, conventions: InForce) -> Array:
         assert self.integers
         return self.integers(a, b, conventions)
 
-    def can_stand_for(self, other: _Binary, dtype: str) -> bool:
+    def can_stand_for(self, other: Binary, dtype: str) -> bool:
         return isinstance(other, Arithmetic) and bool(self.floats if dtype in FLOATS else self.integers)
 
 
@@ -148,8 +155,59 @@ class _CorrectlyRounded(Arithmetic):
         return np.where(is_tie & np.isfinite(exact), outer, nearest)
 
 
+def where_undefined(a: Array, b: Array, nominal: Array) -> Interval:
+    """Anything is right for an integer division by 0, or of the lowest integer by -1."""
+    info = np.iinfo(a.dtype)
+    is_open = (b == 0) | (a == info.min) & (b.astype(np.int64) == -1) & bool(info.min)
+    return np.where(is_open, a.dtype.type(info.min), nominal), np.where(
+        is_open, a.dtype.type(info.max), nominal
+    )
+
+
+class _DivisionRule(ArithmeticRule):
+    def intervals(self, operands: Sequence[Array]) -> Iterable[Interval]:
+        a, b = operands
+        return (
+            super().intervals(operands)
+            if ulp.is_float(a.dtype)
+            else [where_undefined(a, b, self.result(operands))]
+        )
+
+
+class _PowerRule(ArithmeticRule):
+    """The exponent is first given the base's type."""
+
+    def _alike(self, operands: Sequence[Array]) -> Sequence[Array]:
+        return operands[0], operands[1].astype(operands[0].dtype, copy=False)
+
+    def result(self, operands: Sequence[Array]) -> Array:
+        return super().result(self._alike(operands))
+
+    def intervals(self, operands: Sequence[Array]) -> Iterator[Interval]:
+        (base, exponent), given = self._alike(operands), operands[1]
+        # ONNX does not say in which type the exponent is taken, nor what an integer makes of a fraction.
+        is_open = (exponent != given) & (given == given)
+        if ulp.is_float(base.dtype):
+            for interval in super().intervals((base, exponent)):
+                yield from anything_where(is_open, interval) if is_open.any() else (interval,)
+        else:
+            info, nominal = np.iinfo(base.dtype), self.result(operands)
+            is_open |= (exponent < 0) | (np.abs(base.astype(float)) ** exponent >= 2.0 ** (info.bits - 1))
+            yield np.where(is_open, info.min, nominal), np.where(is_open, info.max, nominal)
+
+
+class _ExtremumRule(ArithmeticRule):
+    """Of any number of operands, one after another."""
+
+    def result(self, operands: Sequence[Array]) -> Array:
+        return reduce(lambda a, b: ArithmeticRule.result(self, (a, b)), operands)
+
+    def intervals(self, operands: Sequence[Array]) -> Iterable[Interval]:
+        return super().intervals((self.result(operands[:-1] or operands), operands[-1]))
+
+
 class _Division(Arithmetic):
-    def can_stand_for(self, other: _Binary, dtype: str) -> bool:
+    def can_stand_for(self, other: Binary, dtype: str) -> bool:
         """Another operator's data may divide by 0."""
         return False
 
@@ -180,7 +238,7 @@ class _ComparisonRule(Rule):
         return [(outcome, outcome) for outcome in map(self.result, readings(operands, self.conventions))]
 
 
-class _Comparison(_Binary):
+class Comparison(Binary):
     def __init__(self, name: str, compare: Callable[[Array, Array], Array]) -> None:
         self.name, self._compare = name, compare
 
@@ -193,7 +251,9 @@ class _Comparison(_Binary):
 
 def _extremum(name: str, wins: Callable[[Array, Array], Array]) -> Arithmetic:
     function = _Extremum(lambda a, b: np.where(wins(a, b) | np.isnan(a), a, b))
-    return Arithmetic(name, [Step(function)], always_fitting(lambda a, b: np.where(wins(a, b), a, b)))
+    return Arithmetic(
+        name, [Step(function)], always_fitting(lambda a, b: np.where(wins(a, b), a, b)), _ExtremumRule
+    )
 
 
 ADD, MUL = FloatFunction(np.add), FloatFunction(np.multiply)
@@ -207,13 +267,18 @@ BY_NAME = by_name(
         [Step(FloatFunction(np.subtract)), Step(MUL, None)],
         overflowing(lambda a, b: np.square(a - b)),
     ),
-    _Division("div", [Step(_Quotient(np.divide, Ulps(3, float16=1, bfloat16=1)))], _divide),
-    Arithmetic("pow", [Step(_Power(np.power, Ulps(32, float16=4, bfloat16=2)))]),
+    _Division("div", [Step(_Quotient(np.divide, Ulps(3, float16=1, bfloat16=1)))], _divide, _DivisionRule),
+    Arithmetic(
+        "pow",
+        [Step(_Power(np.power, Ulps(32, float16=4, bfloat16=2)))],
+        always_fitting(lambda a, b: a ** np.maximum(b, 0)),
+        _PowerRule,
+    ),
     _extremum("min", np.less),
     _extremum("max", np.greater),
-    _Comparison("greater", np.greater),
-    _Comparison("less", np.less),
-    _Comparison("equal", np.equal),
+    Comparison("greater", np.greater),
+    Comparison("less", np.less),
+    Comparison("equal", np.equal),
     Arithmetic("bitwise_and", integers=always_fitting(np.bitwise_and)),
     Arithmetic("bitwise_or", integers=always_fitting(np.bitwise_or)),
     Arithmetic("bitwise_xor", integers=always_fitting(np.bitwise_xor)),

@@ -13,7 +13,7 @@ from opsweep_references.walks import dense_axes
 class _ByElements(Indexing):
     def _places(self, x: Shape, indices: Array, params: Params) -> tuple[Array, Array]:
         """On axis 1, indices[i, j, k] goes with x[i, indices[i, j, k], k]."""
-        coordinates = list(np.indices(indices.shape, sparse=True))
+        coordinates: list[Array] = list(np.indices(indices.shape, sparse=True))
         coordinates[params["axis"]] = wrapped(indices, x[params["axis"]])
         places = sum(own * step for own, (_, step) in zip(coordinates, dense_axes(x), strict=True))
         return np.ravel(places), np.arange(indices.size)[:, None]

@@ -14,7 +14,7 @@ from opsweep_references import ulp
 from opsweep_references.accuracy import Absolute, Interval, Ulps, with_flushing
 from opsweep_references.broadcast_unroll import broadcast_reads
 from opsweep_references.by_element import NO_PARAMS, ElementWise, Rule
-from opsweep_references.conventions import FLUSHING, InForce
+from opsweep_references.conventions import EARLY_ZERO_POINT, FLUSHING, InForce
 from opsweep_references.reads import Array, Reads
 from opsweep_references.reference import Mistake, Params, Shapes
 
@@ -34,6 +34,7 @@ def _code_dtype(operands: Sequence[Array]) -> ulp.DType:
 
 @dataclass
 class _Quantizing(Rule):
+    conventions: InForce
     to_code: Callable[[Array, Array], Array] = lambda steps, zero_point: np.rint(steps) + zero_point
 
     def result(self, operands: Sequence[Array]) -> Array:
@@ -52,6 +53,8 @@ class _Quantizing(Rule):
         low, high = (saturated_codes(np.rint(steps + sign * error) + zero_point, dtype) for sign in (-1, 1))
         # ONNX does not say what a NaN gives.
         yield np.where(np.isnan(x), info.min, low), np.where(np.isnan(x), info.max, high)
+        if EARLY_ZERO_POINT in self.conventions:
+            yield (saturated_codes(np.rint(steps + zero_point), dtype),) * 2
 
 
 @dataclass
@@ -87,7 +90,7 @@ class _Quantize(_Linear):
         return dtypes[2] if len(dtypes) == 3 else "uint8"
 
     def rule(self, params: Params, conventions: InForce) -> Rule:
-        return _Quantizing()
+        return _Quantizing(conventions)
 
     def mistakes(self, dtypes: Sequence[str], params: Params, conventions: InForce) -> Iterator[Mistake]:
         roundings: dict[str, Callable[[Array, Array], Array]] = {
@@ -102,7 +105,9 @@ class _Quantize(_Linear):
             return rule.result(self.expect(inputs, params, conventions).operands)
 
         for text, to_code in roundings.items():
-            yield self.gave_instead(text, params, conventions, partial(compute, _Quantizing(to_code)))
+            yield self.gave_instead(
+                text, params, conventions, partial(compute, _Quantizing(conventions, to_code))
+            )
 
 
 class _Dequantize(_Linear):

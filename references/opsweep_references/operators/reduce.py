@@ -28,6 +28,11 @@ from opsweep_references.reads import Array, Shape
 from opsweep_references.reference import Mistake, Params, Shapes
 from opsweep_references.sums import mean_intervals, row_totals, saturated, sum_intervals, widened
 
+ALONG_ROWS = {
+    "axes": (1,),
+    "keepdims": 0,
+    "noop_with_empty_axes": 0,
+}  # the params that reduce a matrix's rows
 _THREE_ULPS = Ulps(3, float16=2, bfloat16=1)
 
 

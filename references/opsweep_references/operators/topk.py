@@ -22,7 +22,7 @@ def _blocks(x: Array, params: Params) -> Array:
 
 def _ranked(blocks: Array, params: Params) -> Array:
     """The first k places of each row."""
-    keys = blocks.astype(np.float64) if ulp.is_float(blocks.dtype) else blocks
+    keys: Array = blocks.astype(np.float64) if ulp.is_float(blocks.dtype) else blocks
     if params["largest"]:
         keys = -keys if ulp.is_float(blocks.dtype) else ~keys
     return np.argsort(keys, axis=1, kind="stable")[:, : params["k"]].astype(np.int64)

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
+from types import MappingProxyType
 from typing import Any
 
 from opsweep.backend import Result
@@ -11,6 +12,7 @@ from opsweep.backends.device.launches import Launches, can_pack, lone, pack
 from opsweep.backends.device.layout import BatchLayout
 from opsweep.backends.device.planner import PLANNERS, Launch, plan_launch
 from opsweep_cases.case import Case
+from opsweep_cases.operators import OPERATORS
 
 
 def plan_unless_empty(
@@ -21,10 +23,17 @@ def plan_unless_empty(
     return plan_launch(case, inputs, output, vector_width)
 
 
+def _dtypes_with_kernels(op: str) -> tuple[str, ...]:
+    """Those that the operator came with."""
+    operator = OPERATORS[op]
+    own = (each for each in operator.signatures if operator.edition_for(each) == operator.edition)
+    return tuple(sorted({name for each in own for name in operator.value_dtypes(each)}))
+
+
 class KernelLauncher(DeviceBackend):
     """`dtypes` are always the output's and then the inputs'."""
 
-    supported_operators = tuple(PLANNERS)
+    supported_operators = MappingProxyType({op: _dtypes_with_kernels(op) for op in PLANNERS})
     features = ("aliasing", "layouts")
 
     def read_source(self, path: Path) -> str:

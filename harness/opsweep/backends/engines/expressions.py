@@ -27,6 +27,11 @@ def expression(engine: str, table: Table, case: Case, operands: Sequence[str], *
     return run_steps(case, operands, spell)
 
 
+def operands_of(case: Case) -> str:
+    """A template for all of its inputs: "{0}, {1}"."""
+    return ", ".join(f"{{{at}}}" for at in range(len(case.shapes)))
+
+
 def by_keyword(case: Case) -> str:
     """A template for the inputs after the first, where some are optional: ", max={1}"."""
     return "".join(f", {name}={{{at}}}" for at, name in enumerate(input_names(case)) if at)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from opsweep.backend import Unsupported, UnsupportedTypes
+from opsweep.backends.array_api_movement import MOVEMENT
 from opsweep.backends.engines.expressions import Table, by_keyword, expression
 from opsweep.backends.geometry import spell_slice
 from opsweep_cases.axes import without_axis
@@ -10,6 +11,7 @@ from opsweep_cases.case import Case
 from opsweep_cases.dtypes import FLOATS
 from opsweep_cases.indices import has_negative_indices
 from opsweep_cases.operators import dtype_of, input_names, output_shape
+from opsweep_cases.operators.assembling import pads_by_axis
 from opsweep_cases.operators.conv import conv_windows
 from opsweep_cases.operators.pool import pool_windows
 from opsweep_cases.operators.reduce import reduced_axes
@@ -135,6 +137,22 @@ def _topk(case: Case) -> str:
     return "jax.lax.top_k({0}, {k}, axis={axis})[{output}]" + ".astype('int64')" * case.params["output"]
 
 
+def _range(case: Case) -> str:
+    """Under jax.jit, what settles a shape must be a Python number."""
+    numbers = tuple(map(float if dtype_of(case) in FLOATS else int, case.params.values()))
+    return f"jnp.arange(*{numbers}, dtype={{0}}.dtype)"
+
+
+def _pad(case: Case) -> str:
+    by_axis = pads_by_axis(len(case.shapes[0]), case.params)
+    if case.params["mode"] == "constant":
+        value = "{1}" if len(case.shapes) > 1 else "jnp.zeros((), {0}.dtype)"
+        return f"jax.lax.pad({{0}}, {value}, {[(*pads, 0) for pads in by_axis]})"
+    if min(case.params["pads"]) < 0:
+        raise Unsupported("jnp.pad does not crop")
+    return f"jnp.pad({{0}}, {by_axis}, '{{mode}}')"
+
+
 TABLE: Table = {
     **{op: f"jnp.{op}({{0}}, {{1}})" for op in ("add", "pow", "equal", "greater", "less")},
     **{op: f"jnp.{op}({{0}}, {{1}})" for op in ("bitwise_and", "bitwise_or", "bitwise_xor")},
@@ -143,6 +161,15 @@ TABLE: Table = {
     "min": "jnp.minimum({0}, {1})",
     "max": "jnp.maximum({0}, {1})",
     "div": lambda case: "jnp.divide({0}, {1})" if dtype_of(case) in FLOATS else "truncating_divide({0}, {1})",
+    "mod": "jnp.remainder({0}, {1})",
+    "fmod": "jnp.fmod({0}, {1})",
+    "floor_div": "jnp.floor_divide({0}, {1})",
+    "greater_or_equal": "jnp.greater_equal({0}, {1})",
+    "less_or_equal": "jnp.less_equal({0}, {1})",
+    "and": "jnp.logical_and({0}, {1})",
+    "or": "jnp.logical_or({0}, {1})",
+    "xor": "jnp.logical_xor({0}, {1})",
+    "bit_shift": lambda case: f"jnp.{case.params['direction'].lower()}_shift({{0}}, {{1}})",
     "squared_diff": "jnp.square(jnp.subtract({0}, {1}))",
     "where": "jnp.where({0}, {1}, {2})",
     "prelu": "jax.nn.leaky_relu({0}, {1})",
@@ -162,6 +189,10 @@ TABLE: Table = {
     "resize": _resize,
     "cast": "jax.lax.convert_element_type({0}, '{to}')",
     "split": "jax.lax.split({0}, {split}, {axis} % {0}.ndim)[{output}]",
+    **MOVEMENT,
+    "range": _range,
+    "pad": _pad,
+    "matmul": "jnp.matmul({0}, {1})",
     "clip": lambda case: f"jnp.clip({{0}}{by_keyword(case)})",
     "gather": "jnp.take({0}, {1}, {axis})",
     **dict.fromkeys(("gather_elements", "scatter_elements"), _by_elements),
@@ -174,7 +205,7 @@ TABLE: Table = {
 def lower(case: Case) -> tuple[str, str]:
     """A function's arguments and its result. Raises Unsupported."""
     names = input_names(case)
-    result = expression("JAX", TABLE, case, names)
+    result = expression("JAX", TABLE, case, names, xp="jnp")
     if case.variant.runtime_bounds or case.variant.fed_params:
         raise Unsupported("jax.jit needs bounds and axes as constants")
     return ", ".join(names), result

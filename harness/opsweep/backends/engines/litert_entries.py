@@ -3,6 +3,8 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from opsweep.backends.engines.tflite_model import Element, TfliteModel
 from opsweep_cases.case import NO_PARAMS, Case, Shape
 from opsweep_cases.dtypes import Array
@@ -42,6 +44,10 @@ class Nodes:
         self._model.node(name, inputs, outputs, options, fields)
         self.results.append(outputs[counts])
         return outputs[counts]
+
+    def transposed(self, tensor: int, shape: Shape, axes: Sequence[int]) -> int:
+        order = self.parameter(np.array(axes, np.int32), is_fixed=True)
+        return self.add("TRANSPOSE", [tensor, order], [self.tensor(tuple(shape[axis] for axis in axes))])
 
 
 class Arguments(NamedTuple):

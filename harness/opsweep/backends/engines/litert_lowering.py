@@ -11,6 +11,7 @@ from opsweep.backend import Unsupported, UnsupportedTypes
 from opsweep.backends.engines.base import Job, earlier_inputs
 from opsweep.backends.engines.litert_entries import Arguments, Builtin, Nodes
 from opsweep.backends.engines.litert_indexing import INDEXING
+from opsweep.backends.engines.litert_movement import MOVEMENT
 from opsweep.backends.engines.litert_quantizing import QUANTIZING
 from opsweep.backends.engines.litert_windows import CHANNELS_FIRST, CHANNELS_LAST, WINDOWS, image_node
 from opsweep.backends.engines.tflite_model import Element, TfliteModel
@@ -18,7 +19,6 @@ from opsweep_cases.case import Case, Shape
 from opsweep_cases.dtypes import DTYPES, FIRST_DTYPES, Array
 from opsweep_cases.operators import dtype_of, output_dtype, output_shape, run_steps, steps_of
 from opsweep_cases.operators.chain import slices_of
-from opsweep_cases.operators.movement import permutation
 from opsweep_cases.operators.reduce import reduced_axes
 from opsweep_cases.slices import EXTREMES, MASKS
 
@@ -33,10 +33,6 @@ def _slice(case: Case) -> Arguments:
     return Arguments([np.array(case.params[key], dtype) for key in _BOUNDS], masks)
 
 
-def _transpose(case: Case) -> Arguments:
-    return Arguments([np.array(permutation(len(case.shapes[0]), case.params), np.int32)])
-
-
 def _axes(case: Case) -> Arguments:
     axes = case.params["axes"] or reduced_axes(len(case.shapes[0]), case.params)
     return Arguments([np.array(axes, np.int32)], {"KeepDims": case.params["keepdims"]})
@@ -46,6 +42,30 @@ def _place(case: Case) -> Arguments:
     if case.params["keepdims"] or case.params["select_last_index"]:
         raise Unsupported("ARG_MAX and ARG_MIN drop their axis, and give the first of equal extremes")
     return Arguments([np.array([case.params["axis"]], np.int32)])
+
+
+def _to_the_right(case: Case) -> Arguments:
+    if case.params["direction"] != "RIGHT":
+        raise Unsupported("LiteRT shifts only to the right")
+    return Arguments()
+
+
+def _of_one_shape(case: Case) -> Arguments:
+    if any(len({*shapes}) > 1 for shapes in (case.shapes, case.variant.after)):
+        raise Unsupported("ADD_N does not broadcast")
+    return Arguments()
+
+
+def _of_matrices(case: Case) -> Arguments:
+    if not all(2 <= len(shape) <= 5 for shape in case.shapes):
+        raise Unsupported("BATCH_MATMUL takes ranks from 2 to 5")
+    return Arguments()
+
+
+def _as_a_layer(case: Case) -> Arguments:
+    if tuple(case.params.values()) != (0, 1, 1, 1) or case.shapes[2:] not in ((), (output_shape(case)[1:],)):
+        raise Unsupported("FULLY_CONNECTED transposes b alone, has no factors, and takes a row as its bias")
+    return Arguments()
 
 
 def _cumsum(case: Case) -> Arguments:
@@ -63,21 +83,31 @@ _ANY_SCALE = {"PotScaleInt16": False}
 TABLE = {
     "add": Builtin("ADD", (*_ARITHMETIC, "float16"), "AddOptions", _ANY_SCALE),
     "sub": Builtin("SUB", _ARITHMETIC, "SubOptions", _ANY_SCALE, has_float16_in_xnnpack=True),
-    "mul": Builtin("MUL", (*_ARITHMETIC, "float16"), "MulOptions"),
+    "mul": Builtin("MUL", (*_ARITHMETIC, "uint32", "float16"), "MulOptions"),
     # Quantised DIV rounds to nearest, so it is no integer division.
     "div": Builtin("DIV", ("int32", "float32"), "DivOptions", has_float16_in_xnnpack=True),
-    "pow": Builtin("POW", ("float32",)),
+    "pow": Builtin("POW", ("int32", "float32")),
+    "mod": Builtin("FLOOR_MOD", ("int8", "int16", "int32", "int64", "float32")),
+    "floor_div": Builtin("FLOOR_DIV", ("int8", "int16", "int32", "float32")),
+    "greater_or_equal": Builtin("GREATER_EQUAL", _ORDERED),
+    "less_or_equal": Builtin("LESS_EQUAL", _ORDERED),
+    "and": Builtin("LOGICAL_AND", ("bool",)),
+    "or": Builtin("LOGICAL_OR", ("bool",)),
+    "bit_shift": Builtin("RIGHT_SHIFT", ("uint8", "uint16", "uint32"), arguments=_to_the_right),
+    "sum": Builtin("ADD_N", ("float32",), arguments=_of_one_shape),
     "min": Builtin("MINIMUM", _ORDERED),
     "max": Builtin("MAXIMUM", _ORDERED),
     "greater": Builtin("GREATER", _ORDERED),
     "less": Builtin("LESS", _ORDERED),
     "equal": Builtin("EQUAL", (*_ARITHMETIC, "float16", "bool")),
     "squared_diff": Builtin("SQUARED_DIFFERENCE", ("int8", "int32", "float32"), has_float16_in_xnnpack=True),
-    "bitwise_xor": Builtin("BITWISE_XOR", ("int8", "uint8", "int16", "uint16", "int32")),
+    "bitwise_xor": Builtin("BITWISE_XOR", ("int8", "uint8", "int16", "uint16", "int32", "uint32")),
     "prelu": Builtin("PRELU", ("int8", "uint8", "float32")),  # the kernel for int16 takes a slope of int8
-    "where": Builtin("SELECT_V2", FIRST_DTYPES),
-    "strided_slice": Builtin("STRIDED_SLICE", FIRST_DTYPES, "StridedSliceOptions", arguments=_slice),
-    "transpose": Builtin("TRANSPOSE", DTYPES, arguments=_transpose),
+    "where": Builtin("SELECT_V2", DTYPES),
+    "strided_slice": Builtin("STRIDED_SLICE", DTYPES, "StridedSliceOptions", arguments=_slice),
+    **MOVEMENT,
+    "matmul": Builtin("BATCH_MATMUL", ("float32",), "BatchMatMulOptions", arguments=_of_matrices),
+    "gemm": Builtin("FULLY_CONNECTED", ("float32",), "FullyConnectedOptions", arguments=_as_a_layer),
     "reduce_sum": Builtin("SUM", _ARITHMETIC, "ReducerOptions", has_float16_in_xnnpack=True, arguments=_axes),
     "reduce_mean": Builtin(
         "MEAN", _ARITHMETIC, "ReducerOptions", has_float16_in_xnnpack=True, arguments=_axes
@@ -101,7 +131,7 @@ TABLE = {
 }
 # The operators whose kernels take these integer types only as quantised numbers.
 QUANTIZED = {
-    **dict.fromkeys(("int8", "uint8"), frozenset(TABLE) - {"bitwise_xor", "cast"} | {"chain"}),
+    **dict.fromkeys(("int8", "uint8"), frozenset(TABLE) - {"bitwise_xor", "bit_shift", "cast"} | {"chain"}),
     "int16": frozenset(("sub", "reduce_sum", "reduce_mean", "chain")),
 }
 _BOUNDS = ("begin", "end", "strides")
@@ -204,15 +234,11 @@ def _write(nodes: Nodes, has_laid_weights: bool, case: Case, operands: Sequence[
 def _write_image_nodes(nodes: Nodes, case: Case, operands: Sequence[int], has_laid_weights: bool) -> int:
     """The case's node, between transposes that take the channels to the end and back."""
 
-    def transposed(tensor: int, shape: Shape, axes: Sequence[int]) -> int:
-        order = nodes.parameter(np.array(axes, np.int32), is_fixed=True)
-        return nodes.add("TRANSPOSE", [tensor, order], [nodes.tensor(tuple(shape[axis] for axis in axes))])
-
     node, (x, *others) = image_node(case), operands
     if others and not has_laid_weights:
-        others[0] = transposed(others[0], case.shapes[1], node.weight_axes)
+        others[0] = nodes.transposed(others[0], case.shapes[1], node.weight_axes)
     others += map(nodes.parameter, node.sizes)
-    inputs = node.inputs([transposed(x, case.shapes[0], CHANNELS_LAST), *others])
+    inputs = node.inputs([nodes.transposed(x, case.shapes[0], CHANNELS_LAST), *others])
     shape = tuple(output_shape(case)[axis] for axis in CHANNELS_LAST)
     result = nodes.add(node.name, inputs, [nodes.tensor(shape)], node.options, node.fields)
-    return transposed(result, shape, CHANNELS_FIRST)
+    return nodes.transposed(result, shape, CHANNELS_FIRST)

@@ -12,7 +12,8 @@ import numpy as np
 
 from opsweep.backend import Unsupported, UnsupportedTypes
 from opsweep.backends.engines.base import Job, Lowered, earlier_inputs
-from opsweep.backends.engines.ncnn_network import LayerParams, Network
+from opsweep.backends.engines.ncnn_layers import LAYERS
+from opsweep.backends.engines.ncnn_network import EXTENT_IDS, LayerParams, Network
 from opsweep.backends.engines.ncnn_windows import WINDOWS, image_layer, reshapes
 from opsweep_cases.case import Case, Shape
 from opsweep_cases.dtypes import Array
@@ -22,7 +23,17 @@ from opsweep_cases.operators.movement import permutation
 from opsweep_cases.operators.reduce import reduced_axes
 from opsweep_cases.slices import EXTREMES, axes_of, positions_of
 
-_BINARY_OPS = {"add": 0, "sub": 1, "mul": 2, "div": 3, "max": 4, "min": 5, "pow": 6}
+_BINARY_OPS = {
+    "add": 0,
+    "sub": 1,
+    "mul": 2,
+    "div": 3,
+    "max": 4,
+    "min": 5,
+    "pow": 6,
+    "fmod": 12,
+    "floor_div": 15,
+}
 _SQUARE = 4
 _REDUCTIONS = {
     f"reduce_{name}": code
@@ -39,8 +50,6 @@ _WIDENED = {"float16": {"Embed"}, "bfloat16": {"Embed", "Reduction"}}
 # A Mat has no dtype, so these layers move an integer as they do the float of its size.
 _MOVERS = {"Crop", "Permute", "Slice"}
 _MOVED_AS = {"int32": "float32", "uint32": "float32", "int16": "float16", "uint16": "float16"}
-# For each rank, the ids of MemoryData's w, h, d and c, in NumPy's order.
-_EXTENT_IDS = {1: (0,), 2: (1, 0), 3: (2, 1, 0), 4: (2, 11, 1, 0)}
 _WEIGHTS = {"prelu": 1, "gather": 0, "conv": 1, "conv_transpose": 1}  # the input that the layer holds
 _MAT_RANK = 4  # without the batch axis
 _OPEN_END = EXTREMES["max32"]
@@ -99,6 +108,8 @@ def _lacking(op: str, dtypes: tuple[str, ...], dtype: str, vulkan: bool) -> str:
     """Why no case of this operator and these dtypes can run, if that is so."""
     if op not in TABLE:
         return f"ncnn has no {op}"
+    if op in ("fmod", "floor_div") and ncnn.__version__ < "1.0.2026":
+        return f"this release of ncnn has no {op}"
     if dtype in _MOVED_AS and _MOVERS.issuperset(TABLE[op].layers):
         if vulkan and _MOVED_AS[dtype] == "float16":
             return "a Vulkan network converts 16-bit inputs as floats"
@@ -160,6 +171,12 @@ def _check_cumsum(case: Case, vulkan: bool) -> None:
 
 def _check_window(case: Case, vulkan: bool) -> None:
     image_layer(case)
+
+
+def _check_layer(case: Case, vulkan: bool) -> None:
+    if not all(shape and 0 not in shape for shape in case.shapes[:2]):
+        raise Unsupported("a Mat has rank 1 to 4, and an empty one stands for an error")
+    LAYERS[case.op][1](case)
 
 
 def _check_cast(case: Case, vulkan: bool) -> None:
@@ -285,7 +302,7 @@ class NcnnModel(Lowered[int]):
             return value
         if value.is_constant:
             self.weights.append(value.values)
-            extents = zip(_EXTENT_IDS[value.padded.ndim], value.padded.shape, strict=True)
+            extents = zip(EXTENT_IDS[value.padded.ndim], value.padded.shape, strict=True)
             return self.network.add("MemoryData", [], dict(extents))
         blob = self.network.add("Input", [], {})
         self.feeds[blob] = value.padded
@@ -374,6 +391,10 @@ class NcnnModel(Lowered[int]):
         self.weights += [np.zeros(1, np.int32), x.values]  # the 0 says that float32 follows
         return blob
 
+    def _layer(self, case: Case, *operands: _Value) -> int:
+        kind, params_of = LAYERS[case.op]
+        return self.network.add(kind, list(map(self._blob, operands)), params_of(case))
+
     def _window(self, case: Case, x: _Value, *weights: _Input) -> int:
         (before, after), layer = reshapes(case), image_layer(case)
         blob = self._apply(layer.kind, self._apply("Reshape", x, before) if before else x, layer.params)
@@ -424,6 +445,10 @@ TABLE = {
         lambda case: case.params["axis"] % len(case.shapes[0]) == 0,
     ),
     **{op: _Entry(NcnnModel._window, (kind,), _check_window) for op, (_, kind) in WINDOWS.items()},
+    **{
+        op: _Entry(NcnnModel._layer, (kind,), _check_layer, lambda case: True)
+        for op, (kind, _) in LAYERS.items()
+    },
     "clip": _Entry(NcnnModel._clip, ("Clip",)),
     "cast": _Entry(NcnnModel._cast, ("Cast",), _check_cast),
     "gather": _Entry(NcnnModel._gather, ("Embed",), _check_gather),

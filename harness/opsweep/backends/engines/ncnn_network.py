@@ -10,6 +10,8 @@ import numpy as np
 _MAGIC = 7767517
 _END_OF_PARAMS = -233
 _FIRST_ARRAY_ID = -23300
+# For each rank, the ids that most layers give w, h, d and c, in NumPy's order.
+EXTENT_IDS = {1: (0,), 2: (1, 0), 3: (2, 1, 0), 4: (2, 11, 1, 0)}
 
 LayerParams = Mapping[int, int | bytes | Sequence[int]]  # bytes are a float's
 

@@ -28,6 +28,8 @@ def opset_for(case: Case, highest: int) -> int:
     )
     if max(case.variant.opset, least) > highest:
         raise Unsupported(f"it reads no opset above {highest}")
+    if 0 < case.variant.opset < least:
+        raise Unsupported(f"ONNX has {case.op} for these dtypes from opset {least}")
     return case.variant.opset or max(min(highest, OPSET), least)
 
 

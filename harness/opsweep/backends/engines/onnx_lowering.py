@@ -73,6 +73,8 @@ def check_onnx(case: Case, opset: int) -> None:
     """Raises Unsupported for what ONNX cannot say in this opset."""
     for step, _ in steps_of(case):
         operator = OPERATORS[step.op]
+        if not operator.in_onnx(step.dtypes):
+            raise UnsupportedTypes(f"ONNX has no {step.op}" + f" of {dtype_of(step)}" * bool(operator.onnx))
         _check_types(step.op, dtype_of(step), output_dtype(step), opset)
         if operator.parameters:
             node_type, schema = operator.onnx[0], _schema(operator.onnx[0], opset)
@@ -85,8 +87,6 @@ def check_onnx(case: Case, opset: int) -> None:
 
 @cache
 def _check_types(op: str, dtype: str, result: str, opset: int) -> None:
-    if not OPERATORS[op].onnx:
-        raise UnsupportedTypes(f"ONNX has no {op}")
     first, last = (_schema(OPERATORS[op].onnx[at], opset) for at in (0, -1))
     takes = first.gives if OPERATORS[op].main_input > 0 else first.takes
     for at, verb, name, allowed in ((0, "take", dtype, takes), (-1, "give", result, last.gives)):

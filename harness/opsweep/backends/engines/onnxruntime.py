@@ -28,7 +28,9 @@ _LEVELS = {"on": "ORT_ENABLE_ALL", "off": "ORT_DISABLE_ALL"}
 _FATAL_ONLY = 4
 # How a session fails that has a node for the CPU, and one that has a node for no provider.
 _LEFT_TO_CPU = "assigned to the default CPU EP"
-_NO_KERNEL = re.compile(r"Could not find an implementation for|Provider type for \w+ node .* is not set")
+_NO_KERNEL = re.compile(
+    r"Could not find an implementation for|Failed to find kernel|Provider type for \w+ node .* is not set"
+)
 
 _WGSL = "WebGPU Shading Language, Floating Point Evaluation"
 _WEBGPU_CONVENTIONS = (

@@ -8,7 +8,7 @@ from typing import Any
 
 import torch
 
-from opsweep.backend import Answer, Fallback, Result, Unavailable, choose
+from opsweep.backend import Answer, Convention, Fallback, Result, Unavailable, choose
 from opsweep.backends.cache import cache_folder
 from opsweep.backends.engines.base import Job, ModelBackend, declaration, earlier_inputs
 from opsweep.backends.engines.expressions import function_of
@@ -21,6 +21,13 @@ from opsweep_cases.dtypes import Array
 
 class Torch(ModelBackend):
     supported_operators = declaration(TABLE)
+    conventions = (
+        Convention(
+            "zero-point-may-be-added-first",
+            "PyTorch, Quantization API Reference: Q(x, scale, zero_point) = round(x / scale + zero_point)",
+            ops=("quantize_linear",),
+        ),
+    )
 
     def __init__(self, target: str = "cpu", compile: str = "off") -> None:
         self.device = choose("target", target, ("cpu", "cuda"))

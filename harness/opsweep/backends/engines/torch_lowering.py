@@ -5,16 +5,16 @@ from collections.abc import Callable
 from opsweep.backend import Unsupported, UnsupportedTypes
 from opsweep.backends.engines.expressions import Table, by_keyword, expression
 from opsweep.backends.engines.torch_indexing import INDEXING
+from opsweep.backends.engines.torch_movement import MOVEMENT
 from opsweep.backends.engines.torch_windows import WINDOWS
 from opsweep.backends.geometry import python_index, spell_slice
 from opsweep_cases.case import Case
 from opsweep_cases.dtypes import FLOATS
 from opsweep_cases.operators import dtype_of, input_names, steps_of
-from opsweep_cases.operators.movement import permutation
 from opsweep_cases.operators.reduce import reduced_axes
 
 # These give a view, which costs nothing. A copy makes the device read it.
-_VIEWS = ("strided_slice", "transpose", "split", "gather")
+_VIEWS = ("strided_slice", "gather", *MOVEMENT)
 _COPY = ".clone(memory_format=torch.contiguous_format)"
 # torch supports these case by case, and keeps no list. These operators have kernels for them.
 _SHELL_DTYPES = ("uint16", "uint32", "uint64")
@@ -112,6 +112,15 @@ def _quantize(case: Case) -> str:
     return f"torch.quantize_per_tensor({{0}}, {{1}}.item(), {{2}}.item(), {to}).int_repr()"
 
 
+def _gemm(case: Case) -> str:
+    a, b = (f"{{{at}}}" + ".T" * case.params[name] for at, name in enumerate(("transA", "transB")))
+    if len(case.shapes) == 3:
+        return f"torch.addmm({{2}}, {a}, {b}, beta={{beta}}, alpha={{alpha}})"
+    if case.params["alpha"] != 1:
+        raise Unsupported("torch.mm has no alpha")
+    return f"torch.mm({a}, {b})"
+
+
 TABLE: Table = {
     **{op: f"torch.{op}({{0}}, {{1}}{{out}})" for op in ("add", "sub", "mul", "pow", "greater", "less")},
     **{op: f"torch.{op}({{0}}, {{1}}{{out}})" for op in ("bitwise_and", "bitwise_or", "bitwise_xor")},
@@ -119,11 +128,20 @@ TABLE: Table = {
     "max": "torch.maximum({0}, {1}{out})",
     "equal": "torch.eq({0}, {1})",
     "div": _div,
+    "mod": "torch.remainder({0}, {1}{out})",
+    "fmod": "torch.fmod({0}, {1}{out})",
+    "floor_div": "torch.floor_divide({0}, {1}{out})",
+    "greater_or_equal": "torch.greater_equal({0}, {1})",
+    "less_or_equal": "torch.less_equal({0}, {1})",
+    "and": "torch.logical_and({0}, {1}{out})",
+    "or": "torch.logical_or({0}, {1}{out})",
+    "xor": "torch.logical_xor({0}, {1}{out})",
+    "bit_shift": lambda case: f"torch.bitwise_{case.params['direction'].lower()}_shift({{0}}, {{1}}{{out}})",
     "squared_diff": "torch.square(torch.sub({0}, {1}{out}){out})",
     "where": "torch.where({0}, {1}, {2}{out})",
     "prelu": _prelu,
     "strided_slice": _slice,
-    "transpose": lambda case: f"{{0}}.permute({permutation(len(case.shapes[0]), case.params)})",
+    **MOVEMENT,
     "reduce_sum": _reduction("torch.sum({0}, DIMS, dtype={0}.dtype)"),
     "reduce_mean": _reduction("torch.mean({0}, DIMS)", floats_only=True),
     "reduce_max": _every_axis(_reduction("torch.amax({0}, DIMS)", takes_empty=False)),
@@ -136,7 +154,8 @@ TABLE: Table = {
     "cumsum": _cumsum,
     **WINDOWS,
     "cast": "{0}.to(torch.{to}, copy=True)",
-    "split": "torch.split({0}, {split}, {axis})[{output}]",
+    "matmul": "torch.matmul({0}, {1})",
+    "gemm": _gemm,
     "clip": _clip,
     **INDEXING,
     "quantize_linear": _quantize,
@@ -150,6 +169,8 @@ def lower(case: Case, device: str) -> tuple[str, str]:
         raise UnsupportedTypes(
             f"torch documents {dtype_of(case)} as a shell dtype, with limited operator support"
         )
+    if device == "cuda" and case.op == "matmul" and dtype_of(case) not in FLOATS:
+        raise UnsupportedTypes("on CUDA, torch multiplies matrices of floats only")
     names, alias = input_names(case), case.variant.alias
     out = "" if alias is None else f", out={names[alias]}"
     return ", ".join(names), expression("torch", TABLE, case, names, out=out) + _COPY * (steps[-1] in _VIEWS)

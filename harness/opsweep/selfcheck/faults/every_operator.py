@@ -47,5 +47,5 @@ for _op, _signatures in SIGNATURES.items():
             ops=(_op,),
         )
         for operand in range(max(map(len, _signatures)))
-        if operand not in OPERATORS[_op].scalar_inputs
+        if operand not in (*OPERATORS[_op].scalar_inputs, *OPERATORS[_op].unread_inputs)
     ]

@@ -1,0 +1,45 @@
+"""`mod`, with the divisor's sign; `fmod`, with the dividend's; and `floor_div`, as in NumPy."""
+
+from collections.abc import Sequence
+
+from opsweep_cases.case import Params, Signature
+from opsweep_cases.data import operands
+from opsweep_cases.data.draw import Draw
+from opsweep_cases.data.ordinary import floats
+from opsweep_cases.definition import Values
+from opsweep_cases.dtypes import FLOATS, NUMBERS, Array
+from opsweep_cases.kinds import by_name
+from opsweep_cases.operators.binary import DIVISION_PHRASES, NEAR, Division
+
+
+def _large_dividends(draw: Draw) -> Array:
+    """A quotient goes up to where the 16-bit floats no longer hold its fraction."""
+    return floats(draw, lowest=16) if draw.dtype in FLOATS and draw.operand == 0 else operands.divisible(draw)
+
+
+class _Remainder(Division):
+    edition = 3
+
+    def __init__(self, name: str, *onnx: str, dtypes: Sequence[str] = NUMBERS, fmod: int = 0) -> None:
+        super().__init__(
+            name,
+            *onnx,
+            dtypes=dtypes,
+            opsets=(10,) * len(onnx),
+            ordinary=_large_dividends,
+            telling_data=NEAR,
+            phrases=DIVISION_PHRASES,
+        )
+        self._fmod = fmod
+
+    def in_onnx(self, dtypes: Signature) -> bool:
+        """Mod must have `fmod` for floats."""
+        return bool(self.onnx) and (dtypes[0] in FLOATS) == self._fmod
+
+    def onnx_values(self, params: Values) -> Values:
+        return Params(fmod=1) if self._fmod else params
+
+
+BY_NAME = by_name(
+    _Remainder("mod", "Mod"), _Remainder("fmod", "Mod", dtypes=FLOATS, fmod=1), _Remainder("floor_div")
+)
