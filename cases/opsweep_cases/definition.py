@@ -163,6 +163,10 @@ class Operator:
         """The first that gives these their meaning. Only above 18 does it raise a model's opset."""
         return 0
 
+    def own_opset(self, params: Values) -> int:
+        """Where a parameter says which opset's meaning it has, the one that its model must then have."""
+        return 0
+
     def recipes(self, dtypes: Signature) -> dict[str, Recipe]:
         """By the kinds of data that suit it."""
         recipes: dict[str, Recipe] = {"ordinary": ordinary.plain}

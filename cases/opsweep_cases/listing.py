@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, partial
 
-from opsweep_cases.case import CaseError, Params
+from opsweep_cases.case import PLAIN, CaseError, Params, Variant
 from opsweep_cases.case_set import CaseSet, LazyConfigurations, by_depth
 from opsweep_cases.configuration import Configuration
 from opsweep_cases.definition import Operator, Shapes
@@ -44,9 +44,11 @@ class Listing(Operator):
         return [each for each in self.signatures if each[self.main_input] in sizes]
 
     @cache  # noqa: B019  an operator lives as long as the process
-    def listed(self, input_count: int, data: str) -> Sequence[Configuration]:
+    def listed(self, input_count: int, data: str, variant: Variant = PLAIN) -> Sequence[Configuration]:
         tries = [each for each in _valid_patterns(self) if len(each[0]) == input_count]
-        return LazyConfigurations(tries, lambda each: self.configuration(*each[0], params=each[1], data=data))
+        return LazyConfigurations(
+            tries, lambda each: self.configuration(*each[0], params=each[1], data=data, variant=variant)
+        )
 
 
 @cache

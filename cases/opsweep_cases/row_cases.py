@@ -60,7 +60,13 @@ def row_case_sets(
         yield case_set(_SOME_LENGTHS if MANTISSA_BITS[dtypes[0]] > 10 else (2, 3, 4, 5), "fractions", 2)
     if "ties" in recipes:
         yield case_set(_VECTOR_LENGTHS, "ties", 16 if is_main else 1)
-    for data, count in (("infinities", 4 * is_main), ("offsets", 4 * is_main), ("limits", 2)):
+    for data, count in (
+        ("infinities", 4 * is_main),
+        ("offsets", 4 * is_main),
+        ("limits", 2),
+        ("gaps", 4 * is_main),
+        ("masks", 4 * is_main),
+    ):
         if data in recipes:
             yield case_set(_SOME_LENGTHS, data, count)
     if "edges" in recipes:

@@ -39,6 +39,10 @@ OPERATORS: dict[str, Operator] = gathered(
     "assembling",
     "range",
     "products",
+    "softmax",
+    "norms",
+    "unary",
+    "activations",
 )
 OPS = tuple(OPERATORS)
 FIRST_OPS = tuple(op for op in OPS if OPERATORS[op].edition == FIRST_EDITION)

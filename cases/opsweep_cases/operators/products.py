@@ -5,7 +5,7 @@ from functools import partial
 from itertools import product
 
 from opsweep_cases.case import Params, Shape, Signature, Variant, require
-from opsweep_cases.case_set import CaseSet, LazyConfigurations, by_depth
+from opsweep_cases.case_set import CaseSet, by_depth
 from opsweep_cases.configuration import Configuration
 from opsweep_cases.data import awkward, ordinary
 from opsweep_cases.data.draw import Draw
@@ -71,20 +71,16 @@ class _Product(Listing):
         for own in super().case_sets(depth):
             yield own
             # Engines pack constant weights when they load, and have their fast kernels for those.
-            yield CaseSet(self.name, own.dtypes, partial(self._baked, len(own.dtypes)), own.count // 2)
+            weights = Variant(constants=tuple(range(1, len(own.dtypes))))
+            yield CaseSet(
+                self.name,
+                own.dtypes,
+                partial(self.listed, len(own.dtypes), "ordinary", weights),
+                own.count // 2,
+            )
             if own.dtypes[0] in FLOATS:
                 count = by_depth(depth, quick=2 * (own.dtypes[0] == "float32"), standard=40)
                 yield CaseSet(self.name, own.dtypes, partial(self._few_terms, len(own.dtypes)), count)
-
-    def _baked(self, input_count: int) -> Sequence[Configuration]:
-        listed, variant = (
-            self.listed(input_count, "ordinary"),
-            Variant(constants=tuple(range(1, input_count))),
-        )
-        return LazyConfigurations(
-            range(len(listed)),
-            lambda at: self.configuration(*listed[at].shapes, params=listed[at].params, variant=variant),
-        )
 
     def _few_terms(self, input_count: int) -> Sequence[Configuration]:
         """The bound for any order of adding soon exceeds a term."""

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from math import prod
 
 from opsweep.backend import Unsupported, UnsupportedTypes
+from opsweep.backends.array_api_functions import FUNCTIONS
 from opsweep.backends.array_api_movement import MOVEMENT
 from opsweep.backends.engines.expressions import Table, expression
 from opsweep.backends.geometry import python_index, spell_slice
@@ -115,6 +116,7 @@ TABLE: Table = {
     "cast": "xp.astype({0}, dtype_named(xp, '{to}'))",
     "split": _split,
     **MOVEMENT,
+    **FUNCTIONS,
     "matmul": "xp.matmul({0}, {1})",
     "clip": _clip,
     "gather": _gather,

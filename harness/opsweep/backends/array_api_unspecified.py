@@ -108,6 +108,8 @@ _CHECKS: dict[str, Check] = {
     **dict.fromkeys(("div", "floor_div", "mod"), _division),
     "squared_diff": _overflow(np.subtract, lambda a, b: (a - b) ** 2),
     "prelu": _overflow(lambda x, slope: np.minimum(x, 0) * slope),
+    "abs": _overflow(np.abs),
+    "neg": _overflow(np.negative),
     "strided_slice": _slice,
     "reduce_sum": _sum,
     "reduce_max": _extreme,

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from opsweep.backend import Backend, Convention
+from opsweep.backends.array_functions import functions
 from opsweep.backends.array_indexing import indexing
 from opsweep.backends.array_movement import movement
 from opsweep.backends.array_quantizing import quantizing
@@ -61,6 +62,7 @@ class Operators:
             "quantized_prelu": self.quantized_prelu,
             "laplacian_reconstruct": self.laplacian_reconstruct,
             **movement(xp),
+            **functions(xp),
             **reductions(xp),
             **windows(xp),
             "cast": lambda x, to: x.astype(numpy_dtype(to)),

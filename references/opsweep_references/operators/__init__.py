@@ -38,6 +38,10 @@ REFERENCES: dict[str, Reference] = gathered(
     "assembling",
     "range",
     "products",
+    "softmax",
+    "norms",
+    "unary",
+    "activations",
 )
 
 

@@ -8,7 +8,7 @@ from functools import lru_cache
 from types import ModuleType
 from typing import Any
 
-from opsweep.backend import UnsupportedTypes
+from opsweep.backend import Unsupported, UnsupportedTypes
 from opsweep_cases.case import Case
 from opsweep_cases.operators import input_names, run_steps
 
@@ -25,6 +25,17 @@ def expression(engine: str, table: Table, case: Case, operands: Sequence[str], *
         return (entry if isinstance(entry, str) else entry(step)).format(*operands, **step.params, **words)
 
     return run_steps(case, operands, spell)
+
+
+def with_params(template: str, **fixed: object) -> Callable[[Case], str]:
+    """An entry for a function that has these values built in."""
+
+    def entry(case: Case) -> str:
+        for name in (each for each in fixed if case.params[each] != fixed[each]):
+            raise Unsupported(f"its {case.op} has no other {name} than {fixed[name]}")
+        return template
+
+    return entry
 
 
 def operands_of(case: Case) -> str:

@@ -3,19 +3,21 @@
 from collections.abc import Callable, Sequence
 
 from opsweep.backend import Unsupported, UnsupportedTypes
+from opsweep.backends.array_api_functions import FUNCTIONS
 from opsweep.backends.array_api_movement import MOVEMENT
-from opsweep.backends.engines.expressions import Table, by_keyword, expression
+from opsweep.backends.engines.expressions import Table, by_keyword, expression, with_params
 from opsweep.backends.geometry import spell_slice
 from opsweep_cases.axes import without_axis
 from opsweep_cases.case import Case
 from opsweep_cases.dtypes import FLOATS
 from opsweep_cases.indices import has_negative_indices
-from opsweep_cases.operators import dtype_of, input_names, output_shape
+from opsweep_cases.operators import OPERATORS, dtype_of, input_names, output_shape
 from opsweep_cases.operators.assembling import pads_by_axis
 from opsweep_cases.operators.conv import conv_windows
 from opsweep_cases.operators.pool import pool_windows
 from opsweep_cases.operators.reduce import reduced_axes
 from opsweep_cases.operators.resize import COORDINATES
+from opsweep_cases.parameters import float32
 from opsweep_cases.windows import Window
 
 
@@ -190,6 +192,15 @@ TABLE: Table = {
     "cast": "jax.lax.convert_element_type({0}, '{to}')",
     "split": "jax.lax.split({0}, {split}, {axis} % {0}.ndim)[{output}]",
     **MOVEMENT,
+    **FUNCTIONS,
+    "erf": "jax.lax.erf({0})",
+    **{op: f"jax.nn.{op}({{0}})" for op in ("relu", "sigmoid", "hard_swish", "softplus", "mish")},
+    **{op: f"jax.nn.{op}({{0}}, {{alpha}})" for op in ("leaky_relu", "elu", "celu")},
+    "selu": with_params("jax.nn.selu({0})", **OPERATORS["selu"].params()),
+    "hard_sigmoid": with_params("jax.nn.hard_sigmoid({0})", alpha=float32(1 / 6), beta=0.5),
+    "softsign": "jax.nn.soft_sign({0})",
+    "gelu": "jax.nn.gelu({0}, approximate='{approximate}' == 'tanh')",
+    **{op: with_params(f"jax.nn.{op}({{0}}, {{axis}})", opset=13) for op in ("softmax", "log_softmax")},
     "range": _range,
     "pad": _pad,
     "matmul": "jnp.matmul({0}, {1})",

@@ -10,6 +10,7 @@ import tflite
 from opsweep.backend import Unsupported, UnsupportedTypes
 from opsweep.backends.engines.base import Job, earlier_inputs
 from opsweep.backends.engines.litert_entries import Arguments, Builtin, Nodes
+from opsweep.backends.engines.litert_functions import FUNCTIONS
 from opsweep.backends.engines.litert_indexing import INDEXING
 from opsweep.backends.engines.litert_movement import MOVEMENT
 from opsweep.backends.engines.litert_quantizing import QUANTIZING
@@ -106,6 +107,7 @@ TABLE = {
     "where": Builtin("SELECT_V2", DTYPES),
     "strided_slice": Builtin("STRIDED_SLICE", DTYPES, "StridedSliceOptions", arguments=_slice),
     **MOVEMENT,
+    **FUNCTIONS,
     "matmul": Builtin("BATCH_MATMUL", ("float32",), "BatchMatMulOptions", arguments=_of_matrices),
     "gemm": Builtin("FULLY_CONNECTED", ("float32",), "FullyConnectedOptions", arguments=_as_a_layer),
     "reduce_sum": Builtin("SUM", _ARITHMETIC, "ReducerOptions", has_float16_in_xnnpack=True, arguments=_axes),

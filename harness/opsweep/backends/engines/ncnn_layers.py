@@ -9,8 +9,42 @@ from opsweep.backends.engines.ncnn_network import EXTENT_IDS, LayerParams
 from opsweep_cases.case import Case
 from opsweep_cases.operators import output_shape
 from opsweep_cases.operators.assembling import pads_by_axis
+from opsweep_cases.operators.softmax import row_axes
 
+_UNARY_OPS = {
+    "abs": 0,
+    "neg": 1,
+    "floor": 2,
+    "ceil": 3,
+    "sqrt": 5,
+    "exp": 7,
+    "log": 8,
+    "sin": 9,
+    "cos": 10,
+    "tan": 11,
+    "asin": 12,
+    "acos": 13,
+    "atan": 14,
+    "reciprocal": 15,
+    "tanh": 16,
+    "round": 18,
+}
 _PAD_TYPES = ("constant", "edge", "reflect")
+
+
+def _floats(*names: str) -> Callable[[Case], LayerParams]:
+    return lambda case: {at: np.float32(case.params[name]).tobytes() for at, name in enumerate(names)}
+
+
+def _fixed(params: LayerParams) -> Callable[[Case], LayerParams]:
+    return lambda case: params
+
+
+def _softmax(case: Case) -> LayerParams:
+    if len(row_axes(len(case.shapes[0]), case.params)) > 1:
+        raise Unsupported("Softmax works along one axis")
+    # Without 1=1, ncnn takes the axis for that of an old converter.
+    return {0: case.params["axis"], 1: 1}
 
 
 def _reshape(case: Case) -> LayerParams:
@@ -45,11 +79,10 @@ def _sum(case: Case) -> LayerParams:
 
 
 def _gemm(case: Case) -> LayerParams:
-    alpha, beta = (np.float32(case.params[name]).tobytes() for name in ("alpha", "beta"))
     rows, columns = output_shape(case)
     if case.shapes[2:] == ((columns,),) and rows == columns > 1:
         raise Unsupported("Gemm takes a vector that fits both axes for a column")
-    return {0: alpha, 1: beta, 2: case.params["transA"], 3: case.params["transB"]}
+    return {**_floats("alpha", "beta")(case), 2: case.params["transA"], 3: case.params["transB"]}
 
 
 # Each operator's layer, and what gives its parameters or raises Unsupported.
@@ -57,11 +90,21 @@ LAYERS: dict[str, tuple[str, Callable[[Case], LayerParams]]] = {
     "reshape": ("Reshape", _reshape),
     "squeeze": ("Squeeze", _squeeze),
     "unsqueeze": ("ExpandDims", lambda case: {3: case.params["axes"]}),
-    "identity": ("Noop", lambda case: {}),
+    "identity": ("Noop", _fixed({})),
     "tile": ("Tile", lambda case: {2: case.params["repeats"]}),
     "concat": ("Concat", lambda case: {0: case.params["axis"]}),
     "pad": ("Padding", _pad),
     "sum": ("Eltwise", _sum),
-    "matmul": ("MatMul", lambda case: {}),
+    "matmul": ("MatMul", _fixed({})),
     "gemm": ("Gemm", _gemm),
+    "softmax": ("Softmax", _softmax),
+    **{op: ("UnaryOp", _fixed({0: code})) for op, code in _UNARY_OPS.items()},
+    **{kind.lower(): (kind, _fixed({})) for kind in ("Erf", "ReLU", "Sigmoid", "Softplus", "Mish")},
+    "leaky_relu": ("ReLU", _floats("alpha")),
+    "elu": ("ELU", _floats("alpha")),
+    "celu": ("CELU", _floats("alpha")),
+    "selu": ("SELU", _floats("alpha", "gamma")),
+    "hard_sigmoid": ("HardSigmoid", _floats("alpha", "beta")),
+    "hard_swish": ("HardSwish", _fixed({0: np.float32(1 / 6).tobytes(), 1: np.float32(0.5).tobytes()})),
+    "gelu": ("GELU", lambda case: {0: int(case.params["approximate"] == "tanh")}),
 }

@@ -108,7 +108,8 @@ def _lacking(op: str, dtypes: tuple[str, ...], dtype: str, vulkan: bool) -> str:
     """Why no case of this operator and these dtypes can run, if that is so."""
     if op not in TABLE:
         return f"ncnn has no {op}"
-    if op in ("fmod", "floor_div") and ncnn.__version__ < "1.0.2026":
+    is_too_old = op in ("fmod", "floor_div", "round") and ncnn.__version__ < "1.0.2026"
+    if is_too_old or min(map(ncnn.layer_to_index, TABLE[op].layers)) < 0:
         return f"this release of ncnn has no {op}"
     if dtype in _MOVED_AS and _MOVERS.issuperset(TABLE[op].layers):
         if vulkan and _MOVED_AS[dtype] == "float16":

@@ -26,11 +26,12 @@ def opset_for(case: Case, highest: int) -> int:
     least = max(
         operator.least_opset(case.shapes, case.params), *(operator.since.get(each, 0) for each in case.dtypes)
     )
-    if max(case.variant.opset, least) > highest:
+    chosen = case.variant.opset or operator.own_opset(case.params)
+    if max(chosen, least) > highest:
         raise Unsupported(f"it reads no opset above {highest}")
-    if 0 < case.variant.opset < least:
+    if 0 < chosen < least:
         raise Unsupported(f"ONNX has {case.op} for these dtypes from opset {least}")
-    return case.variant.opset or max(min(highest, OPSET), least)
+    return chosen or max(min(highest, OPSET), least)
 
 
 ONNX_CONVENTIONS = (
@@ -77,7 +78,9 @@ class OnnxBackend(ModelBackend):
     def _refusal(self, case: Case) -> Unsupported | None:
         refusal = super()._refusal(case)
         # Another opset may take the types that this one lacks.
-        return Unsupported(*refusal.args) if refusal and OPERATORS[case.op].opsets else refusal
+        operator = OPERATORS[case.op]
+        may_differ = operator.opsets or operator.own_opset(case.params)
+        return Unsupported(*refusal.args) if refusal and may_differ else refusal
 
     def _shared_by_a_model(self, case: Case) -> object:
         return self._opset_for(case)

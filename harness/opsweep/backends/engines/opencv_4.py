@@ -23,7 +23,9 @@ _NO_CONSTANTS = ("bool", "int16", "uint16", "uint32", "uint64", "bfloat16")
 
 def opset_4x(case: Case) -> int:
     """The newer one only for a case that the older cannot say."""
-    if case.variant.opset or OPERATORS[case.op].least_opset(case.shapes, case.params) > OPSET_4X:
+    operator = OPERATORS[case.op]
+    is_chosen = case.variant.opset or operator.own_opset(case.params)
+    if is_chosen or operator.least_opset(case.shapes, case.params) > OPSET_4X:
         return opset_for(case, OPSET)
     try:
         check_onnx(case, OPSET_4X)

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from opsweep.backend import Unsupported, UnsupportedTypes
 from opsweep.backends.engines.expressions import Table, by_keyword, expression
+from opsweep.backends.engines.torch_functions import FUNCTIONS
 from opsweep.backends.engines.torch_indexing import INDEXING
 from opsweep.backends.engines.torch_movement import MOVEMENT
 from opsweep.backends.engines.torch_windows import WINDOWS
@@ -142,6 +143,7 @@ TABLE: Table = {
     "prelu": _prelu,
     "strided_slice": _slice,
     **MOVEMENT,
+    **FUNCTIONS,
     "reduce_sum": _reduction("torch.sum({0}, DIMS, dtype={0}.dtype)"),
     "reduce_mean": _reduction("torch.mean({0}, DIMS)", floats_only=True),
     "reduce_max": _every_axis(_reduction("torch.amax({0}, DIMS)", takes_empty=False)),
@@ -173,4 +175,6 @@ def lower(case: Case, device: str) -> tuple[str, str]:
         raise UnsupportedTypes("on CUDA, torch multiplies matrices of floats only")
     names, alias = input_names(case), case.variant.alias
     out = "" if alias is None else f", out={names[alias]}"
-    return ", ".join(names), expression("torch", TABLE, case, names, out=out) + _COPY * (steps[-1] in _VIEWS)
+    return ", ".join(names), expression("torch", TABLE, case, names, out=out, xp="torch") + _COPY * (
+        steps[-1] in _VIEWS
+    )

@@ -38,13 +38,13 @@ def shape_map(population: Population, failing: Array) -> dict[str, Any] | None:
     """For the operator and dtype with the most of these failures."""
     cells = population.codes("op", failing) * 100 + population.codes("dtype", failing)
     case = population.case(failing[np.argmax(cells == np.bincount(cells).argmax())])
-    if not OPERATORS[case.op].has_shape_map:
+    if not OPERATORS[case.op].has_shape_map or case.dtypes in OPERATORS[case.op].onnx_signatures:
         return None
     own = set(failing.tolist())
     marks: dict[tuple[Shape, ...], str] = {}
     for row in _alike(population, case, np.arange(len(population.configuration))).tolist():
         configuration = population.configurations[population.configuration[row]]
-        if configuration.variant == PLAIN or row in own:
+        if len(configuration.shapes) == len(case.shapes) and (configuration.variant == PLAIN or row in own):
             mark = "x" if row in own else "." if population.passes[row] else "o"
             marks[configuration.shapes] = max(mark, marks.get(configuration.shapes, ""))
     # Of the shapes that can meet the smallest failure's, the simplest.
