@@ -77,6 +77,8 @@ def test_each_trait_has_one_wording(op):
         assert own.items() <= everyones.items()
     for case in sample(op):
         for name, value in traits_of(case).items():
+            # A condition cannot spell a negative number.
+            assert isinstance(value, str) or value >= 0
             assert name in {bool: FLAGS, int: NUMBERS, str: WORDS}[type(value)] or (
                 name in FLAGS and value == 1
             )
@@ -164,14 +166,15 @@ def test_no_interval_is_wide_on_ordinary_data(op):
 
 
 def test_a_constant_output_and_a_wrong_index_are_caught(op):
-    caught = defaultdict(list)
+    operator, caught = OPERATORS[op], defaultdict(list)
+    read = [at for at in range(5) if at not in (*operator.scalar_inputs, *operator.unread_inputs)]
     for case in (case for case in sample(op) if case.data == "ordinary"):
         inputs, expected = batch_of(case).inputs.of(0), batch_of(case).expected(0)
         if expected.size < 4:
             continue
         caught["constant"].append(expected.wrong(expected.nominal[:1].repeat(expected.size)).size > 0)
-        for number in (number for number, values in enumerate(inputs) if values.size > 1):
+        for number in (number for number in read if number < len(inputs) and inputs[number].size > 1):
             shifted = [np.roll(values, -1) if at == number else values for at, values in enumerate(inputs)]
             caught[number].append(expected.wrong(by_numpy(case, shifted)).size > 0)
-    assert {"constant", 0} <= caught.keys()
+    assert {"constant", *{0}.intersection(read)} <= caught.keys()
     assert {fault: own for fault, own in caught.items() if np.mean(own) < 0.75} == {}

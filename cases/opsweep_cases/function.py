@@ -73,7 +73,7 @@ class Function(Operator):
             main, recipes = dtypes == self.main_signature, self.recipes(dtypes)
             # Where there is every value, nothing else can add one.
             for data in ("every", "ordinary") if "every" in recipes else recipes:
-                quick = len(self._settings) if main or data == "every" else int(data == "ordinary")
+                quick = len(self._settings) if main or data == "every" else int(data != "far")
                 size = 256 ** numpy_dtype(dtypes[0]).itemsize if data == "every" else 0
                 yield CaseSet(
                     self.name, dtypes, partial(_listed, self, data, size, 0), by_depth(depth, quick=quick)

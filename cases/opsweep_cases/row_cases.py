@@ -64,7 +64,7 @@ def row_case_sets(
         ("infinities", 4 * is_main),
         ("offsets", 4 * is_main),
         ("limits", 2),
-        ("gaps", 4 * is_main),
+        ("gaps", 10 * is_main),
         ("masks", 4 * is_main),
     ):
         if data in recipes:

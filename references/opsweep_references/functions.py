@@ -42,6 +42,8 @@ class Function(ElementWise):
     narrow_ulps: int = 2  # in the 16-bit types, if it is not exact
     # For a formula of several steps: the size of what each rounds, so that the 16-bit types may round it too.
     steps: Error | None = None
+    constants: Error | None = None  # the size of what a constant scales, which ONNX holds in float32
+    is_periodic: bool = False
     is_nan_open: bool = False  # ONNX does not say what a NaN gives
     nan_at: Sequence[float] = ()  # infinities of which the formula makes NaN, where the limit is a number
     gives: str = ""  # a dtype other than x's
@@ -81,9 +83,15 @@ class _Applying(Rule):
             x, exact = widened(given), self._exact(given)
             bound = own.error(x, exact) * min(roundoff, 2.0**-24) if own.error else 0
             bound += own.steps(x, exact) * roundoff if own.steps else 0
+            bound += own.constants(x, exact) * 2.0**-23 if own.constants else 0
             accuracy = Ulps(self._ulps(dtype)) | Absolute(np.nan_to_num(bound, posinf=0))
             interval = accuracy.under(self.conventions).around(exact, dtype)
             yield from with_flushing(interval, dtype, FLUSHING in self.conventions)
+            if own.is_periodic:
+                # So far out, the bound spans a whole period.
+                yield from anything_where(
+                    np.isfinite(x) & (np.abs(x) * min(roundoff, 2.0**-24) > 1), interval
+                )
             if own.is_nan_open:
                 yield from anything_where(x != x, interval)
             yield from (replaced(interval, x == each, np.nan) for each in own.nan_at)

@@ -18,9 +18,8 @@ from support import ROOT
 
 onnx = pytest.importorskip("onnx")
 
-BY_NODE_TYPE = {
-    each.onnx[0]: each for each in OPERATORS.values() if each.edition > FIRST_EDITION and len(each.onnx) == 1
-}
+NEWER = [each for each in OPERATORS.values() if each.edition > FIRST_EDITION and len(each.onnx) == 1]
+BY_NODE_TYPE = {each.onnx[0]: each for each in NEWER}
 # Its answer comes from ONNX's evaluator, which counts the overhang. ONNX Runtime 1.32 gives ours.
 WRONG_IN_ONNX = ["test_averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True"]
 
@@ -35,7 +34,9 @@ def value_of(parameter, given):
     if isinstance(given, bytes):
         return given.decode()
     values = np.ravel(given).tolist()
-    return values[0] if isinstance(parameter, Integer | Flag | Float) else tuple(values)
+    if isinstance(parameter, Integer | Flag):
+        return int(values[0])
+    return values[0] if isinstance(parameter, Float) else tuple(values)
 
 
 def read_backward(node, opset, feeds, output):
@@ -43,10 +44,13 @@ def read_backward(node, opset, feeds, output):
     operator, schema = BY_NODE_TYPE[node.op_type], onnx.defs.get_schema(node.op_type, opset)
     parameters = {each.name: each for each in operator.parameters}
     given = {each.name: onnx.helper.get_attribute_value(each) for each in node.attribute}
+    if node.op_type == "Mod":
+        operator = OPERATORS["fmod" if given.pop("fmod", 0) else "mod"]
     inputs, names = {}, iter(operator.inputs)
     for at, name in enumerate(node.input):
         if (formal := schema.inputs[min(at, len(schema.inputs) - 1)].name.lower()) in parameters:
             given |= {formal: feeds[name]} if name else {}
+            inputs |= {formal: feeds[name]} if formal in operator.inputs else {}
         elif (own := next(names, None)) is None:
             raise CaseError("it has more inputs than we take")
         elif name:
@@ -54,7 +58,9 @@ def read_backward(node, opset, feeds, output):
     if given.keys() - parameters.keys() or {each.dtype.name for each in inputs.values()} - {*DTYPES}:
         raise CaseError("it has an attribute or a dtype that we lack")
     values = {name: value_of(parameters[name], each) for name, each in given.items()}
-    params = operator.params(**values, inputs=tuple(inputs), output=output)
+    if output >= operator.output_count(operator.params(**values, with_indices=1)):
+        raise CaseError("we do not judge this output")
+    params = operator.params(**values, inputs=tuple(inputs), output=output, with_indices=len(node.output) - 1)
     if REQUIRED in params.values() or params.get("to", "bool") not in DTYPES:
         raise CaseError("it leaves out a parameter that we need")
     arrays = list(inputs.values())
@@ -97,7 +103,7 @@ def outcomes():
 
 def test_each_agrees(outcomes):
     assert [name for (_, name), agrees in outcomes.items() if not agrees] == WRONG_IN_ONNX
-    assert {op for op, _ in outcomes} == {each.name for each in BY_NODE_TYPE.values()}
+    assert {op for op, _ in outcomes} == {each.name for each in NEWER}
 
 
 def test_the_docs_have_their_number(outcomes):

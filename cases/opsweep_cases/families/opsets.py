@@ -1,12 +1,12 @@
 """Each version of an operator in ONNX: catches a kernel or an importer that an engine keeps for one alone."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from itertools import product
 
 from opsweep_cases.case import Variant
-from opsweep_cases.case_set import ALL, CaseSet, LazyConfigurations, by_depth, spread
+from opsweep_cases.case_set import ALL, CaseSet, by_depth, spread
 from opsweep_cases.configuration import Configuration
 from opsweep_cases.definition import Operator, Shapes, Values
 from opsweep_cases.families.operands import (
@@ -17,6 +17,7 @@ from opsweep_cases.families.operands import (
     style_of,
     varied_configurations,
 )
+from opsweep_cases.families.own_cases import own_cases_with
 from opsweep_cases.families.slice_bounds import cuts
 from opsweep_cases.families.slice_masks import plain_masks
 from opsweep_cases.families.tries import tries_on
@@ -34,17 +35,8 @@ def _variants(
     return (Variant(opset=opset) for opset in operator.opsets if opset >= least)
 
 
-def _opsets_in_turn(
-    operator: Operator, candidates: Callable[[], Sequence[Configuration]]
-) -> Sequence[Configuration]:
-    def make(place: int) -> Configuration:
-        own = listed[place]
-        variants = list(_variants(operator, own.shapes, own.params, own.data)) or [own.variant]
-        variant = replace(own.variant, opset=variants[place % len(variants)].opset)
-        return operator.configuration(*own.shapes, params=own.params, data=own.data, variant=variant)
-
-    listed = candidates()
-    return LazyConfigurations(range(len(listed)), make)
+def _of_own(operator: Operator, own: Configuration) -> Iterator[Variant]:
+    return _variants(operator, own.shapes, own.params, own.data)
 
 
 @cache
@@ -79,10 +71,4 @@ def case_sets(depth: str) -> Iterator[CaseSet]:
     yield from _of_the_first_families(depth)
     for each in tries_on(_SHAPES, depth, quick=16, others=10, variants=_variants):
         yield replace(each, edition=_EDITION)
-    # An old kernel's faults lie in its parameters, which only an operator's own family crosses.
-    for operator in OPERATORS.values():
-        for own in operator.case_sets(depth) if operator.opsets and operator.name not in CORE_OPS else ():
-            if own.dtypes == operator.main_signature:
-                count = min(own.count, by_depth(depth, quick=2, standard=100, full=2000))
-                candidates = partial(_opsets_in_turn, operator, own.candidates)
-                yield replace(own, candidates=candidates, count=count, edition=_EDITION)
+    yield from own_cases_with(_of_own, depth, lambda each: each.opsets and each.name not in CORE_OPS)

@@ -1,7 +1,8 @@
 """The same operators, fed in the ways that only some backends can tell apart."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import cache, partial
 from itertools import product
 
@@ -19,10 +20,12 @@ from opsweep_cases.families.operands import (
     style_of,
     varied_configurations,
 )
+from opsweep_cases.families.own_cases import own_cases_with
 from opsweep_cases.families.slice_axes import axis_cuts, cut_configuration
 from opsweep_cases.families.tries import tries_on
 from opsweep_cases.families.values import lone_pairs
 from opsweep_cases.operators import OPERATORS, SIGNATURES
+from opsweep_cases.parameters import Integers
 from opsweep_cases.shapes import Pair, fits_within, main_patterns, pairs_of_rank
 from opsweep_cases.slices import WHOLE, Position
 
@@ -100,6 +103,17 @@ def _constant_variants(operator: Operator, shapes: Shapes, params: Values) -> It
         yield Variant(fed_params=True)
 
 
+def _fed(operator: Operator, own: Configuration) -> list[Variant]:
+    return [Variant(fed_params=True)] * operator.can_feed(own.params)
+
+
+def _has_lists_to_feed(operator: Operator) -> bool:
+    return (
+        any(isinstance(each, Integers) for each in operator.parameters)
+        and type(operator).can_feed is not Operator.can_feed
+    )
+
+
 def constants(depth: str) -> Iterator[CaseSet]:
     """Operands and bounds baked into the model, or not: catches wrong folding and weight-only kernels."""
     yield from _case_sets(depth, _baked, standard=400)
@@ -119,6 +133,7 @@ def constants(depth: str) -> Iterator[CaseSet]:
     for variant in (Variant(runtime_bounds=True), _CONSTANTS[0]):
         yield from _slice_case_sets(depth, partial(_baked_slices, variant), standard=600)
     yield from tries_on([(), (0, 3), *_TRIED], depth, quick=12, others=8, variants=_constant_variants)
+    yield from own_cases_with(_fed, depth, _has_lists_to_feed)
 
 
 @cache
@@ -158,7 +173,21 @@ def _every_bound_rerun() -> Sequence[Configuration]:
 
 
 def _rerun_variants(operator: Operator, shapes: Shapes, params: Values) -> Iterator[Variant]:
-    for earlier in operator.earlier_shapes(shapes, params):
+    return _after(operator.earlier_shapes(shapes, params), operator, shapes, params)
+
+
+def _one_axis_reruns(operator: Operator, shapes: Shapes, params: Values) -> Iterator[Variant]:
+    """A check of whether the shape has changed may look at only part of it."""
+    x, *others = shapes
+    axes = [axis for axis in dict.fromkeys((0, len(x) - 1)) if len(x) > 1 and x[axis] > 1]
+    changed = [((*x[:axis], x[axis] - 1, *x[axis + 1 :]), *others) for axis in axes]
+    return _after(changed, operator, shapes, params)
+
+
+def _after(
+    choices: Iterable[Shapes], operator: Operator, shapes: Shapes, params: Values
+) -> Iterator[Variant]:
+    for earlier in choices:
         with suppress(CaseError):
             operator.output_shape(earlier, params)
             operator.check_rerun(shapes, earlier, params)
@@ -173,6 +202,8 @@ def reruns(depth: str) -> Iterator[CaseSet]:
     yield CaseSet("strided_slice", ("float32",), _rerun_bounds)
     yield CaseSet("strided_slice", ("float32",), _every_bound_rerun, by_depth(depth, quick=30), edition=3)
     yield from tries_on(_TRIED, depth, quick=6, standard=100, others=4, variants=_rerun_variants)
+    for each in tries_on(_TRIED, depth, quick=2, standard=30, others=0, variants=_one_axis_reruns):
+        yield replace(each, edition=3)
 
 
 @cache

@@ -26,11 +26,11 @@ BY_NAME = by_name(
     _Activation(
         "leaky_relu", "LeakyRelu", parameters=_floats(alpha=0.01), settings=(*_ALPHAS, {"alpha": -0.5})
     ),
-    _Activation("elu", "Elu", (22,), ordinary=_BENDING, parameters=_floats(alpha=1), settings=_ALPHAS),
+    _Activation("elu", "Elu", (9, 22), ordinary=_BENDING, parameters=_floats(alpha=1), settings=_ALPHAS),
     _Activation(
         "selu",
         "Selu",
-        (22,),
+        (9, 22),
         ordinary=_BENDING,
         parameters=_floats(alpha=1.67326319217681884765625, gamma=1.05070102214813232421875),
         settings=({"alpha": 2.0, "gamma": 3.0}, {"gamma": 0.5}),
@@ -40,14 +40,14 @@ BY_NAME = by_name(
     _Activation(
         "hard_sigmoid",
         "HardSigmoid",
-        (22,),
+        (9, 22),
         ordinary=partial(scaled, lowest=1 / 4),
         parameters=_floats(alpha=0.2, beta=0.5),
         settings=({"alpha": float32(1 / 6)}, {"alpha": 0.5, "beta": 0.25}),
     ),
     _Activation("hard_swish", "HardSwish", (22,), ordinary=partial(scaled, lowest=1 / 4)),
-    _Activation("softplus", "Softplus", (22,), ordinary=_BENDING),
-    _Activation("softsign", "Softsign", (22,)),
+    _Activation("softplus", "Softplus", (9, 22), ordinary=_BENDING),
+    _Activation("softsign", "Softsign", (9, 22)),
     _Activation(
         "gelu",
         "Gelu",

@@ -165,6 +165,7 @@ class _Pad(Listing):
         by_axis = [(1 + axis % 2, 2 - axis % 2) for axis in range(len(shape))]
         last = [(0, 0)] * (len(shape) - 1) + [(2, 1)]
         tries = [self._try(shape, by_axis, count) for count in (1, 2)]
+        tries.append(self._try(shape, [(2, 1), (0, 1)], 1, axes=(-1, 0)))
         return self.valid([*tries, *(self._try(shape, last, 1, mode=mode) for mode in ("edge", "reflect"))])
 
     def patterns(self) -> Iterator[Try]:
@@ -197,8 +198,12 @@ class _Trilu(Listing):
     signatures = alike(DTYPES, 1)
     parameters = (Integer("k", default=0), Flag("upper", default=1))
     onnx = ("Trilu",)
-    flags = Params(upper=("it keeps the upper part", "it keeps the lower part"))
-    numbers = Params(diagonal="the diagonal", extra_rows="the rows less the columns")
+    flags = Params(
+        upper=("it keeps the upper part", "it keeps the lower part"),
+        below_diagonal=("k is negative", "k is not negative"),
+        tall=("there are more rows than columns", "there are no more rows than columns"),
+    )
+    numbers = Params(diagonal="the magnitude of k")
     main_counts = (24, 1500)
 
     def output_shape(self, shapes: Shapes, params: Values) -> Shape:
@@ -211,8 +216,9 @@ class _Trilu(Listing):
     def traits(self, shapes: Shapes, params: Values) -> Traits:
         own = {
             "upper": bool(params["upper"]),
-            "diagonal": params["k"],
-            "extra_rows": shapes[0][-2] - shapes[0][-1],
+            "below_diagonal": params["k"] < 0,
+            "diagonal": abs(params["k"]),
+            "tall": shapes[0][-2] > shapes[0][-1],
         }
         return super().traits(shapes, params) | present(own.items())
 

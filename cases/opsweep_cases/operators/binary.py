@@ -85,7 +85,9 @@ class Division(Binary):
     def case_sets(self, depth: str) -> Iterator[CaseSet]:
         """Catches a process that dies of a division by 0, or of the lowest integer by -1."""
         for dtypes in (each for each in self.signatures if each[0] in INTEGERS):
-            yield CaseSet(self.name, dtypes, _undefined_pairs, by_depth(depth, quick=2), edition=_LATER)
+            for constants in ((), (1,), (0, 1)):
+                count = by_depth(depth, quick=0 if constants else 2, standard=3)
+                yield CaseSet(self.name, dtypes, partial(_undefined_pairs, constants), count, edition=_LATER)
 
     def check_values(self, shapes: Shapes, params: Values, given: Mapping[int, Array]) -> None:
         if (dtype := next(iter(given.values())).dtype).kind in "iu":
@@ -100,10 +102,10 @@ class Division(Binary):
 
 
 @cache
-def _undefined_pairs() -> Sequence[Configuration]:
+def _undefined_pairs(constants: tuple[int, ...]) -> Sequence[Configuration]:
     pairs = [((2,), ()), ((2,), (2,)), ((67,), (67,)), *main_patterns(3, 17)[1:]]
-    variants = (PLAIN, Variant(constants=(1,)), Variant(constants=(0, 1)))
-    return [Configuration(*pair, data=awkward.UNDEFINED, variant=each) for each in variants for pair in pairs]
+    variant = Variant(constants=constants) if constants else PLAIN
+    return [Configuration(*pair, data=awkward.UNDEFINED, variant=variant) for pair in pairs]
 
 
 class Variadic(Binary):
@@ -123,7 +125,7 @@ class Variadic(Binary):
         """Catches a lone input that is not passed on, and a third that is dropped or not broadcast."""
         for dtypes in self.onnx_signatures:
             main = dtypes[0] == "float32"
-            count = by_depth(depth, quick=4 * len(dtypes) * main, standard=600 if main else 20)
+            count = by_depth(depth, quick=(24 if dtypes[1:] else 4) * main, standard=600 if main else 20)
             yield CaseSet(self.name, dtypes, partial(_of_any_count, len(dtypes)), count, edition=_LATER)
 
 

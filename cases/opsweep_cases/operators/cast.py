@@ -5,7 +5,7 @@ from functools import cache, partial
 
 import numpy as np
 
-from opsweep_cases.case import Params, Shape, Signature, require
+from opsweep_cases.case import PLAIN, Params, Shape, Signature, Variant, require
 from opsweep_cases.case_set import ALL, CaseSet, by_depth
 from opsweep_cases.configuration import Configuration
 from opsweep_cases.data import awkward, ordinary
@@ -23,6 +23,7 @@ _FLAGS = {
     "to_unsigned": ("the target is unsigned", "the target is not unsigned"),
 }
 _NUMBERS = {"to_bytes": "the target's size in bytes"}
+_FOLDED, _WIDEST = Variant(constants=(0,)), ("float64", "int64")
 
 
 class _Cast(Operator):
@@ -75,12 +76,19 @@ class _Cast(Operator):
                 is_quick = main or data == ("ordinary" if "bool" in dtypes else "ties")
                 yield case_set(partial(_to_each, data, (67,)), by_depth(depth, quick=ALL * is_quick))
                 yield case_set(partial(_to_each, data, (), (3,), (2, 3, 5), (259,)), by_depth(depth, quick=0))
+                if data != "ordinary":
+                    # A folder has conversions of its own.
+                    count = by_depth(depth, quick=ALL if dtypes[0] in _WIDEST and data == "ties" else 0)
+                    yield case_set(partial(_to_each, data, (35,), variant=_FOLDED), count, edition=3)
+                    yield case_set(
+                        partial(_to_each, data, (36,)), by_depth(depth, quick=ALL * (not is_quick)), edition=3
+                    )
 
 
 @cache
-def _to_each(data: str, *shapes: Shape) -> Sequence[Configuration]:
+def _to_each(data: str, *shapes: Shape, variant: Variant = PLAIN) -> Sequence[Configuration]:
     tries = (each for shape in shapes for each in _CAST.tries_on(shape))
-    return [_CAST.configuration(*own, params=params, data=data) for own, params in tries]
+    return [_CAST.configuration(*own, params=params, data=data, variant=variant) for own, params in tries]
 
 
 def _target(draw: Draw) -> str:

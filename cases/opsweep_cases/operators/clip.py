@@ -5,7 +5,7 @@ from functools import cache, partial
 
 import numpy as np
 
-from opsweep_cases.case import Params, Shape, Signature, require
+from opsweep_cases.case import Params, Shape, Signature, Variant, require
 from opsweep_cases.case_set import CaseSet, by_depth
 from opsweep_cases.configuration import Configuration
 from opsweep_cases.data import ordinary
@@ -57,6 +57,31 @@ class _Clip(Operator):
         """Each set of bounds: catches one that is taken for the other, and a wrong default."""
         for dtypes in self.signatures:
             yield CaseSet(self.name, dtypes, partial(_every_rank, len(dtypes)), by_depth(depth, quick=2))
+        for count in (2, 3):
+            yield CaseSet(self.name, ("float32",) * count, partial(_usual_bounds, count), edition=3)
+
+
+@cache
+def _usual_bounds(input_count: int) -> Sequence[Configuration]:
+    """Engines match constant bounds to an activation, such as ReLU6."""
+    bounds = [
+        {"min": "0", "max": "6"},
+        {"min": "0", "max": "1"},
+        {"min": "-1", "max": "1"},
+        {"min": "1", "max": "6"},
+    ]
+    bounds += [{"min": "0"}, {"min": "-1"}, {"max": "0"}, {"max": "6"}]
+    return [
+        _CLIP.configuration(
+            (8, 33),
+            *[()] * len(own),
+            params=_CLIP.params(inputs=("x", *own)),
+            variant=Variant(constants=tuple(range(1, input_count))),
+            literals=tuple((at, (each,)) for at, each in enumerate(own.values(), 1)),
+        )
+        for own in bounds
+        if len(own) + 1 == input_count
+    ]
 
 
 @cache

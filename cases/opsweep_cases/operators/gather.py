@@ -7,7 +7,7 @@ from itertools import product
 import numpy as np
 
 from opsweep_cases.axes import AXIS_FLAGS, AXIS_NUMBERS, axis_traits, checked_axis, without_other_axes
-from opsweep_cases.case import Params, Shape, Signature, require
+from opsweep_cases.case import Params, Shape, Signature, Variant, require
 from opsweep_cases.case_set import ALL, CaseSet, LazyConfigurations, by_depth
 from opsweep_cases.configuration import Configuration
 from opsweep_cases.data import ordinary
@@ -90,6 +90,35 @@ class _Gather(Operator):
                     partial(_many_indices, data),
                     by_depth(depth, quick=4 * main, standard=ALL if main else 12),
                 )
+        yield CaseSet(self.name, self.main_signature, _nearly_slices, by_depth(depth, quick=8), edition=3)
+
+
+@cache
+def _nearly_slices() -> Sequence[Configuration]:
+    """Engines turn constant indices into a slice where they can, so these just can or just cannot."""
+    patterns = (
+        "0,1,2,3,4",
+        "1,2,3",
+        "1,3,2,4",
+        "0,0,2",
+        "0,2,4",
+        "0,1,4",
+        "3,2,1",
+        "-3,-2,-1",
+        "-1,0,1",
+        "2,2,2",
+    )
+    return [
+        _GATHER.configuration(
+            x,
+            (len(own),),
+            params=_GATHER.params(axis=axis),
+            variant=Variant(constants=(1,)),
+            literals=((1, own),),
+        )
+        for own in (tuple(each.split(",")) for each in patterns)
+        for x, axis in (((5, 3), 0), ((2, 5), 1))
+    ]
 
 
 def _gathers(recipes: Sequence[tuple[Shape, Shape, int]], data: str) -> Sequence[Configuration]:

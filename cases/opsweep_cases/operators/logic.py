@@ -74,7 +74,7 @@ class _BitShift(Binary):
         for dtypes in self.signatures:
             other = "RIGHT" if self.plain_params(dtypes)["direction"] == "LEFT" else "LEFT"
             for data in self.recipes(dtypes):
-                yield CaseSet(self.name, dtypes, partial(_shifts, other, data), by_depth(depth, quick=2))
+                yield CaseSet(self.name, dtypes, partial(_shifts, other, data), by_depth(depth, quick=6))
 
 
 def _shifted(of_x: Recipe, limit: int, draw: Draw) -> Array:

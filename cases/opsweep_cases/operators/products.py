@@ -34,7 +34,7 @@ class _Product(Listing):
     kind = "products"
     operand_phrases = ("a", "b", "the bias")
     numbers, data_words = _SIZES, DATA_WORDS
-    main_counts, other_counts = (30, 2000), (3, 150)
+    main_counts, other_counts = (70, 2000), (3, 150)
 
     def _sizes(self, shapes: Shapes, params: Values) -> Sizes:
         raise NotImplementedError
@@ -81,6 +81,9 @@ class _Product(Listing):
             if own.dtypes[0] in FLOATS:
                 count = by_depth(depth, quick=2 * (own.dtypes[0] == "float32"), standard=40)
                 yield CaseSet(self.name, own.dtypes, partial(self._few_terms, len(own.dtypes)), count)
+            else:
+                count = by_depth(depth, quick=2, standard=60)
+                yield CaseSet(self.name, own.dtypes, partial(self.listed, len(own.dtypes), "edges"), count)
 
     def _few_terms(self, input_count: int) -> Sequence[Configuration]:
         """The bound for any order of adding soon exceeds a term."""

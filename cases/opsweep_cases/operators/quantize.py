@@ -102,7 +102,9 @@ class _Linear(Operator):
             variant = Variant(constants=tuple(range(1, len(dtypes)))) if is_baked else PLAIN
             is_usual = dtypes[1] == "float32" and not {"int16", "uint16"} & {*dtypes}
             for data in self.recipes(dtypes):
-                quick = (3 if data == "ordinary" else 1) * is_usual or int(data == "ordinary" and is_baked)
+                quick = (3 if data in ("ordinary", "ties") else 1) * is_usual or int(
+                    data == "ordinary" and is_baked
+                )
                 count = by_depth(
                     depth, quick=quick, standard=(ALL if data == "ordinary" else 40) if is_usual else 12
                 )

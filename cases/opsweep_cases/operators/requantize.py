@@ -75,7 +75,7 @@ class _Requantized(Operator):
     def traits(self, shapes: Shapes, params: Values) -> Traits:
         a, b, y = (params[f"{side}_scale"] for side in _SIDES)
         bits = {"gain_bits": np.log2(self._step(a, b) / y), "scale_gap_bits": abs(np.log2(a / b))}
-        return operand_traits(shapes) | {name: int(np.floor(each)) for name, each in bits.items()}
+        return operand_traits(shapes) | {name: max(int(each), 0) for name, each in bits.items()}
 
     def _params(self, scales: Sequence[float], factor: float, zero_points: Sequence[int]) -> Params:
         holds_all = self._step(*scales) * (2 if self._node_type == "Add" else 128)

@@ -192,6 +192,9 @@ class _Squeeze(_WithAxes):
     def earlier_shapes(self, shapes: Shapes, params: Values) -> Iterator[Shapes]:
         return ((tuple(n + change * (n > 1) for n in shapes[0]),) for change in (-1, 3))
 
+    def fixed_axes(self, number: int, rank: int) -> range:
+        return range(rank)
+
     def tries_on(self, shape: Shape) -> Sequence[Try]:
         return [*super().tries_on((1, *shape, 1))[:2], ((shape,), self.params())]
 

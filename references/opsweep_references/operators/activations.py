@@ -10,9 +10,10 @@ import numpy as np
 
 from opsweep_cases.kinds import by_name
 from opsweep_references.functions import Function, erf
+from opsweep_references.operators.unary import OF_TANH
 from opsweep_references.reads import Array
 
-_OF_EXP, _OF_TANH = 16, 168  # near a result of 1, in unit roundoffs
+_OF_EXP = 16  # near a result of 1, in unit roundoffs
 
 
 def _elu(x: Array, alpha: float, gamma: float = 1) -> Array:
@@ -50,7 +51,13 @@ def _below_zero(x: Array, y: Array) -> Array:
 
 def _exponential(name: str, exact: Callable[..., Array], *, is_nan_open: bool = False) -> Function:
     return Function(
-        name, exact, 18, lambda x, y: _OF_EXP * _below_zero(x, y), steps=_below_zero, is_nan_open=is_nan_open
+        name,
+        exact,
+        18,
+        lambda x, y: _OF_EXP * _below_zero(x, y),
+        steps=_below_zero,
+        constants=lambda x, y: np.abs(y) * (name == "selu"),
+        is_nan_open=is_nan_open,
     )
 
 
@@ -62,13 +69,16 @@ BY_NAME = by_name(
     _exponential("selu", _elu),
     _exponential("celu", lambda x, alpha: np.where(x > 0, x, alpha * np.expm1(x / alpha)), is_nan_open=True),
     # It may be taken as (1 + tanh(x / 2)) / 2.
-    Function("sigmoid", lambda x: 1 / (1 + np.exp(-x)), 34, lambda x, y: _OF_TANH / 2, steps=lambda x, y: 2),
-    Function("hard_sigmoid", _hard_sigmoid, 2, steps=lambda x, y: 3, is_nan_open=True),
+    Function("sigmoid", lambda x: 1 / (1 + np.exp(-x)), 34, lambda x, y: OF_TANH / 2, steps=lambda x, y: 2),
+    Function(
+        "hard_sigmoid", _hard_sigmoid, 2, steps=lambda x, y: 3, constants=lambda x, y: 1, is_nan_open=True
+    ),
     Function(
         "hard_swish",
         lambda x: _gated(x, _hard_sigmoid(x, 1 / 6, 0.5)),
         4,
         steps=lambda x, y: 3 * _size(x, y),
+        constants=_size,
         nan_at=(-np.inf,),
     ),
     Function("softplus", _softplus, 18, lambda x, y: _OF_EXP, steps=lambda x, y: 2),
@@ -76,21 +86,23 @@ BY_NAME = by_name(
         "softsign",
         lambda x: np.where(np.isinf(x), np.sign(x), x / (1 + np.abs(x))),
         3,
+        narrow_ulps=3,
         nan_at=(-np.inf, np.inf),
     ),
     Function(
         "gelu",
         _gelu,
         18,
-        lambda x, y: _OF_TANH / 2 * _size(x, y),
+        lambda x, y: OF_TANH / 2 * _size(x, y),
         steps=lambda x, y: 3 * _size(x, y),
+        constants=_size,
         nan_at=(-np.inf,),
     ),
     Function(
         "mish",
         lambda x: _gated(x, np.tanh(_softplus(x))),
         18,
-        lambda x, y: _OF_TANH * _size(x, y),
+        lambda x, y: OF_TANH * _size(x, y),
         steps=lambda x, y: 3 * _size(x, y),
         nan_at=(-np.inf,),
     ),

@@ -80,6 +80,8 @@ def _sum(case: Case) -> LayerParams:
 
 def _gemm(case: Case) -> LayerParams:
     rows, columns = output_shape(case)
+    if case.shapes[2:] and case.params["alpha"] != 1:
+        raise Unsupported("Gemm's alpha scales the bias too")
     if case.shapes[2:] == ((columns,),) and rows == columns > 1:
         raise Unsupported("Gemm takes a vector that fits both axes for a column")
     return {**_floats("alpha", "beta")(case), 2: case.params["transA"], 3: case.params["transB"]}

@@ -1,6 +1,6 @@
 """Lowers cases to one ONNX model. A definition names its nodes, and ONNX's schemas say the rest."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 from itertools import count, filterfalse
@@ -12,6 +12,7 @@ import onnx
 from opsweep.backend import Unsupported, UnsupportedTypes
 from opsweep.backends.engines.base import Job, Lowered, earlier_inputs
 from opsweep_cases.case import NO_PARAMS, Case
+from opsweep_cases.case_set import FIRST_EDITION
 from opsweep_cases.definition import OUTPUT, Values
 from opsweep_cases.dtypes import DTYPES, Array
 from opsweep_cases.operators import (
@@ -122,8 +123,8 @@ class OnnxModel(Lowered[str]):
         for number, (name, values, dtype) in enumerate(zip(names, inputs, case.dtypes, strict=True)):
             if number in variant.constants:
                 self.constants[name] = values
-            symbolic = _symbolic_axes(case, number) if variant.after else ()
-            self._operand(name, values, dtype, is_constant=name in self.constants, symbolic=symbolic)
+            symbols = _symbols(case, number, name, self._prefix) if variant.after else {}
+            self._operand(name, values, dtype, is_constant=name in self.constants, symbols=symbols)
         if variant.after:
             self.earlier_feeds.update(zip(names, earlier_inputs(case, inputs), strict=True))
         result = run_steps(
@@ -148,14 +149,20 @@ class OnnxModel(Lowered[str]):
         return f"{self._prefix}{word}{self._count}"
 
     def _operand(
-        self, name: str, values: Array, dtype: str, *, is_constant: bool, symbolic: Collection[int] = ()
+        self,
+        name: str,
+        values: Array,
+        dtype: str,
+        *,
+        is_constant: bool,
+        symbols: Mapping[int, str] | None = None,
     ) -> str:
         if is_constant:
             self._graph.initializer.add(
                 name=name, data_type=_element_type(dtype), dims=values.shape, raw_data=values.tobytes()
             )
         else:
-            extents = [f"{name}_{axis}" if axis in symbolic else n for axis, n in enumerate(values.shape)]
+            extents = [(symbols or {}).get(axis, n) for axis, n in enumerate(values.shape)]
             _declare(self._graph.input.add(name=name), dtype, extents)
             self.feeds[name] = values
         return name
@@ -200,10 +207,16 @@ class OnnxModel(Lowered[str]):
         return results
 
 
-def _symbolic_axes(case: Case, number: int) -> list[int]:
-    shape, earlier = case.shapes[number], case.variant.after[number]
-    fixed = OPERATORS[case.op].fixed_axes(number, len(shape))
-    return [axis for axis, extent in enumerate(shape) if axis not in fixed or extent != earlier[axis]]
+def _symbols(case: Case, number: int, name: str, prefix: str) -> dict[int, str]:
+    """For an input's symbolic axes. Those of the first operators all differ, as they were released."""
+    operator, pairs = OPERATORS[case.op], zip(case.variant.after[number], case.shapes[number], strict=True)
+    fixed = operator.fixed_axes(number, len(case.shapes[number]))
+    return {
+        # As in an exported model, extents that always agree share a symbol.
+        axis: f"{name}_{axis}" if operator.edition == FIRST_EDITION else f"{prefix}{earlier}_then_{extent}"
+        for axis, (earlier, extent) in enumerate(pairs)
+        if axis not in fixed or extent != earlier
+    }
 
 
 def tensor_bytes(name: str, values: Array) -> bytes:

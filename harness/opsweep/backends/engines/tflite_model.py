@@ -13,6 +13,7 @@ from opsweep_cases.dtypes import Array
 
 _SCHEMA_VERSION = 3
 _BUFFER_ALIGNMENT = 16
+_FIRST_VERSIONS = {"BROADCAST_TO": 2}  # where LiteRT registers no version 1
 
 
 class Element(NamedTuple):
@@ -92,10 +93,12 @@ class TfliteModel(Lowered[int]):
             Outputs=self._ints(*outputs),
             Operators=self._tables(self._operators),
         )
-        numbers = [getattr(tflite.BuiltinOperator, op) for op in self._ops]
+        numbers = {getattr(tflite.BuiltinOperator, op): _FIRST_VERSIONS.get(op, 1) for op in self._ops}
         codes = [
-            self._table("OperatorCode", DeprecatedBuiltinCode=min(number, 127), BuiltinCode=number)
-            for number in numbers
+            self._table(
+                "OperatorCode", DeprecatedBuiltinCode=min(number, 127), BuiltinCode=number, Version=version
+            )
+            for number, version in numbers.items()
         ]
         model = self._table(
             "Model",

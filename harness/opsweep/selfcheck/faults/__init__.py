@@ -1,6 +1,7 @@
 """The planted faults, a file for each kind."""
 
 from opsweep.selfcheck.faults import (
+    activations,
     builds,
     constants,
     dispatch,
@@ -8,16 +9,23 @@ from opsweep.selfcheck.faults import (
     empty,
     every_operator,
     fusion,
+    indexing,
     layouts,
     limits,
     memory,
     merging,
+    more_binary,
+    movement,
+    normalisation,
     prelu,
+    products,
+    quantizing,
     reductions,
     slice_axes,
     slice_bounds,
     special_values,
     state,
+    unary,
     vectors,
     windows,
 )
@@ -41,6 +49,14 @@ _FILES = (
     memory,
     reductions,
     windows,
+    indexing,
+    quantizing,
+    more_binary,
+    movement,
+    products,
+    normalisation,
+    unary,
+    activations,
     every_operator,
 )
 
