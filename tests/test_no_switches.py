@@ -38,6 +38,8 @@ MAY_SWITCH = [
 ]
 KEYS = {each.name for operator in OPERATORS.values() for each in operator.parameters}
 KEYS |= {"steps", *slice_params([WHOLE])}
+# The other names are everyday words too, and count only beside something called `op`.
+TELLING_OPS = {*OPS} - {"shape", "range", "tile", "not", "and", "or"}
 
 
 def texts_in(node):
@@ -60,8 +62,9 @@ def is_switch(node):
         texts = set().union(*map(texts_in, sides))
         has_number = any(isinstance(side, ast.Constant) for side in sides)
         has_params = any(is_called(side, "params") for side in sides)
+        names = {*OPS} if any(is_called(side, "op") for side in sides) else TELLING_OPS
         return (
-            texts & {*OPS} or (has_params and texts & KEYS) or (has_number and any(map(counts_inputs, sides)))
+            texts & names or (has_params and texts & KEYS) or (has_number and any(map(counts_inputs, sides)))
         )
     if isinstance(node, ast.Subscript):
         is_last_dtype = is_called(node.value, "dtypes") and ast.unparse(node.slice) == "-1"
@@ -71,7 +74,7 @@ def is_switch(node):
             return node.func.attr == "get" and texts_in(node.args[0]) & KEYS
         return is_called(node.func.value, "op") and node.func.attr in ("startswith", "endswith")
     if isinstance(node, ast.Dict):
-        return set().union(*map(texts_in, node.keys)) & {*OPS}
+        return set().union(*map(texts_in, node.keys)) & TELLING_OPS
     return isinstance(node, ast.MatchValue) and texts_in(node.value) & {*OPS}
 
 
@@ -83,6 +86,7 @@ def switches_in(source):
     "source",
     [
         "case.op == 'add'",
+        "case.op == 'range'",
         "op not in ('where', 'prelu')",
         "case.op.startswith('bit')",
         "{'chain': 1}.get(op)",

@@ -115,7 +115,8 @@ def test_shapes_and_dtypes_agree_with_onnx_inference(op):
             due = REFERENCES[op].output_shape(case.shapes, case.params, clamping)
             assert tuple(dim.dim_value for dim in tensor.shape.dim) == due, case.id
             compared += 1
-    assert compared >= 20 or not (OPERATORS[op].onnx or OPERATORS[op].is_composite)
+    # Range's shape is known only where all of its inputs are constants.
+    assert compared >= (2 if op == "range" else 20) or not (OPERATORS[op].onnx or OPERATORS[op].is_composite)
 
 
 def test_each_shrink_step_is_valid(op):
@@ -155,7 +156,7 @@ def test_a_value_just_outside_each_interval_is_refused(op):
 def test_no_interval_is_wide_on_ordinary_data(op):
     for case in (case for case in sample(op) if case.data == "ordinary"):
         expected = batch_of(case).expected(0)
-        if expected.size > 8 and ulp.is_float(expected.nominal.dtype):
+        if expected.size > 8 and ulp.is_float(expected.nominal.dtype) and expected.nominal.any():
             # A sum may come to 0 by chance.
             size = np.abs(expected.nominal.astype(float))
             size[size == 0] = size.max()

@@ -11,7 +11,7 @@ from opsweep_cases.definition import Operator, Recipe, Shapes, Values
 from opsweep_cases.dtypes import FLOATS
 from opsweep_cases.shapes import Pair, broadcast_shape
 from opsweep_cases.traits.general import Traits
-from opsweep_cases.traits.of_shapes import operand_traits, size_traits
+from opsweep_cases.traits.of_shapes import operand_traits
 
 IN_PLACE: Collection[str] = (*Operator.variants, "alias")
 
@@ -40,8 +40,7 @@ class Broadcasting(Operator):
 
     def traits(self, shapes: Shapes, params: Values) -> Traits:
         operands = shapes[self.first_operand :] + shapes[: self.first_operand]
-        own = operand_traits(operands) if len(shapes) > 1 else size_traits(shapes, shapes[0])
-        return own | self._word_traits(params)
+        return operand_traits(operands) | self._word_traits(params)
 
     def plain_params(self, dtypes: Signature) -> Params:
         """For the families that vary only shapes."""

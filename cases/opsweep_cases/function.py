@@ -111,3 +111,9 @@ def often_special(draw: Draw) -> Array:
     return np.where(
         draw.noise(1) % 4 > 0, kinds[(draw.index + draw.noise(2) % 2 * 2) % 4], awkward.special(draw)
     )
+
+
+def often_zero(draw: Draw) -> Array:
+    """So that even unsigned signs differ."""
+    values = ordinary.plain(draw)
+    return np.where((draw.index == 1) | (draw.noise(1) % 4 == 0), values.dtype.type(0), values)

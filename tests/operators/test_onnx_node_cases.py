@@ -7,7 +7,7 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from opsweep_cases.case import Case, CaseError
+from opsweep_cases.case import Case, CaseError, require
 from opsweep_cases.case_set import FIRST_EDITION
 from opsweep_cases.dtypes import DTYPES
 from opsweep_cases.operators import KINDS, OPERATORS
@@ -32,6 +32,7 @@ def value_of(parameter, given):
     if isinstance(parameter, Dtype):
         return onnx.helper.tensor_dtype_to_np_dtype(given).name
     if isinstance(given, bytes):
+        require(given.decode() in parameter.choices, "it has a choice that we lack")
         return given.decode()
     values = np.ravel(given).tolist()
     if isinstance(parameter, Integer | Flag):
@@ -58,11 +59,10 @@ def read_backward(node, opset, feeds, output):
     if given.keys() - parameters.keys() or {each.dtype.name for each in inputs.values()} - {*DTYPES}:
         raise CaseError("it has an attribute or a dtype that we lack")
     values = {name: value_of(parameters[name], each) for name, each in given.items()}
-    if output >= operator.output_count(operator.params(**values, with_indices=1)):
-        raise CaseError("we do not judge this output")
     params = operator.params(**values, inputs=tuple(inputs), output=output, with_indices=len(node.output) - 1)
     if REQUIRED in params.values() or params.get("to", "bool") not in DTYPES:
         raise CaseError("it leaves out a parameter that we need")
+    require(output < operator.output_count(params), "we do not judge this output")
     arrays = list(inputs.values())
     shapes, dtypes = tuple(each.shape for each in arrays), tuple(each.dtype.name for each in arrays)
     validated(Case("", operator.name, shapes, dtypes, params))

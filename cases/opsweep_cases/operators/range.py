@@ -46,7 +46,7 @@ class _Range(Listing):
     def check_dtypes(self, dtypes: Signature, params: Values) -> None:
         if dtypes[0] not in FLOATS:
             largest = np.iinfo(dtypes[0]).max // 2
-            fit = (each.is_integer() and abs(each) <= largest for each in params.values())
+            fit = (each % 1 == 0 and abs(each) <= largest for each in params.values())
             require(all(fit), f"in {dtypes[0]}, each is a whole number of at most {largest} in magnitude")
 
     def check_values(self, shapes: Shapes, params: Values, given: Mapping[int, Array]) -> None:

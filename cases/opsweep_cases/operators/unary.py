@@ -5,7 +5,7 @@ from functools import partial
 from opsweep_cases.case import Signature
 from opsweep_cases.definition import Values
 from opsweep_cases.dtypes import INTEGERS, NUMBERS
-from opsweep_cases.function import Function, often_special, scaled
+from opsweep_cases.function import Function, often_special, often_zero, scaled
 from opsweep_cases.kinds import by_name
 from opsweep_cases.parameters import Flag
 
@@ -26,7 +26,7 @@ class _Test(_Unary):
 BY_NAME = by_name(
     _Unary("abs", "Abs", dtypes=NUMBERS),
     _Unary("neg", "Neg", dtypes=_SIGNED),
-    _Unary("sign", "Sign", dtypes=NUMBERS),
+    _Unary("sign", "Sign", dtypes=NUMBERS, ordinary=often_zero),
     _Unary("floor", "Floor"),
     _Unary("ceil", "Ceil"),
     _Unary("round", "Round", (11, 22), first_opset=11),

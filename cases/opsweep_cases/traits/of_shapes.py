@@ -13,7 +13,7 @@ from opsweep_cases.traits.general import MAX_CACHED, Traits, present
 
 @lru_cache(maxsize=MAX_CACHED)
 def operand_traits(shapes: tuple[Shape, ...]) -> Traits:
-    """Of two or more operands that broadcast."""
+    """Of operands that broadcast."""
     output = broadcast_shape(shapes)
     return _broadcast_traits(shapes, output) | size_traits(shapes, output)
 
@@ -43,7 +43,7 @@ def _output_traits(output: Shape) -> Traits:
 
 
 def _broadcast_traits(shapes: Sequence[Shape], output: Shape) -> Traits:
-    a, b = shapes[:2]
+    a, b, *_ = (*shapes, output)  # a lone operand is like the output
     stretched = tuple([tuple(map(ne, (1,) * (len(output) - len(each)) + each, output)) for each in shapes])
     traits = _pattern_traits(stretched, tuple(map(ne, output, repeat(1)))).copy()
     for name, holds in (

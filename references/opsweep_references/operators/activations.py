@@ -45,8 +45,8 @@ def _size(x: Array, y: Array) -> Array:
 
 
 def _below_zero(x: Array, y: Array) -> Array:
-    """exp(x) - 1 rounds a number near 1, and is then scaled by up to 6."""
-    return np.asarray(6 * (x <= 0))
+    """exp(x) - 1 rounds a number near 1, and is then scaled as the result is."""
+    return np.where(x < 0, np.abs(y / np.expm1(x)), 0)
 
 
 def _exponential(name: str, exact: Callable[..., Array], *, is_nan_open: bool = False) -> Function:
@@ -55,7 +55,7 @@ def _exponential(name: str, exact: Callable[..., Array], *, is_nan_open: bool = 
         exact,
         18,
         lambda x, y: _OF_EXP * _below_zero(x, y),
-        steps=_below_zero,
+        steps=lambda x, y: 2 * _below_zero(x, y),
         constants=lambda x, y: np.abs(y) * (name == "selu"),
         is_nan_open=is_nan_open,
     )

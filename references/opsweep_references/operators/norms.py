@@ -75,7 +75,9 @@ class _Norm(Computed):
         error = 6 * own * (centred + np.abs(bias)) + 8 * min(own, _SINGLE) * np.abs(mean) * gain
         # Only layer normalisation names a type for its statistics. The others may hold a mean in x's.
         error += ("axis" not in params) * 2 * own * np.abs(mean) * gain
-        error += 4 * (1 if FLUSHING in conventions else own) * ulp.smallest_normal(dtype) * (gain + np.abs(scale))
+        error += (
+            4 * (1 if FLUSHING in conventions else own) * ulp.smallest_normal(dtype) * (gain + np.abs(scale))
+        )
         is_open = np.isinf((np.abs(x) * np.maximum(gain, 1) * 2).astype(dtype)) & np.isfinite(x)
         if not is_given:
             of_sums, squares = (8 + x.shape[1]) * _SINGLE, np.square(x).mean(axis=1, keepdims=True)

@@ -37,7 +37,7 @@ class _Range(Computed):
         if ulp.is_float(dtype := inputs[0].dtype):
             (steps, exact), roundoff = self._exact(inputs, params), ulp.unit_roundoff(dtype)
             sizes = np.maximum(np.abs(exact), abs(params["start"]))
-            is_exact = (np.abs(exact) * roundoff <= 1) & all(each.is_integer() for each in params.values())
+            is_exact = (np.abs(exact) * roundoff <= 1) & all(each % 1 == 0 for each in params.values())
             yield Absolute(~is_exact * 2 * steps * roundoff * sizes).under(conventions).around(exact, dtype)
 
     def sources(

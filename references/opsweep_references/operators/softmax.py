@@ -87,7 +87,8 @@ class _LogSoftmax(_Softmax):
         return shifted - np.log(np.exp(shifted).sum(axis=1, keepdims=True))
 
     def _bound(self, exact: Array, error: Array, roundoff: float) -> Array:
-        return error * (1 + np.log(max(exact.shape[1], 1)) / 8)
+        size = np.log(max(exact.shape[1], 1))  # of the logarithm of the sum, at most
+        return error * (min(size, 1) + size / 8) + 16 * roundoff
 
 
 class _Hardmax(_OfRows):
