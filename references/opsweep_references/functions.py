@@ -12,6 +12,7 @@ from opsweep_references.accuracy import (
     Interval,
     Ulps,
     anything_where,
+    flushed,
     readings,
     replaced,
     with_flushing,
@@ -87,6 +88,9 @@ class _Applying(Rule):
             accuracy = Ulps(self._ulps(dtype)) | Absolute(np.nan_to_num(bound, posinf=0))
             interval = accuracy.under(self.conventions).around(exact, dtype)
             yield from with_flushing(interval, dtype, FLUSHING in self.conventions)
+            if FLUSHING in self.conventions:
+                # A subnormal x can count as 0 in a test of its sign, and then be passed on as it is.
+                yield replaced(interval, (flushed(x, dtype) == 0) & (exact == 0), widened(operands[0]))
             if own.is_periodic:
                 # So far out, the bound spans a whole period.
                 yield from anything_where(

@@ -75,6 +75,10 @@ class _Dividing(Rule):
         exact, near = self.exact(a, b), np.nan_to_num(error * np.abs(b), posinf=0)
         accuracy = Absolute(near).under(self.conventions)
         yield from anything_where((error > 0.5) & np.isfinite(exact), accuracy.around(exact, dtype))
+        if FLUSHING in self.conventions:
+            # A subnormal remainder can count as 0 in the test of its sign.
+            rest = np.fmod(a, b)
+            yield accuracy.around(np.where(np.abs(rest) < ulp.smallest_normal(dtype), rest, exact), dtype)
         # Beside a multiple of the divisor, the quotient may fall on the other side of a whole number.
         for side in (-1, 1):
             other = self.exact(a + side * near, b) - side * near
@@ -93,7 +97,10 @@ class _Flooring(_Dividing):
         yield Ulps(0).between((np.floor(a / b - error), np.floor(a / b + error)), dtype)
         # The array API standard allows both that and Python's answer, which for an infinite dividend is NaN.
         yield replaced(interval, np.isinf(a), np.nan)
-        yield replaced(interval, np.abs(a / b).astype(dtype) == 0, 0)
+        vanishes = np.abs(a / b).astype(dtype) == 0
+        yield replaced(
+            interval, vanishes | (FLUSHING in self.conventions) & (np.abs(a) < ulp.smallest_normal(dtype)), 0
+        )
 
 
 class _Remainder(Binary):
