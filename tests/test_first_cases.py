@@ -145,3 +145,14 @@ def test_newer_cases_of_a_first_operator_leave_its_lists_alone(monkeypatch):
         assert listed_configurations("quick", EDITION, "add/int8") == sorted([*listed, "77,77"])
     finally:
         _groups_by_prefix.cache_clear()
+
+
+def test_a_default_backend_with_known_faults_gets_newer_cases_only_when_it_is_named(monkeypatch):
+    monkeypatch.setattr(running_backends, "FIRST_CASES_UNLESS_NAMED", ("numpy",))
+    selection = Selection("quick", families=("movement", "slice_regressions"))
+    for is_named, families in ((False, {"slice_regressions"}), (True, {*selection.families})):
+        with closing(running_backends.RunningBackends(60, in_process=True)) as running:
+            running.enlist([Spec("numpy", named=is_named)])
+            assert {
+                turn.group.family for turn in turns_of(plan_groups(selection), running, selection)
+            } == families

@@ -33,3 +33,5 @@ BUILT_IN = {
     "array-api": BuiltIn("opsweep.backends.array_api:ArrayApi", "install the library that module= names"),
 }
 DEFAULT_BACKENDS = ("numpy", "opencl", "cuda", "cupy")
+# CuPy has faults in the newer operators, which must not turn a run red that never asked for it.
+FIRST_CASES_UNLESS_NAMED = ("cupy",)

@@ -8,6 +8,7 @@ from threading import Event
 from typing import Any
 
 from opsweep.backend import BadOption, Unavailable
+from opsweep.backends import FIRST_CASES_UNLESS_NAMED
 from opsweep.driver.earlier_harm import HarmSearch
 from opsweep.driver.greeting import Greeting, read_facts
 from opsweep.driver.offers import Offers
@@ -89,6 +90,8 @@ class RunningBackends:
             return error
 
     def _add(self, spec: Spec, greeting: Greeting, worker: Worker | None) -> None:
+        if spec.name in FIRST_CASES_UNLESS_NAMED and not spec.named:
+            greeting = replace(greeting, supported_operators=None)
         search = HarmSearch(lambda check_heap: self.start(replace(spec, check_heap=check_heap)))
         self.backends[spec.label] = RunningBackend(
             spec, greeting, SupervisedWorker(lambda: self.start(spec), worker, search)

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
 
+from opsweep.backends import FIRST_CASES_UNLESS_NAMED
 from opsweep.driver.running_backends import RunningBackends
 from opsweep.known.notices import known_failure_notices
 from opsweep.results.format import BackendResults, Conclusion, Counts
@@ -68,7 +69,10 @@ def _left_out(
             "Newer cases were left out, since the known failures have format 1. To get them, "
             "upgrade each file with `opsweep draft-known REPORT_DIR --update=FILE`."
         )
-    if labels := [label for label, each in backends.items() if each.get("supported_operators") is None]:
+    undeclared = [label for label, each in backends.items() if each.get("supported_operators") is None]
+    for label in (each for each in undeclared if each in FIRST_CASES_UNLESS_NAMED):
+        notices.append(f"Newer cases were left out on {label}. To get them, name it with --backend.")
+    if labels := [label for label in undeclared if label not in FIRST_CASES_UNLESS_NAMED]:
         notices.append(
             f"Newer cases were left out on {', '.join(labels)}. To get them, "
             "declare supported_operators, or name a newer operator with --op."

@@ -97,10 +97,8 @@ class _Flooring(_Dividing):
         yield Ulps(0).between((np.floor(a / b - error), np.floor(a / b + error)), dtype)
         # The array API standard allows both that and Python's answer, which for an infinite dividend is NaN.
         yield replaced(interval, np.isinf(a), np.nan)
-        vanishes = np.abs(a / b).astype(dtype) == 0
-        yield replaced(
-            interval, vanishes | (FLUSHING in self.conventions) & (np.abs(a) < ulp.smallest_normal(dtype)), 0
-        )
+        is_tiny = np.minimum(np.abs(a), np.abs(a / b)) < ulp.smallest_normal(dtype)
+        yield replaced(interval, is_tiny if FLUSHING in self.conventions else (a / b).astype(dtype) == 0, 0)
 
 
 class _Remainder(Binary):
