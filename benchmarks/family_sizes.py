@@ -20,13 +20,21 @@ PURPOSES = {
     "pixelwise_mul": "Wrong rounding or overflow, and a missing broadcast. Every scale and policy.",
     "arithmetic_add": "A width-1 operand without its replicated border. Every dtype mix.",
     "laplacian": "A wrong upscale, or a sum that does not saturate.",
-    "movement": "A wrong stride, offset or edge of a tile. Every permutation to rank 5, and every cut of a "
-    "short axis into up to three parts.",
+    "binary": "Three inputs, mixed types, each direction of a shift, and each set of `clip`'s bounds.",
+    "movement": "A wrong stride, offset or edge of a tile. Every permutation to rank 5; each spelling of a "
+    "shape, axis or pad.",
     "reductions": "A wrong set of axes, or a term that is lost. Every set to rank 6 in each spelling, and "
     "rows of 1 to 67 terms and around each power of two to 4,096.",
-    "types": "Saturation for wrapping, a wrong rounding, or a narrow type in between. Every pair of dtypes.",
-    "binary": "A bound of `clip` that is taken for the other, or a wrong default for one.",
-    "indexing": "A wrong stride or rank, or an unwrapped index. Each axis with each shape of indices.",
+    "windows": "A wrong pad, shape, divisor or block of channels. On one axis the whole product of small "
+    "extent, kernel, stride, dilation, pads and modes; on more, axes that differ.",
+    "types": "Saturation for wrapping, a wrong tie, or a narrow type in between. Every pair of dtypes, each "
+    "axis of a scale, and real and extreme ratios of scales.",
+    "indexing": "A wrong stride or rank, an unwrapped index, a lost update or a wrong tie.",
+    "products": "A wrong batch or transpose, or the lost edge of a tile. Sizes around 4 to 256, each bias.",
+    "normalisation": "A wrong axis or epsilon, a lost end of a row, or an exponential without a shift.",
+    "unary": "An approximation that fails somewhere on the line. Every value of the 8- and 16-bit types.",
+    "activations": "The same, and a parameter that is ignored.",
+    "opsets": "A kernel or an importer that an engine keeps for one version of an operator.",
     "vector_tails": "A dropped or overrun tail, or a kernel that does not build. Rows around 4 to 128.",
     "values": "A dropped NaN, a narrow intermediate type or wrong rounding, in body, tail or scalar path.",
     "empty": "Extent 0 against 0 and 1.",

@@ -187,6 +187,8 @@ def test_only_our_own_files_are_replaced(opsweep, tmp_path):
 def test_show(opsweep):
     run = opsweep("show", "strided_slice/int8/2x3/1:2:1+shrink,0:0:1+new")
     assert "x[1, None]" in run.output
+    assert "shrink, " in run.output
+    assert "a_rank = 2" in run.output
     assert "expected: int8, shape (1, 3)" in run.output
     assert opsweep("show", "add/int9/1,1").status == opsweep("shwo").status == opsweep("show").status == 4
 

@@ -1,8 +1,13 @@
 """What was set up for the first release keeps to its cases, and says what it leaves out."""
 
+from contextlib import closing
+
 import pytest
 
+from opsweep.driver import running_backends
+from opsweep.driver.specs import Spec
 from opsweep.known.packing import _groups_by_prefix, listed_configurations
+from opsweep.sweep.running import turns_of
 from opsweep_cases.case_set import EDITION, CaseSet
 from opsweep_cases.configuration import Configuration
 from opsweep_cases.families import FAMILIES

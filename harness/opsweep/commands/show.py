@@ -1,4 +1,4 @@
-"""`opsweep show ID`: a case's inputs and expected output."""
+"""`opsweep show ID`: a case's traits, inputs and expected output."""
 
 import numpy as np
 
@@ -9,11 +9,13 @@ from opsweep_cases.data.inputs import Inputs
 from opsweep_cases.dtypes import Array
 from opsweep_cases.operators.chain import slices_of
 from opsweep_cases.parse import parse_case
+from opsweep_cases.traits.general import Traits
+from opsweep_cases.traits.of_cases import traits_of
 from opsweep_references.operators import evaluate
 
 
 def main(arguments: list[str]) -> int:
-    parser = Parser(prog="opsweep show", description="Print a case's inputs and expected output.")
+    parser = Parser(prog="opsweep show", description="Print a case's traits, inputs and expected output.")
     parser.add_argument("id", help="such as add/float32/1x3,3x1")
     parser.add_argument("--seed", type=int, default=0, metavar="N")
     options = parser.parse_args(arguments)
@@ -28,10 +30,18 @@ def main(arguments: list[str]) -> int:
         print("x" + "".join(map(spell_slice, slices)))
     for key, value in case.params.items():
         print(f"{key} = {value}")
+    print("traits: " + ", ".join(_spell_traits(traits_of(case))))
     for number, values in enumerate(inputs):
         _print_tensor(f"input {number}", values)
     _print_tensor("expected", expected)
     return 0
+
+
+def _spell_traits(traits: Traits) -> list[str]:
+    """As the conditions of a known failure spell them."""
+    return [
+        name if value is True else f"{name} = {value}" for name, value in traits.items() if value is not False
+    ]
 
 
 def _print_tensor(name: str, values: Array) -> None:

@@ -117,7 +117,11 @@ class OnnxRuntime(OnnxBackend):
         key = (*node_types(case), *case.dtypes, output_dtype(case), str(self._opset_for(case)))
         if key not in self._lacks:
             failure = self._failure_to_load(case)
-            self._lacks[key] = _LEFT_TO_CPU in failure or bool(_NO_KERNEL.search(failure))
+            lacks = _LEFT_TO_CPU in failure or bool(_NO_KERNEL.search(failure))
+            if failure and not lacks:
+                # This case stops before a kernel is looked for, so it says nothing of the others.
+                return False
+            self._lacks[key] = lacks
         return self._lacks[key]
 
     def _failure_to_load(self, case: Case) -> str:
