@@ -10,9 +10,10 @@ from opsweep_cases.operators import KINDS, OPERATORS
 
 INTRODUCTION = """# Operators by backend
 
-`benchmarks/operators_by_backend.py` writes this page from the code. `numpy` and `cupy` have every operator. A mark
-means that the backend has a lowering, which may still refuse some dtypes or parameters; the report gives each reason.
-ONNX stands for `onnxruntime`, `opencv`, `tract`, `mnn`, `openvino,route=onnx` and any `OnnxBackend`.
+`benchmarks/operators_by_backend.py` writes this page from the code. `numpy` and `cupy` have every operator.
+A mark means that the backend has a lowering, which may still refuse some dtypes or parameters; the report
+gives each reason. ONNX stands for `onnxruntime`, `opencv`, `tract`, `mnn`, `openvino,route=onnx`
+and any `OnnxBackend`.
 """
 TABLES = {
     "`torch`": "engines.torch_lowering",
