@@ -23,7 +23,8 @@ SCRIPT_SECONDS = 300
 
 INTRODUCTION = """# Faults found
 
-What the sweep finds in real engines. A CPU is x86-64 with AVX2, unless a heading says more.
+What the sweep finds in the first 22 operators of real engines. For the other operators and engines, read
+the known failures. A CPU is x86-64 with AVX2, unless a heading says more.
 `benchmarks/faults_found.py` writes this page
 from the sweeps' reports, and each finding's script ran where its sweep did. A cause is the reason in
 [known-failures/](../known-failures); the rest comes from the results. Show a case with `opsweep show ID`, and
