@@ -54,6 +54,11 @@ class Run:
     def verdicts(self):
         return {failure["case"]: failure["verdict"] for failure in self.failures}
 
+    @property
+    def notices_but_for_newer_cases(self):
+        """A backend that declares nothing is told of those."""
+        return [each for each in self.results["notices"] if not each.startswith("Newer cases were left out")]
+
     def counts(self, label=None):
         backends = self.results["backends"]
         [backend] = [backends[label]] if label else backends.values()

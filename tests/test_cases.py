@@ -17,7 +17,7 @@ from opsweep_cases.dtypes import FIRST_NUMBERS
 from opsweep_cases.families import FAMILIES
 from opsweep_cases.families.operands import BROADCASTING_OPS
 from opsweep_cases.groups import Selection, plan_groups
-from opsweep_cases.operators import OPS, SIGNATURES
+from opsweep_cases.operators import OPERATORS, OPS, SIGNATURES
 from opsweep_cases.parse import parse_case
 from opsweep_cases.shapes import ARM_SMALL_PAIRS, fits_within
 from opsweep_cases.simpler import simpler_cases
@@ -52,8 +52,8 @@ def pairs_through(rank):
 
 
 def test_sizes_of_the_depths():
-    assert 2_000 < len(cases_at("quick")) < 6_000
-    assert 150_000 < len(cases_at("standard")) < 550_000
+    assert 10_000 < len(cases_at("quick")) < 20_000
+    assert 500_000 < len(cases_at("standard")) < 1_500_000
 
 
 def test_no_id_or_group_name_is_listed_twice():
@@ -84,17 +84,18 @@ def test_the_full_depth_lists_valid_cases_once():
         assert all(parse_case(case.id) == case for case in group.cases()[::200])
 
 
-def test_quick_touches_every_family_and_signature():
+def test_quick_touches_every_family_and_operator_and_standard_every_signature():
     assert {group.family for group in groups_at("quick")} == set(FAMILIES)
-    assert {(case.op, case.dtypes) for case in cases_at("quick")} == {
-        (op, s) for op in OPS for s in SIGNATURES[op]
-    }
+    quick, standard = ({(group.op, group.dtypes) for group in groups_at(d)} for d in ("quick", "standard"))
+    assert standard == {(op, dtypes) for op in OPS for dtypes in SIGNATURES[op]}
+    assert {op for op, _ in quick} == set(OPS)
+    assert quick >= {(op, dtypes) for op, dtypes in standard if OPERATORS[op].edition_for(dtypes) == 1}
 
 
 @pytest.mark.parametrize("op", BROADCASTING_OPS)
 def test_every_operator_gets_every_pair(op):
     assert len(pairs_through(5)) == 3969
-    for dtypes in SIGNATURES[op]:
+    for dtypes in set(SIGNATURES[op]) - set(OPERATORS[op].onnx_signatures):
         is_main = dtypes[-1] == ("int32" if op.startswith("bitwise") else "float32")
         wanted = pairs_through(5 if is_main else 3) | set(ARM_SMALL_PAIRS)
         if op == "prelu":
@@ -177,7 +178,7 @@ def test_ids_keep_their_meaning():
         ("mull-float32-3-3", "the nearest operator is 'mul'"),
         ("add/int8/2,3", "do not broadcast"),
         ("add/int8/2", "takes 2 shapes"),
-        ("pow/int32/2,2", "does not take int32"),
+        ("pow/int8/2,2", "does not take int8"),
         ("prelu/int8/1,3", "may not enlarge"),
         ("add/int8/1x1x1x1x1x1x1x1x1,1", "rank 9 is past the limit of 8"),
         ("add/int8/99999x1,1x99999", "past the limit"),

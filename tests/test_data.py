@@ -82,8 +82,10 @@ def test_ordinary_pow_stays_finite(dtype):
 
 
 @pytest.mark.parametrize("dtype", FIRST_INTEGERS)
-def test_no_division_is_undefined(dtype):
+def test_no_division_is_undefined_unless_it_says_so(dtype):
     for case, (a, b) in each_with_inputs(ops=("div",), dtypes=(dtype,)):
+        if case.data == "undefined":
+            continue
         assert b.all(), case.id
         assert not ((a == np.iinfo(dtype).min) & (b.astype(np.int64) == -1)).any(), case.id
 

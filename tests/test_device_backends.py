@@ -31,13 +31,14 @@ from opsweep.judging.batch_cache import in_running_order
 from opsweep.memory.arena import INPUT_POISON, Arena
 from opsweep.memory.guarded_inputs import GuardedInputs
 from opsweep_cases.groups import Selection, plan_groups
-from opsweep_cases.operators import FIRST_OPS, output_dtype, output_shape
+from opsweep_cases.operators import FIRST_OPS, OPERATORS, output_dtype, output_shape
 from support import OPSWEEP, ROOT, need, need_program, run_command
 
 BACKENDS = ROOT / "tests" / "backends"
 POCL = "--backend=opencl,target=portable"
 KERNEL_OPS = (*FIRST_OPS, "transpose", "reduce_sum")
 KERNELS = f"--op={','.join(KERNEL_OPS)}"
+DEFINED = "-m=not large and not undefined"
 GROUP = ("--op=add", "--dtype=float32", "--family=broadcast", "-k=not rank5up")
 
 
@@ -48,19 +49,29 @@ def gpu():
         pytest.skip("there is no NVIDIA GPU")
 
 
-@pytest.mark.parametrize("backend", [("--backend=numpy",), (POCL, KERNELS)])
-def test_everything_passes_and_nothing_is_unsupported(sweep, backend):
-    run = sweep(*backend, "--depth=quick", "-m=not large", "--seed=11")
+def assert_all_that_is_declared_passes(run):
+    [backend] = run.results["backends"].values()
     assert run.status == 0
-    assert list(run.counts()) == ["pass"]
+    assert run.counts().keys() == {"pass", "unsupported"}
+    assert list(backend["reasons"]["unsupported"]) == ["it is not among its supported_operators"]
     assert run.counts()["pass"] > 4000
 
 
-@pytest.mark.gpu
-def test_everything_passes_and_nothing_is_unsupported_on_cuda(sweep, gpu):
-    run = sweep("--backend=cuda", KERNELS, "--depth=quick", "-m=not large", "--enable-tag=long", "--seed=11")
+def test_numpy_passes_everything(sweep):
+    run = sweep("--backend=numpy", "--depth=quick", "-m=not large", "--enable-tag=undefined", "--seed=11")
     assert run.status == 0
     assert list(run.counts()) == ["pass"]
+    assert run.counts()["pass"] > 18_000
+
+
+def test_our_opencl_kernels_pass_all_that_they_declare(sweep):
+    assert_all_that_is_declared_passes(sweep(POCL, KERNELS, "--depth=quick", DEFINED, "--seed=11"))
+
+
+@pytest.mark.gpu
+def test_our_cuda_kernels_pass_all_that_they_declare(sweep, gpu):
+    run = sweep("--backend=cuda", KERNELS, "--depth=quick", DEFINED, "--enable-tag=long", "--seed=11")
+    assert_all_that_is_declared_passes(run)
 
 
 def test_the_planner_squeezes_and_merges():
@@ -153,10 +164,9 @@ def test_our_opencl_kernels_under_oclgrind(sweep, tmp_path):
         return run, log.read_text()
 
     assert "Invalid read" in complaints("ReadsTooFar", "--case=add/float32/9,9")[1]
-    run, log = complaints("Exact", KERNELS, "--depth=quick", "-k=not big and not large")
+    run, log = complaints("Exact", KERNELS, "--depth=quick", DEFINED, "-k=not big")
     assert log == ""
-    assert run.counts().keys() == {"pass"}
-    assert run.counts()["pass"] > 4000
+    assert_all_that_is_declared_passes(run)
 
 
 @pytest.mark.gpu
@@ -175,6 +185,8 @@ def test_our_cuda_kernels_under_compute_sanitizer(tmp_path, gpu):
 def every_cuda_module():
     modules = set()
     for group in plan_groups(Selection("quick", KERNEL_OPS)):
+        if OPERATORS[group.op].edition_for(group.dtypes) != OPERATORS[group.op].edition:
+            continue
         for case in group.cases():
             inputs = [
                 Tensor(0, 0, *contiguous(shape)[:2], dtype)

@@ -48,7 +48,7 @@ def findings_of(sweep, faults, *options):
             ["--op=pow"],
             r"^pow, when .*the exponent has one element.*: \S+ of \S+ such cases fail, and none of ",
             r"pow/\w+/scalar,1$",
-            "are 7.0 whatever the inputs",
+            r"are 7(\.0)? whatever the inputs",
         ),
         ("swapped", ["--op=sub,add"], "^sub", r"sub/\w+/scalar,scalar$", "^operands swapped$"),
         ("floors", ["--op=div"], "^div in int8, int16, int32 and int64", r"div/int\d+/", "floored"),

@@ -75,7 +75,10 @@ def test_it_gets_a_newer_case_that_is_named(sweep, option):
 
 
 def test_nothing_is_said_where_nothing_newer_was_selected(sweep):
-    assert sweep(SILENT, "--depth=quick", "--op=add").results["notices"] == []
+    assert (
+        sweep(SILENT, "--depth=quick", "--op=add", "--dtype=int8", "--family=broadcast").results["notices"]
+        == []
+    )
 
 
 def test_its_shards_merge(sweep, opsweep):

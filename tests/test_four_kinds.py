@@ -23,7 +23,7 @@ FAULTY = f"--backend={ROOT}/tests/backends/four_kinds.py:Faulty"
             "reduce_sum",
             "the number of terms is at least 9",
             r"/(9|3x3)$",
-            "^the last term of each sum was dropped$",
+            "^the last term of each row was dropped$",
         ),
         (
             "gather",

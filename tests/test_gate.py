@@ -115,7 +115,7 @@ def test_shards_and_narrower_selections_are_green(team, opsweep):
     ]
     merged = opsweep("merge", *(shard.folder for shard in shards))
     for run in (*shards, *narrower, merged):
-        assert (run.status, run.results["notices"]) == (0, [])
+        assert (run.status, run.notices_but_for_newer_cases) == (0, [])
         assert run.failures
 
 

@@ -154,7 +154,7 @@ def test_our_own_files_have_baselines_for_the_cases_that_we_list(path):
 def test_the_sample_of_format_2_excuses_what_it_did(sweep, known):
     options = (WRONG, known(SAMPLE_2.read_text()), "--op=add", "--dtype=float32,int8", "--depth=quick")
     run = sweep(*options)
-    assert (run.status, run.results["notices"]) == (0, [])
+    assert (run.status, run.notices_but_for_newer_cases) == (0, [])
     [baseline] = read_known_failures(SAMPLE_2, "")[0].baselines
     assert dict(baseline.failures()) == {each["case"]: each["severity"] for each in run.failures} != {}
 

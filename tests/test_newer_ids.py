@@ -60,7 +60,7 @@ def test_an_id_has_one_spelling(typed, canonical):
         ("clip/int8/3,scalar", "2 shapes for inputs=x,min,max"),
         ("clip/int8/3,scalar,scalar/inputs=x,max,min", "in the order x,min,max"),
         ("clip/int8/scalar/inputs=min", "x may not be left out"),
-        ("add/uint32/1,1", "does not take uint32"),
+        ("pow/uint32/1,1", "does not take uint32"),
         ("add/int8/2,2/values0=1", "has 2 elements, and values0 has 1"),
         ("add/int8/1,1/values2=1", "no input 2"),
         ("add/int8/1,1/values0=128", "int8 cannot hold 128"),

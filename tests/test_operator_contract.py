@@ -175,6 +175,8 @@ def test_a_constant_output_and_a_wrong_index_are_caught(op):
             continue
         caught["constant"].append(expected.wrong(expected.nominal[:1].repeat(expected.size)).size > 0)
         for number in (number for number in read if number < len(inputs) and inputs[number].size > 1):
+            if op == "prelu" and number == 1 and inputs[0].dtype.kind == "u":
+                continue  # nothing is negative, so no slope is read
             shifted = [np.roll(values, -1) if at == number else values for at, values in enumerate(inputs)]
             caught[number].append(expected.wrong(by_numpy(case, shifted)).size > 0)
     assert {"constant", *{0}.intersection(read)} <= caught.keys()

@@ -112,7 +112,7 @@ def test_problems_notices_and_absent_backends_come_before_the_findings(visit, fa
 def test_the_matrix_keeps_counts_apart_and_leads_to_the_failures(visit, faulty):
     page = visit(faulty.folder / "index.html")
     rows = {row.split()[0]: " ".join(row.split()[1:]) for row in texts(page, "#matrix tbody tr")}
-    assert next(iter(rows)) == "Binary"
+    assert next(iter(rows)) == "binary"
     assert rows["add"] == "✗ 2 failed 2 pass"
     assert rows["sub"] == "1 known 1 pass 2 pass"
     assert rows["min"] == "1 unsupported 1 pass"

@@ -19,7 +19,7 @@ from opsweep.selfcheck.patching import PLANNER, Patch, patched_modules, patched_
 from opsweep.selfcheck.score import score
 from opsweep_cases.case import Case
 from opsweep_cases.groups import Selection, plan_groups
-from opsweep_cases.operators import OPS, output_shape
+from opsweep_cases.operators import output_shape
 from support import OPSWEEP, ROOT, need, run_command
 
 FOUNDING = (
@@ -65,8 +65,10 @@ def test_the_catalogue_is_large_enough_and_has_no_name_twice():
     assert sum(fault.kind != EVERY_OPERATOR for fault in FAULTS.values()) >= 40
     assert all(fault.description for fault in FAULTS.values())
     assert all(FAULTS[name].patches for name in FOUNDING)
-    for name in (op.replace("_", "-") for op in OPS):
-        assert {f"{name}-is-constant", f"{name}-misreads-input-0"} <= FAULTS.keys()
+    for op, operator in OPERATORS.items():
+        name = op.replace("_", "-")
+        assert f"{name}-is-constant" in FAULTS
+        assert f"{name}-misreads-input-0" in FAULTS or 0 in (*operator.unread_inputs, *operator.scalar_inputs)
 
 
 def test_every_patch_changes_the_real_source():

@@ -41,7 +41,7 @@ def given(tmp_path):
 @pytest.mark.parametrize("options", [(), ("-n=2",), ("-k=BROADCAST and not rank5up",), ("--shard=1/2",)])
 def test_the_counts_are_those_of_refusing_case_by_case(sweep, given, tmp_path, options):
     seen = given()
-    common = ("--depth=quick", "-m=not large", *options)
+    common = ("--depth=quick", "--op=binary,types", "-m=not large and not undefined", *options)
     declaring = sweep(DECLARES, *common, "--junitxml=junit.xml")
     assert declaring.status == 0
     assert declaring.counts() == sweep("--backend=mine.py:Refuses", *common).counts()

@@ -36,6 +36,7 @@ def wraps(case, inputs, run):
 def column_reads_first(case, inputs, run):
     if (
         case.op in ("add", "mul", "max", "greater")
+        and len(inputs) == 2
         and inputs[1].ndim > 1
         and inputs[1].shape[-1] == 1 < inputs[1].size
     ):
@@ -88,7 +89,7 @@ def forgets_to_square(case, inputs, run):
 
 
 def drops_nan(case, inputs, run):
-    if case.op in ("min", "max"):
+    if case.op in ("min", "max") and len(inputs) == 2:
         return (np.fmin if case.op == "min" else np.fmax)(*inputs)
 
 

@@ -57,6 +57,8 @@ def test_quick_depth_is_valid_onnx_with_the_right_answers(opset):
         features.update(group.features)
         if OPERATORS[group.op].edition > 2:
             continue  # the evaluator has faults of its own in these; the engines give the second opinion
+        if group.op == "pow" and group.dtypes == ("int64", "float32") and group.first_case.data == "edges":
+            continue  # the evaluator goes through float64, which cannot hold these powers
         evaluator = reference.ReferenceEvaluator(model.proto)
         with np.errstate(all="ignore"):
             if model.earlier_feeds:

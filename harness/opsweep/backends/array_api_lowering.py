@@ -41,6 +41,17 @@ def _reduction(function: str, *, floats_only: bool = False, widens: bool = False
     return entry
 
 
+def _extreme(function: str) -> Callable[[Case], str]:
+    def entry(case: Case) -> str:
+        [shape], axes = case.shapes, reduced_axes(case)
+        if 0 in (shape if axes is None else [shape[axis] for axis in axes]):
+            # NumPy raises, so it is refused even with `unspecified=run`.
+            raise Unsupported("the array API standard does not specify the extreme of no element")
+        return _reduction(function)(case)
+
+    return entry
+
+
 def _place(case: Case) -> str:
     if case.params["select_last_index"]:
         raise Unsupported("the array API standard gives the first of equal extremes")
@@ -109,8 +120,8 @@ TABLE: Table = {
     "reduce_sum": _reduction("sum", widens=True),
     "reduce_prod": _reduction("prod", widens=True),
     "reduce_mean": _reduction("mean", floats_only=True),
-    "reduce_max": _reduction("max"),
-    "reduce_min": _reduction("min"),
+    "reduce_max": _extreme("max"),
+    "reduce_min": _extreme("min"),
     **dict.fromkeys(("argmax", "argmin"), _place),
     "cumsum": _cumsum,
     "cast": "xp.astype({0}, dtype_named(xp, '{to}'))",

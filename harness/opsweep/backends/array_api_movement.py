@@ -27,7 +27,9 @@ def _unsqueeze(case: Case) -> str:
 def _range(case: Case) -> str:
     number = "float" if "float" in case.dtypes[0] else "int"
     numbers = ", ".join(f"{number}({{{at}}})" for at in range(3))
-    return f"{{xp}}.arange({numbers}, dtype={{0}}.dtype)"
+    # MLX's arrays have no device.
+    where = "**({{'device': {0}.device}} if hasattr({0}, 'device') else {{}})"
+    return f"{{xp}}.arange({numbers}, dtype={{0}}.dtype, {where})"
 
 
 MOVEMENT: Table = {

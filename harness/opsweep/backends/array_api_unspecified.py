@@ -63,12 +63,6 @@ def _sum(case: Case, inputs: Sequence[Array]) -> str | None:
     return None
 
 
-def _extreme(case: Case, inputs: Sequence[Array]) -> str | None:
-    [shape], axes = case.shapes, reduced_axes(case)
-    is_of_nothing = 0 in (shape if axes is None else [shape[axis] for axis in axes])
-    return "the extreme of no element" if is_of_nothing else None
-
-
 def _cast(case: Case, inputs: Sequence[Array]) -> str | None:
     [x], to = inputs, case.output_dtype
     if to not in INTEGERS:
@@ -112,8 +106,6 @@ _CHECKS: dict[str, Check] = {
     "neg": _overflow(np.negative),
     "strided_slice": _slice,
     "reduce_sum": _sum,
-    "reduce_max": _extreme,
-    "reduce_min": _extreme,
     "cast": _cast,
     "clip": _clip,
 }

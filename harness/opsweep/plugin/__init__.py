@@ -1,9 +1,9 @@
 """The pytest plugin. It does nothing unless the sweep is among the things to collect."""
 
 from collections.abc import Generator, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib import import_module
+from threading import Thread
 
 import pytest
 
@@ -97,6 +97,13 @@ def _load_report_code() -> None:
     import_module("opsweep.report.rendering").load_templates()
 
 
+def _prepare(sweep: Sweep) -> None:
+    # Whatever goes wrong here does so again where it is needed, and is reported there.
+    with suppress(Exception):
+        _load_report_code()
+        _ = sweep.groups
+
+
 def _control(config: pytest.Config, sweep: Sweep, specs: list[Spec], folder: ReportFolder | None) -> None:
     """Each import here is one that xdist's workers, or a run without them, are spared."""
     nodes = None
@@ -105,10 +112,11 @@ def _control(config: pytest.Config, sweep: Sweep, specs: list[Spec], folder: Rep
 
         config.pluginmanager.register(nodes := Nodes(config, sweep, specs))
     else:
-        with ThreadPoolExecutor(1) as meanwhile:
-            meanwhile.submit(_load_report_code)
-            meanwhile.submit(lambda: sweep.groups)
-            sweep.enlist(specs)
+        # A daemon, so that a backend that cannot start is reported without waiting for the plan.
+        meanwhile = Thread(target=_prepare, args=(sweep,), daemon=True)
+        meanwhile.start()
+        sweep.enlist(specs)
+        meanwhile.join()
     if folder:
         from opsweep.plugin.reporter import Reporter
 

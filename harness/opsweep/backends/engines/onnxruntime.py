@@ -108,7 +108,7 @@ class OnnxRuntime(OnnxBackend):
         kernels = _kernel_types(self._provider, self._opset_for(case))
         for node_type in node_types(case) if kernels else ():
             # The table lists each input's types apart, and a kernel may have only some of their mixes.
-            is_doubtful = onnx_type(dtype) not in kernels[node_type] or (is_cpu and len({*case.dtypes}) > 1)
+            is_doubtful = is_cpu or onnx_type(dtype) not in kernels[node_type]
             if is_doubtful and self._lacks_kernel(case):
                 raise UnsupportedTypes(f"{self._provider} lists no {node_type} kernel for {dtype}")
 

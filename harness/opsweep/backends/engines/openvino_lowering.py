@@ -4,7 +4,7 @@ from opsweep.backend import Unsupported, UnsupportedTypes
 from opsweep.backends.engines.expressions import Table, expression
 from opsweep_cases.case import Case
 from opsweep_cases.dtypes import FLOATS
-from opsweep_cases.operators import dtype_of, steps_of
+from opsweep_cases.operators import OPERATORS, dtype_of, steps_of
 from opsweep_cases.operators.chain import slices_of
 from opsweep_cases.operators.reduce import reduced_axes
 from opsweep_cases.slices import MASKS, positions_of
@@ -53,6 +53,8 @@ TABLE: Table = {
 
 def check_native(case: Case) -> None:
     """Raises Unsupported for what the table lacks, and for what the specification gives no answer to."""
+    if case.dtypes in OPERATORS[case.op].onnx_signatures:
+        raise UnsupportedTypes("OpenVINO's own element-wise operators take two inputs of one type")
     for step, _ in steps_of(case):
         if step.op == "prelu" and dtype_of(step) not in FLOATS:
             raise UnsupportedTypes("PReLU-1 is specified only for floats")

@@ -23,7 +23,25 @@ def _devices() -> list[Any]:
         if not devices:
             raise Unavailable(f"no OpenCL driver answers ({error}); install your device's, or PoCL") from None
     # A driver that is registered twice lists each of its devices twice.
-    return list({device.int_ptr: device for device in devices}.values())
+    listed = list({device.int_ptr: device for device in devices}.values())
+    usable = [device for device in listed if not _is_pocl_without_this_cpu(device)]
+    if listed and not usable:
+        raise Unavailable(
+            "this PoCL is older than the CPU, and cannot compile for it; "
+            "install the system's, such as Debian's pocl-opencl-icd"
+        )
+    return usable
+
+
+def _is_pocl_without_this_cpu(device: Any) -> bool:
+    """The wheel's LLVM does not know AMD's Zen 5, for one, and then fails every build."""
+    if device.platform.name != "Portable Computing Language":
+        return False
+    try:
+        cl.Program(cl.Context([device]), "kernel void nothing() {}").build()
+    except cl.Error as error:
+        return "unknown target CPU" in str(error)
+    return False
 
 
 class OpenCLBackend(DeviceBackend):

@@ -46,7 +46,11 @@ class Evidence(NamedTuple):
     wrong: Array
 
     def explained_by(self, mistake: Mistake) -> bool:
-        return all(map(mistake.fits, self.inputs, self.actual))
+        if not all(map(mistake.fits, self.inputs, self.actual)):
+            return False
+        # One that is undefined on these inputs, as an integer power that overflows, fits anything.
+        right = (each.nominal for each in self.expected)
+        return mistake.is_plain or not all(map(mistake.fits, self.inputs, right))
 
     def equals(self, values: Array) -> bool:
         return bool(((values == self.actual) | ((values != values) & (self.actual != self.actual))).all())
