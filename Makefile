@@ -1,14 +1,14 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL = -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
-ENGINES := onnxruntime opencv openvino litert ncnn tract
+ENGINES := tract openvino opencv onnxruntime litert ncnn
 FRAMEWORK_TESTS := $(addprefix tests/engines/,test_torch.py test_torch_backend.py test_jax.py test_reproducers_frameworks.py)
 ACL_TESTS := tests/engines/test_acl.py
 # With an NVIDIA driver, take the CuPy build for its CUDA version. From 610, it says "CUDA UMD Version".
 CUDA := $(shell nvidia-smi 2>/dev/null | sed -n 's/.*CUDA \(UMD \)*Version: *\(1[23]\)\..*/cuda\2/p')
 quick = $(BIN)/opsweep run -q --depth=quick --known-failures=known-failures/$(1).toml --report-dir=reports/$(1)
 
-.PHONY: sweep test lint test-own test-sweep test-engines $(ENGINES:%=quick-%) test-frameworks acl test-acl test-wheel test-oldest bench
+.PHONY: sweep test lint test-own test-sweep test-engines $(ENGINES:%=quick-%) quick-vulkan quick-old test-frameworks acl test-acl test-wheel test-oldest bench
 
 sweep: .venv/core
 	$(BIN)/pytest -m "not long" $(OPTIONS)
@@ -21,23 +21,28 @@ lint: .venv/dev
 	$(BIN)/mypy
 
 test-own: .venv/dev .venv-old/ready
-	$(BIN)/pytest tests -n 2 --dist=worksteal $(addprefix --ignore=,$(FRAMEWORK_TESTS) $(ACL_TESTS))
+	$(BIN)/pytest tests -n 2 --dist=worksteal --durations=20 $(addprefix --ignore=,$(FRAMEWORK_TESTS) $(ACL_TESTS))
 
 test-sweep: .venv/dev
-	$(BIN)/pytest -m "not long"
+	$(BIN)/pytest -m "not long" -n 2
 
-test-engines: $(ENGINES:%=quick-%) .venv-old/ready
-	$(call quick,onnxruntime)-old --backend=onnxruntime,python=.venv-old/bin/python
+test-engines: .venv/dev .venv-old/ready
+	$(MAKE) --jobs=2 --output-sync quick-vulkan $(ENGINES:%=quick-%) quick-old
+
+quick-vulkan: .venv/dev
 	$(call quick,ncnn-vulkan) --backend=ncnn,target=vulkan
+
+quick-old: .venv/dev .venv-old/ready
+	$(call quick,onnxruntime)-old --backend=onnxruntime,python=.venv-old/bin/python
 
 $(ENGINES:%=quick-%): quick-%: .venv/dev
 	$(call quick,$*) --backend=$*
 
-# Apart from `test`, because these two are large.
+# Apart from `test`, because these two are large. JAX compiles every case, so it runs a third of them.
 test-frameworks: .venv/frameworks
-	$(BIN)/pytest $(FRAMEWORK_TESTS)
-	$(call quick,torch) --backend=torch
-	$(call quick,jax) --backend=jax -n 2
+	$(BIN)/pytest $(FRAMEWORK_TESTS) -n 2 --dist=worksteal
+	$(call quick,torch) --backend=torch -n 2
+	$(call quick,jax) --backend=jax -n 2 --shard=1/3
 
 # Arm Compute Library and its driver, from Debian 12's packages. It may call sudo.
 acl: .venv/core

@@ -19,7 +19,7 @@ from opsweep.selfcheck.patching import PLANNER, Patch, patched_modules, patched_
 from opsweep.selfcheck.score import score
 from opsweep_cases.case import Case
 from opsweep_cases.groups import Selection, plan_groups
-from opsweep_cases.operators import output_shape
+from opsweep_cases.operators import OPERATORS, output_shape
 from support import OPSWEEP, ROOT, need, run_command
 
 FOUNDING = (

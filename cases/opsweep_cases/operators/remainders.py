@@ -1,8 +1,11 @@
 """`mod`, with the divisor's sign; `fmod`, with the dividend's; and `floor_div`, as in NumPy."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import cache
 
-from opsweep_cases.case import Params, Signature
+from opsweep_cases.case import Params, Signature, Variant
+from opsweep_cases.case_set import CaseSet, by_depth
+from opsweep_cases.configuration import Configuration
 from opsweep_cases.data import operands
 from opsweep_cases.data.draw import Draw
 from opsweep_cases.data.ordinary import floats
@@ -11,10 +14,18 @@ from opsweep_cases.dtypes import FLOATS, NUMBERS, Array
 from opsweep_cases.kinds import by_name
 from opsweep_cases.operators.binary import DIVISION_PHRASES, NEAR, Division
 
+_DIVISORS = (1, 2, -2, 8, -8, 3, -7)
+
 
 def _large_dividends(draw: Draw) -> Array:
     """A quotient goes up to where the 16-bit floats no longer hold its fraction."""
     return floats(draw, lowest=16) if draw.dtype in FLOATS and draw.operand == 0 else operands.divisible(draw)
+
+
+@cache
+def _by_constants() -> Sequence[Configuration]:
+    variant = Variant(constants=(1,))
+    return [Configuration((67,), (), variant=variant, literals=((1, (str(each),)),)) for each in _DIVISORS]
 
 
 class _Remainder(Division):
@@ -31,6 +42,13 @@ class _Remainder(Division):
             phrases=DIVISION_PHRASES,
         )
         self._fmod = fmod
+
+    def case_sets(self, depth: str) -> Iterator[CaseSet]:
+        """Catches the masks, shifts and products that a compiler puts in place of a constant divisor."""
+        yield from super().case_sets(depth)
+        for dtypes in (each for each in self.signatures if each[0].startswith("int")):
+            count = by_depth(depth, quick=len(_DIVISORS) * (dtypes[0] == "int32"))
+            yield CaseSet(self.name, dtypes, _by_constants, count, edition=self.edition)
 
     def in_onnx(self, dtypes: Signature) -> bool:
         """Mod must have `fmod` for floats."""

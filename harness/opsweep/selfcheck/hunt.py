@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from opsweep.backend import BadOption, Unavailable
 from opsweep.driver.blame import run_batch
+from opsweep.driver.greeting import Greeting
 from opsweep.driver.specs import Spec
 from opsweep.driver.supervised_worker import SupervisedWorker
 from opsweep.driver.workers import start_worker
@@ -81,7 +82,7 @@ class Hunter:
                 patched_text(patch.path, fault.patches)
             # An override is plain NumPy. Only a patched kernel or planner can bring a process down.
             with closing(_Runner(spec_of(fault), self._seed, in_process=not fault.patches)) as broken:
-                for group in self._groups_for(fault, broken.greeting.features):
+                for group in self._groups_for(fault, broken.greeting):
                     self._try_group(hunt, broken, group)
                     if hunt.catch:
                         break
@@ -89,11 +90,15 @@ class Hunter:
             hunt.problem = str(error)
         return hunt
 
-    def _groups_for(self, fault: Fault, features: Sequence[str]) -> Iterator[Group]:
+    def _groups_for(self, fault: Fault, greeting: Greeting) -> Iterator[Group]:
         """The families take turns, so that a catch seldom waits for the whole of another family."""
         by_family: dict[str, list[Group]] = defaultdict(list)
         for group in self._groups:
-            if fault.touches(group.op, group.dtypes, group.features) and {*group.features} <= {*features}:
+            if (
+                fault.touches(group.op, group.dtypes, group.features)
+                and {*group.features} <= {*greeting.features}
+                and greeting.supports(group.first_case)
+            ):
                 by_family[group.family].append(group)
         return filter(None, chain.from_iterable(zip_longest(*by_family.values())))
 
