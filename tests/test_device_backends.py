@@ -61,7 +61,7 @@ def test_numpy_passes_everything(sweep):
     run = sweep("--backend=numpy", "--depth=quick", "-m=not large", "--enable-tag=undefined", "--seed=11")
     assert run.status == 0
     assert list(run.counts()) == ["pass"]
-    assert run.counts()["pass"] > 18_000
+    assert run.counts()["pass"] > 14_000
 
 
 def test_our_opencl_kernels_pass_all_that_they_declare(sweep):

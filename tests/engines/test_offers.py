@@ -31,9 +31,9 @@ def test_types_that_an_engine_lacks_are_lacking_for_every_shape(engine):
     for group in plan_groups(Selection("quick")):
         for case in group.cases() if group.op != "chain" else ():
             refusal = backend._refusal(case)
-            answers[case.op, case.dtypes].add(str(refusal) if isinstance(refusal, UnsupportedTypes) else "")
-    assert all(len(alike) == 1 for alike in answers.values())
-    assert {bool(answer) for [answer] in answers.values()} == {True, False}
+            answers[case.op, case.dtypes].add(refusal and type(refusal))
+    assert [key for key, own in answers.items() if {UnsupportedTypes, None} <= own] == []
+    assert {UnsupportedTypes, None} <= set().union(*answers.values())
 
 
 def test_a_run_with_offers_gives_the_records_of_one_without():

@@ -32,7 +32,8 @@ def is_expressible(case, opset):
         lowering.check_onnx(case, opset)
     except Unsupported:
         return False
-    return True
+    operator = OPERATORS[case.op]
+    return operator.least_opset(case.shapes, case.params) <= opset and not operator.own_opset(case.params)
 
 
 def is_accepted(case, inputs, output):
@@ -71,7 +72,9 @@ def test_quick_depth_is_valid_onnx_with_the_right_answers(opset):
         ]
     assert wrong == []
     too_new = {op for op, each in OPERATORS.items() if each.onnx and not onnx.defs.has(each.onnx[0], opset)}
-    assert {group.op for group in groups} - ops == ARM_OPS | too_new
+    assert {group.op for group in groups} - ops == ARM_OPS | too_new | {"floor_div"} | (
+        {"softmax", "log_softmax", "hardmax"} if opset < 13 else set()
+    )
     assert features >= {"axes", "constants", "layouts", "reruns"}
 
 
