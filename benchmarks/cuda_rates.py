@@ -12,13 +12,13 @@ from itertools import cycle, islice
 from pathlib import Path
 
 import numpy as np
-from measuring import argument_parser, cost_of_sweep, print_table
+from measuring import FIRST_OPERATORS, argument_parser, cost_of_sweep, print_table
 from plain_suite import CASES, on_cupy
 
 from opsweep.results.loading import load_results
 
 LOOP_CASES = 10_000
-SWEEP = ["--backend=cuda", "--enable-tag=long"]
+SWEEP = ["--backend=cuda", FIRST_OPERATORS, "--enable-tag=long"]
 
 
 def loop_rate():

@@ -17,7 +17,7 @@ from collections import Counter
 from pathlib import Path
 from statistics import median
 
-from measuring import argument_parser, cost_of_sweep, print_table
+from measuring import FIRST_OPERATORS, argument_parser, cost_of_sweep, print_table
 from standard_reports import ENGINES, options_for
 
 from opsweep.results.loading import load_results
@@ -70,6 +70,7 @@ def main():
         parser.add_argument(f"--{name}", action="append", default=[], help="as for opsweep run")
     options = parser.parse_args()
     narrowing = [f"--{name}={value}" for name in NARROWING for value in getattr(options, name)]
+    narrowing += [FIRST_OPERATORS] * (not options.op)
     header = ["Engine", "Cases judged", "Left out", "Per CPU s", "Whole loop", "Models alone"]
     header += ["Of the whole loop", "Of the models alone"]
     with tempfile.TemporaryDirectory() as folder:

@@ -11,7 +11,7 @@ import threading
 from contextlib import suppress
 from pathlib import Path
 
-from measuring import argument_parser, cost_of_sweep, print_table
+from measuring import FIRST_OPERATORS, argument_parser, cost_of_sweep, print_table
 
 from opsweep.results.loading import load_results
 
@@ -35,7 +35,9 @@ def watch(peaks, done):
 def measure(backend, depth, folder):
     peaks, done = {}, threading.Event()
     threading.Thread(target=watch, args=(peaks, done), daemon=True).start()
-    cost = cost_of_sweep([f"--backend={backend}", f"--depth={depth}", "--enable-tag=long"], folder)
+    cost = cost_of_sweep(
+        [f"--backend={backend}", f"--depth={depth}", FIRST_OPERATORS, "--enable-tag=long"], folder
+    )
     done.set()
     cases = sum(each["counts"]["pass"] for each in load_results(folder)["backends"].values())
     size = (folder / "results.json").stat().st_size / 1e3

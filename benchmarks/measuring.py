@@ -10,7 +10,11 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from opsweep_cases.operators import FIRST_OPS
+
 ROOT = Path(__file__).parents[1]
+# The figures for speed are of these, so that they compare from one release to the next.
+FIRST_OPERATORS = f"--op={','.join(FIRST_OPS)}"
 
 
 class Cost(NamedTuple):

@@ -43,13 +43,14 @@ def run_node_cases(path):
 def measure(depth, folder):
     """For each row: its name, cases, cases judged, cases that pass and CPU seconds."""
     # Imported here, so that ONNX's side does not pay for them.
+    from measuring import FIRST_OPERATORS
     from other_suites import ONNX_OPS
     from standard_reports import options_for
 
     from opsweep.results.loading import load_results
     from opsweep.results.totals import judged
 
-    ours = cost_of_sweep([*options_for("onnxruntime"), f"--depth={depth}"], folder)
+    ours = cost_of_sweep([*options_for("onnxruntime"), f"--depth={depth}", FIRST_OPERATORS], folder)
     counts = load_results(folder)["backends"]["onnxruntime"]["counts"]
     yield f"opsweep, {depth} depth", sum(counts.values()), judged(counts), counts["pass"], ours.cpu_seconds
 

@@ -22,11 +22,11 @@ import numpy as np
 from opsweep.backend import Answer, Backend, MemoryFault
 from opsweep.backends.array_library import NumPy
 from opsweep.selfcheck.fault import Fault
-from opsweep.selfcheck.faults import EVERY_OPERATOR, FAULTS, KINDS
+from opsweep.selfcheck.faults import KINDS
 from opsweep.selfcheck.planted import Planted
 from opsweep_cases.case import NO_PARAMS, PLAIN, Case, Params, Variant
 from opsweep_cases.dtypes import Array
-from opsweep_cases.operators import SIGNATURES
+from opsweep_cases.operators import FIRST_OPS, SIGNATURES
 from opsweep_cases.slices import WHOLE, Position, slice_params
 
 ONNX_OPS = {
@@ -169,18 +169,16 @@ def main() -> None:
     for name, trials in suites.items():
         if failing := [trial.case.id for trial in trials if fails(NumPy(), trial)]:
             sys.exit(f"{name}'s cases fail with no fault planted: {failing}")
-    scores = {
-        name: {fault.name: catches(fault, trials) for fault in FAULTS.values()}
-        for name, trials in suites.items()
-    }
+    # The suites are read for the first 22 operators only.
+    kinds = [kind for kind in KINDS if all({*fault.ops} <= {*FIRST_OPS} for fault in kind.faults)]
+    real = [fault for kind in kinds for fault in kind.faults]
+    scores = {name: {fault.name: catches(fault, trials) for fault in real} for name, trials in suites.items()}
 
     print("\n| Kind | Faults |", *(f"{name} expresses | {name} catches |" for name in suites))
     print("|---" * (2 + 2 * len(suites)) + "|")
-    real = [fault for fault in FAULTS.values() if fault.kind != EVERY_OPERATOR]
-    for kind in KINDS:
-        if kind.name == EVERY_OPERATOR:
-            print(_row("**all of the above**", real, scores))
+    for kind in kinds:
         print(_row(kind.name, kind.faults, scores))
+    print(_row("**all of the above**", real, scores))
     for name, score in scores.items():
         print(f"\n{name} catches:", ", ".join(fault.name for fault in real if score[fault.name]))
 

@@ -12,7 +12,7 @@ import tempfile
 from pathlib import Path
 from statistics import median
 
-from measuring import argument_parser, cost_of, cost_of_sweep, print_table
+from measuring import FIRST_OPERATORS, argument_parser, cost_of, cost_of_sweep, print_table
 
 from opsweep.results.loading import load_results
 
@@ -33,7 +33,7 @@ def plain_rate(backend):
 
 
 def per_case(backend, folder):
-    options = [f"--backend={backend}" + ",target=0" * (backend == "opencl")]
+    options = [f"--backend={backend}" + ",target=0" * (backend == "opencl"), FIRST_OPERATORS]
     if backend == "opencl":
         cost_of_sweep(options, folder)  # fills the driver's cache
     pairs = [(plain_rate(backend), cost_of_sweep(options, folder).cpu_seconds) for _ in range(ROUNDS)]

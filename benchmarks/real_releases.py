@@ -72,7 +72,7 @@ def look_for(fault, options):
         case_id
         for case_id, verdict in old.items()
         if verdict in fault.verdicts
-        and fault.data in ("", parse_case(case_id).variant.data)
+        and fault.data in ("", parse_case(case_id).data)
         and all(each.holds(traits_of(parse_case(case_id))) for each in conditions)
     ]
     new_version = ""

@@ -1,4 +1,4 @@
-"""Runs the standard depth on each engine against its known failures, and keeps the reports.
+"""Runs the first 22 operators' standard depth on each engine with its known failures, and keeps the reports.
 
 python benchmarks/standard_reports.py [--folder=DIR] [ENGINE...]
 
@@ -7,7 +7,7 @@ faults_found.py reads them.
 
 from pathlib import Path
 
-from measuring import ROOT, argument_parser, cost_of_sweep, print_table
+from measuring import FIRST_OPERATORS, ROOT, argument_parser, cost_of_sweep, print_table
 
 from opsweep.results.loading import load_results
 
@@ -20,7 +20,7 @@ def options_for(engine):
 
 
 def row_for(engine, folder):
-    cost = cost_of_sweep(options_for(engine), folder)
+    cost = cost_of_sweep([*options_for(engine), FIRST_OPERATORS], folder)
     backend = load_results(folder)["backends"][engine]
     counts = backend["counts"]
     numbers = (counts.get("pass", 0), backend["known"], counts.get("unsupported", 0), cost.cpu_seconds)
