@@ -23,6 +23,7 @@ HIGHEST_SHORT_RANK = 4
 _WORTH_REMEMBERING = 100
 _MAX_CASES = 2000
 _MAX_ELEMENTS = 1 << 21
+NAMED = "named"  # the family of a case that is asked for by its id
 
 
 @dataclass(frozen=True)
@@ -107,7 +108,7 @@ def _named_groups(selection: Selection) -> list[Group]:
     return [
         Group(
             case.id,
-            "named",
+            NAMED,
             case.op,
             case.dtypes,
             [configuration_of(case)],

@@ -103,6 +103,7 @@ def test_undefined_divisions_wait_for_their_tag_and_may_raise_but_not_crash(swee
         "pass"
     }
     assert sweep(f"--backend={backends}:Dies", *options, "-m", "undefined").counts() == {"crash": 2}
+    assert sweep(f"--backend={backends}:Dies", "--case=div/int8/2,2/data=undefined").counts() == {"crash": 1}
 
 
 def test_only_a_backend_that_declares_all_gets_a_third_input_or_mixed_types(sweep):

@@ -86,7 +86,7 @@ class Division(Binary):
         """Catches a process that dies of a division by 0, or of the lowest integer by -1."""
         for dtypes in (each for each in self.signatures if each[0] in INTEGERS):
             for constants in ((), (1,), (0, 1)):
-                count = by_depth(depth, quick=0 if constants else 2, standard=3)
+                count = by_depth(depth, quick=0 if constants else 2)
                 yield CaseSet(self.name, dtypes, partial(_undefined_pairs, constants), count, edition=_LATER)
 
     def check_values(self, shapes: Shapes, params: Values, given: Mapping[int, Array]) -> None:

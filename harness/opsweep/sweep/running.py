@@ -29,7 +29,7 @@ from opsweep.text import gist, one_line
 from opsweep.verdicts import PASS, Outcome
 from opsweep_cases.case import Case
 from opsweep_cases.data.awkward import UNDEFINED
-from opsweep_cases.groups import Group, Selection
+from opsweep_cases.groups import NAMED, Group, Selection
 from opsweep_cases.operators import OPERATORS
 
 # Or a backend that hangs on everything would take days, a few hangs to each group.
@@ -61,7 +61,7 @@ def tags_of(group: Group, backend: RunningBackend) -> tuple[str, ...]:
     return (
         ("long",) * is_long
         + ("large",) * group.large
-        + (UNDEFINED,) * (group.configurations[0].data == UNDEFINED)
+        + (UNDEFINED,) * (group.configurations[0].data == UNDEFINED and group.family != NAMED)
     )
 
 
