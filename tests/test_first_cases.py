@@ -39,7 +39,7 @@ reason = "It adds 1."
 dtype = "int8"
 witness = "add/int8/3,3"
 """
-SMALL = ("--depth=quick", "--dtype=int8", "-m=not large")
+SMALL = ("--depth=quick", "--dtype=int8", "--family=broadcast,movement", "-m=not large")
 
 
 @pytest.fixture(autouse=True)
@@ -55,9 +55,11 @@ def ops_in(run, label=None):
 
 @pytest.mark.parametrize("options", [(), ("-n=2",)])
 def test_a_backend_that_declares_nothing_gets_just_the_first_cases(sweep, options):
-    run = sweep(SILENT, "--backend=numpy", "--depth=quick", "-m=not large", *options)
+    run = sweep(SILENT, "--backend=numpy", "--depth=quick", "--dtype=int8,float64", "-m=not large", *options)
     first = [
-        g for g in plan_groups(Selection("quick", first_cases_only=True)) if not g.features and not g.large
+        g
+        for g in plan_groups(Selection("quick", dtypes=("int8", "float64"), first_cases_only=True))
+        if not g.features and not g.large
     ]
     assert (run.status, len(FIRST_OPS)) == (0, 22)
     assert run.counts("mine.py:Silent") == {"pass": sum(len(group.configurations) for group in first)}

@@ -38,7 +38,7 @@ def test_numpy_passes_the_quick_depth(sweep, options):
     run = sweep(f"--backend=array-api,module=numpy{options}", "--depth=quick")
     assert run.status == 0, run.output
     assert run.counts()["pass"] > 3000
-    assert any("does not specify" in reason for reason in reasons(run)) == (not options)
+    assert any("does not specify integer overflow" in reason for reason in reasons(run)) == (not options)
 
 
 def test_the_strict_library_fails_only_on_the_end_that_it_wrongly_refuses(sweep):

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, TypedDict
 from opsweep.selfcheck.patching import Patch
 from opsweep_cases.case import Case
 from opsweep_cases.dtypes import DTYPES, Array
-from opsweep_cases.operators import OPS, main_dtype
+from opsweep_cases.operators import OPERATORS, OPS, main_dtype
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -26,6 +26,7 @@ class Fault:
     ops: Sequence[str] = OPS
     dtypes: Sequence[str] = DTYPES  # the case's main one
     feature: str = ""
+    any_inputs: bool = False  # also the other counts and mixes of inputs that ONNX allows, as in `max`
     # What it should do to a case. Any other failure is an accident, and no catch.
     verdicts: Sequence[str] = ("wrong-value",)
     message: str = ""
@@ -45,6 +46,7 @@ class Fault:
         return (
             op in self.ops
             and main_dtype(op, dtypes) in self.dtypes
+            and (self.any_inputs or dtypes not in OPERATORS[op].onnx_signatures)
             and (not self.feature or self.feature in features)
         )
 
@@ -56,6 +58,7 @@ class _Details(TypedDict, total=False):
     ops: Sequence[str]
     dtypes: Sequence[str]
     feature: str
+    any_inputs: bool
     verdicts: Sequence[str]
     message: str
 

@@ -45,6 +45,7 @@ for _op, _signatures in SIGNATURES.items():
             f"Input {operand} is read one element too far on.",
             _wrong_index(operand),
             ops=(_op,),
+            any_inputs=True,
         )
         for operand in range(max(map(len, _signatures)))
         if operand not in (*OPERATORS[_op].scalar_inputs, *OPERATORS[_op].unread_inputs)

@@ -57,7 +57,7 @@ def byte_shift_leaks_into_its_neighbour(case: Case, inputs: Sequence[Array]) -> 
     return output
 
 
-@KIND.override(ops=("sum", "min", "max"))
+@KIND.override(ops=("sum", "min", "max"), any_inputs=True)
 def third_input_is_broadcast_by_repeating(case: Case, inputs: Sequence[Array]) -> Array:
     """A third input smaller than two equal ones is repeated end to end, whichever of its axes is 1."""
     if len(inputs) == 3:
