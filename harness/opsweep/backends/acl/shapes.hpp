@@ -16,7 +16,8 @@ inline DataType data_type(const std::string& dtype) {
         {"bool", DataType::U8},     {"int8", DataType::S8},     {"uint8", DataType::U8},
         {"int16", DataType::S16},   {"uint16", DataType::U16},  {"int32", DataType::S32},
         {"int64", DataType::S64},   {"float16", DataType::F16}, {"bfloat16", DataType::BFLOAT16},
-        {"float32", DataType::F32}, {"float64", DataType::F64},
+        {"float32", DataType::F32}, {"float64", DataType::F64}, {"uint32", DataType::U32},
+        {"uint64", DataType::U64},
     };
     return types.at(dtype);
 }
