@@ -33,7 +33,16 @@ MAY_SWITCH = [
     "harness/opsweep/backends/array_*.py",
     *(
         f"harness/opsweep/backends/engines/*_{kind}.py"
-        for kind in ("windows", "indexing", "quantizing", "movement", "layers", "functions")
+        for kind in (
+            "windows",
+            "indexing",
+            "quantizing",
+            "movement",
+            "layers",
+            "functions",
+            "checks",
+            "slices",
+        )
     ),
 ]
 KEYS = {each.name for operator in OPERATORS.values() for each in operator.parameters}

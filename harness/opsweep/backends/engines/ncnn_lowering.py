@@ -11,17 +11,17 @@ import ncnn
 import numpy as np
 
 from opsweep.backend import Unsupported, UnsupportedTypes
+from opsweep.backends.engines import ncnn_checks as checks
 from opsweep.backends.engines.base import Job, Lowered, earlier_inputs
 from opsweep.backends.engines.ncnn_layers import LAYERS
-from opsweep.backends.engines.ncnn_network import EXTENT_IDS, LayerParams, Network
+from opsweep.backends.engines.ncnn_network import ELEMENT_TYPES, EXTENT_IDS, MAT_RANK, LayerParams, Network
+from opsweep.backends.engines.ncnn_slices import check_slice, flips_and_cuts, roles_of, slices_first_axis
 from opsweep.backends.engines.ncnn_windows import WINDOWS, image_layer, reshapes
 from opsweep_cases.case import Case, Shape
 from opsweep_cases.dtypes import Array
-from opsweep_cases.indices import has_negative_indices
 from opsweep_cases.operators import dtype_of, output_dtype, output_shape, run_steps, steps_of
 from opsweep_cases.operators.movement import permutation
 from opsweep_cases.operators.reduce import reduced_axes
-from opsweep_cases.slices import EXTREMES, axes_of, positions_of
 
 _BINARY_OPS = {
     "add": 0,
@@ -42,8 +42,6 @@ _REDUCTIONS = {
     )
     if name
 }
-_ELEMENT_TYPES = {"float32": 1, "float16": 2, "int8": 3, "bfloat16": 4}
-_CASTS = {("float32", "float16"), ("float32", "bfloat16"), *((each, "float32") for each in _ELEMENT_TYPES)}
 _STORAGE_FLAGS = {"float16": "support_fp16_storage", "bfloat16": "support_bf16_storage"}
 # These layers declare no path for the type on the CPU, and run because they are given float32.
 _WIDENED = {"float16": {"Embed"}, "bfloat16": {"Embed", "Reduction"}}
@@ -51,8 +49,6 @@ _WIDENED = {"float16": {"Embed"}, "bfloat16": {"Embed", "Reduction"}}
 _MOVERS = {"Crop", "Permute", "Slice"}
 _MOVED_AS = {"int32": "float32", "uint32": "float32", "int16": "float16", "uint16": "float16"}
 _WEIGHTS = {"prelu": 1, "gather": 0, "conv": 1, "conv_transpose": 1}  # the input that the layer holds
-_MAT_RANK = 4  # without the batch axis
-_OPEN_END = EXTREMES["max32"]
 
 
 class Mode(NamedTuple):
@@ -68,7 +64,7 @@ def mode_of(case: Case) -> Mode:
 
 
 def _is_batched(case: Case) -> bool:
-    return max(map(len, case.shapes)) > _MAT_RANK
+    return max(map(len, case.shapes)) > MAT_RANK
 
 
 def check_ncnn(case: Case, *, vulkan: bool) -> None:
@@ -78,14 +74,14 @@ def check_ncnn(case: Case, *, vulkan: bool) -> None:
         if reason := _lacking(step.op, step.dtypes, dtype_of(case), vulkan):
             raise UnsupportedTypes(reason)
     batch, output = _is_batched(case), output_shape(case)
-    if not batch < len(output) <= _MAT_RANK + batch or max(map(len, case.shapes)) > _MAT_RANK + 1:
+    if not batch < len(output) <= MAT_RANK + batch or max(map(len, case.shapes)) > MAT_RANK + 1:
         raise Unsupported("a Mat has rank 1 to 4, and only an input of rank 5 brings a batch axis")
     if 0 in output or any(0 in case.shapes[number] for number in case.variant.constants):
         raise Unsupported("an empty Mat stands for an error")
     _check_constants(case)
     if batch and not hasattr(ncnn.Mat, "batch"):
         raise Unsupported("in this release of ncnn a Mat has rank 1 to 4")
-    if any(len(case.shapes[n]) > _MAT_RANK for n in case.variant.constants if n != _WEIGHTS.get(case.op)):
+    if any(len(case.shapes[n]) > MAT_RANK for n in case.variant.constants if n != _WEIGHTS.get(case.op)):
         raise Unsupported("MemoryData has no batch axis")
     for step in steps:
         entry = TABLE[step.op]
@@ -115,8 +111,8 @@ def _lacking(op: str, dtypes: tuple[str, ...], dtype: str, vulkan: bool) -> str:
         if vulkan and _MOVED_AS[dtype] == "float16":
             return "a Vulkan network converts 16-bit inputs as floats"
         dtype = _MOVED_AS[dtype]
-    if dtype not in _ELEMENT_TYPES:
-        return f"ncnn's element types are {', '.join(_ELEMENT_TYPES)}"
+    if dtype not in ELEMENT_TYPES:
+        return f"ncnn's element types are {', '.join(ELEMENT_TYPES)}"
     if "int64" in dtypes:
         return "Embed's indices have 32 bits"
     if dtype == "float32" or op == "cast":
@@ -132,109 +128,9 @@ def _runs_on_cpu(kind: str, dtype: str) -> bool:
     return kind in _WIDENED[dtype] or bool(getattr(ncnn.create_layer(kind), _STORAGE_FLAGS[dtype]))
 
 
-def _check_prelu(case: Case, vulkan: bool) -> None:
-    x, slope = (shape[-_MAT_RANK:] for shape in case.shapes)
-    per_channel = (x[0], *[1] * (len(x) - 1))
-    if prod(case.shapes[1]) > 1 and (slope != per_channel or prod(case.shapes[1]) != x[0]):
-        raise Unsupported("PReLU takes one slope, or one for each index of a Mat's first axis")
-
-
-def _check_slice(case: Case, vulkan: bool) -> None:
-    positions = positions_of(case.params)
-    if sum(position.role == "shrink" for position in positions) == len(case.shapes[0]):
-        raise Unsupported("a Mat has rank 1 to 4")
-    if any(position.role == "range" and abs(position.stride) != 1 for position in positions):
-        raise Unsupported("Crop has no stride")
-    flipped, cuts = _flips_and_cuts(case)
-    if flipped and ncnn.layer_to_index("Flip") < 0:
-        raise Unsupported("this release of ncnn has no Flip")
-    # ncnn widens bfloat16 for it.
-    if flipped and dtype_of(case) in ("float16", "int16", "uint16") and not vulkan:
-        raise Unsupported("Flip moves only 32-bit elements")
-    if not all(EXTREMES["min32"] <= number <= EXTREMES["max32"] for cut in cuts for number in cut):
-        raise Unsupported("Crop's starts and ends have 32 bits")
-
-
-def _check_split(case: Case, vulkan: bool) -> None:
-    if 0 in case.params["split"]:
-        raise Unsupported("an empty Mat stands for an error")
-
-
-def _check_reduction(case: Case, vulkan: bool) -> None:
-    if case.op != "reduce_sum" and not reduced_axes(len(case.shapes[0]), case.params):
-        raise Unsupported("Reduction reduces one axis or more")
-
-
-def _check_cumsum(case: Case, vulkan: bool) -> None:
-    if case.params["exclusive"] or case.params["reverse"]:
-        raise Unsupported("CumulativeSum runs forward, and takes in each element itself")
-
-
-def _check_window(case: Case, vulkan: bool) -> None:
-    image_layer(case)
-
-
-def _check_layer(case: Case, vulkan: bool) -> None:
-    if not all(shape and 0 not in shape for shape in case.shapes[:2]):
-        raise Unsupported("a Mat has rank 1 to 4, and an empty one stands for an error")
-    LAYERS[case.op][1](case)
-
-
-def _check_cast(case: Case, vulkan: bool) -> None:
-    source, target = dtype_of(case), output_dtype(case)
-    if source != target and (source, target) not in _CASTS:
-        raise Unsupported("Cast goes from float32 to a 16-bit float, or from an element type to float32")
-    if vulkan and (source not in ("float32", "float16") or target not in (source, "float32")):
-        raise Unsupported("a Vulkan network that stores float32 takes float16 too, and gives only float32")
-    if case.variant.constants and source != "float32":
-        raise Unsupported("MemoryData gives float32")
-
-
-def _check_gather(case: Case, vulkan: bool) -> None:
-    x, indices = case.shapes
-    if (len(x), len(indices), case.params["axis"] % len(x)) != (2, 1, 0):
-        raise Unsupported("Embed picks rows of a matrix by a vector")
-    if has_negative_indices(case):
-        raise Unsupported("Embed clamps a negative index to 0")
-
-
-def _flips_and_cuts(case: Case) -> tuple[list[int], list[tuple[int, int, int]]]:
-    """The axes that a slice reverses, and then the start, end and axis of each cut."""
-    [shape], positions = case.shapes, positions_of(case.params)
-    flipped, cuts = [], []
-    for position, axis in zip(positions, axes_of([each.role for each in positions], len(shape)), strict=True):
-        if axis is None:
-            continue
-        begin, end = position.begin, position.end
-        if position.role == "shrink":
-            cuts.append((begin, begin + 1 or _OPEN_END, axis))
-            continue
-        if position.stride < 0:
-            flipped.append(axis)
-            # Element i is then element ~i. Crop takes no backward start, so clamping one is our job.
-            begin, end = ~begin if begin < shape[axis] else 0, ~end
-        if not (position.begin_mask and position.end_mask):
-            cuts.append((0 if position.begin_mask else begin, _OPEN_END if position.end_mask else end, axis))
-    return flipped, cuts
-
-
-def _slices_first_axis(case: Case) -> bool:
-    flipped, cuts = _flips_and_cuts(case)
-    return 0 in (*flipped, *(axis for _, _, axis in cuts)) or _roles(case)[:1] == ["new"]
-
-
-def _roles(case: Case) -> list[str]:
-    """Of a slice's positions, with an ellipsis spelt out."""
-    roles = [position.role for position in positions_of(case.params)]
-    if "ellipsis" in roles:
-        at = roles.index("ellipsis")
-        roles[at : at + 1] = ["range"] * (len(case.shapes[0]) - roles.count("range") - roles.count("shrink"))
-    return roles
-
-
 def _broadcasts_as_numpy(a: Shape, b: Shape) -> bool:
     """Whether ncnn's binaryop-broadcasting.md gives these shapes the meaning that NumPy does."""
-    low, high = sorted((a[-_MAT_RANK:], b[-_MAT_RANK:]), key=len)
+    low, high = sorted((a[-MAT_RANK:], b[-MAT_RANK:]), key=len)
     # A vector runs along the last axis only if it does not fit the first.
     is_row = low == high[-1:] != high[:1]
     return len(low) == len(high) or prod(low) == 1 or is_row
@@ -246,7 +142,7 @@ def _least_rank(case: Case) -> int:
     steps = (step for run in runs for step, _ in steps_of(run) if "BinaryOp" in TABLE[step.op].layers)
     if all(_broadcasts_as_numpy(*step.shapes) for step in steps):
         return 1
-    return min(max(len(shape) for run in runs for shape in run.shapes), _MAT_RANK)
+    return min(max(len(shape) for run in runs for shape in run.shapes), MAT_RANK)
 
 
 def _padded(values: Array, rank: int) -> Array:
@@ -334,7 +230,7 @@ class NcnnModel(Lowered[int]):
 
     def _slice(self, case: Case, x: _Value) -> int:
         rank, spelling = len(case.shapes[0]), case.variant.axes
-        flipped, cuts = _flips_and_cuts(case)
+        flipped, cuts = flips_and_cuts(case)
 
         def spelt(axes: Sequence[int]) -> list[int]:
             return [self._axis(axis - rank if spelling == "negative" else axis) for axis in axes]
@@ -346,7 +242,7 @@ class NcnnModel(Lowered[int]):
             x = self._apply("Crop", x, {9: starts, 10: ends, 11: spelt(axes)})
         elif not flipped:
             x = self._apply("Noop", x, {})
-        roles = _roles(case)
+        roles = roles_of(case)
         for kind, role, absent in (("Squeeze", "shrink", "new"), ("ExpandDims", "new", "shrink")):
             present = [each for each in roles if each != absent]
             if role in present:
@@ -383,7 +279,7 @@ class NcnnModel(Lowered[int]):
 
     def _cast(self, case: Case, x: _Value) -> int:
         return self._apply(
-            "Cast", x, {0: _ELEMENT_TYPES[dtype_of(case)], 1: _ELEMENT_TYPES[output_dtype(case)]}
+            "Cast", x, {0: ELEMENT_TYPES[dtype_of(case)], 1: ELEMENT_TYPES[output_dtype(case)]}
         )
 
     def _gather(self, case: Case, x: _Input, indices: _Value) -> int:
@@ -417,8 +313,8 @@ class _Entry(NamedTuple):
 TABLE = {
     **dict.fromkeys(_BINARY_OPS, _Entry(NcnnModel._binary, ("BinaryOp",))),
     "squared_diff": _Entry(NcnnModel._squared_diff, ("BinaryOp", "UnaryOp")),
-    "prelu": _Entry(NcnnModel._prelu, ("PReLU",), _check_prelu),
-    "strided_slice": _Entry(NcnnModel._slice, ("Crop",), _check_slice, _slices_first_axis),
+    "prelu": _Entry(NcnnModel._prelu, ("PReLU",), checks.check_prelu),
+    "strided_slice": _Entry(NcnnModel._slice, ("Crop",), check_slice, slices_first_axis),
     "transpose": _Entry(
         NcnnModel._transpose,
         ("Permute",),
@@ -427,7 +323,7 @@ TABLE = {
     "split": _Entry(
         NcnnModel._split,
         ("Slice",),
-        _check_split,
+        checks.check_split,
         lambda case: case.params["axis"] % len(case.shapes[0]) == 0,
     ),
     **dict.fromkeys(
@@ -435,22 +331,22 @@ TABLE = {
         _Entry(
             NcnnModel._reduce,
             ("Reduction",),
-            _check_reduction,
+            checks.check_reduction,
             lambda case: 0 in reduced_axes(len(case.shapes[0]), case.params),
         ),
     ),
     "cumsum": _Entry(
         lambda model, case, x: model._apply("CumulativeSum", x, {0: model._axis(case.params["axis"])}),
         ("CumulativeSum",),
-        _check_cumsum,
+        checks.check_cumsum,
         lambda case: case.params["axis"] % len(case.shapes[0]) == 0,
     ),
-    **{op: _Entry(NcnnModel._window, (kind,), _check_window) for op, (_, kind) in WINDOWS.items()},
+    **{op: _Entry(NcnnModel._window, (kind,), checks.check_window) for op, (_, kind) in WINDOWS.items()},
     **{
-        op: _Entry(NcnnModel._layer, (kind,), _check_layer, lambda case: True)
+        op: _Entry(NcnnModel._layer, (kind,), checks.check_layer, lambda case: True)
         for op, (kind, _) in LAYERS.items()
     },
     "clip": _Entry(NcnnModel._clip, ("Clip",)),
-    "cast": _Entry(NcnnModel._cast, ("Cast",), _check_cast),
-    "gather": _Entry(NcnnModel._gather, ("Embed",), _check_gather),
+    "cast": _Entry(NcnnModel._cast, ("Cast",), checks.check_cast),
+    "gather": _Entry(NcnnModel._gather, ("Embed",), checks.check_gather),
 }

@@ -10,6 +10,8 @@ import numpy as np
 _MAGIC = 7767517
 _END_OF_PARAMS = -233
 _FIRST_ARRAY_ID = -23300
+MAT_RANK = 4  # without the batch axis
+ELEMENT_TYPES = {"float32": 1, "float16": 2, "int8": 3, "bfloat16": 4}
 # For each rank, the ids that most layers give w, h, d and c, in NumPy's order.
 EXTENT_IDS = {1: (0,), 2: (1, 0), 3: (2, 1, 0), 4: (2, 11, 1, 0)}
 
