@@ -1,6 +1,7 @@
 """The part of LiteRT's table for operators that move elements."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import tflite
@@ -8,7 +9,7 @@ import tflite
 from opsweep.backend import Unsupported
 from opsweep.backends.engines.litert_entries import Arguments, Builtin, Nodes
 from opsweep.backends.engines.litert_windows import CHANNELS_FIRST, CHANNELS_LAST
-from opsweep_cases.case import Case
+from opsweep_cases.case import Case, Params
 from opsweep_cases.dtypes import DTYPES
 from opsweep_cases.operators import output_shape
 from opsweep_cases.operators.assembling import pads_by_axis
@@ -65,6 +66,14 @@ def _pad(nodes: Nodes, case: Case, operands: Sequence[int]) -> int:
     return nodes.add("PADV2" if operands[1:] else "PAD", inputs, outputs)
 
 
+def _split(nodes: Nodes, case: Case, operands: Sequence[int]) -> int:
+    sizes, axis = case.params["split"], np.array(case.params["axis"], np.int32)
+    inputs = [*operands, nodes.parameter(np.array(sizes, np.int32)), nodes.parameter(axis, is_fixed=True)]
+    parts = (replace(case, params=Params({**case.params, "output": at})) for at in range(len(sizes)))
+    outputs, fields = [nodes.tensor(output_shape(each)) for each in parts], {"NumSplits": len(sizes)}
+    return nodes.add("SPLIT_V", inputs, outputs, "SplitVOptions", fields, counts=case.params["output"])
+
+
 def _block_size(case: Case) -> Arguments:
     if case.params.get("mode") == "CRD":
         raise Unsupported("DEPTH_TO_SPACE has the mode DCR")
@@ -87,6 +96,7 @@ MOVEMENT = {
     "transpose": Builtin(
         "TRANSPOSE", DTYPES, arguments=lambda case: _numbers(permutation(len(case.shapes[0]), case.params))
     ),
+    "split": Builtin("", (*_USUAL, "int16"), write=_split),
     "reshape": Builtin("RESHAPE", DTYPES, arguments=_reshape),
     "squeeze": Builtin("SQUEEZE", DTYPES, "SqueezeOptions", arguments=_squeeze),
     "unsqueeze": Builtin("EXPAND_DIMS", DTYPES, arguments=_unsqueeze),

@@ -46,6 +46,20 @@ def check_layer(case: Case, vulkan: bool) -> None:
     LAYERS[case.op][1](case)
 
 
+def check_layer_norm(case: Case, vulkan: bool) -> None:
+    x, *weights = case.shapes
+    row = x[case.params["axis"] :]
+    if weights != [row, row]:
+        raise Unsupported("LayerNorm holds a scale and a bias, each of a row's shape")
+    if len(row) >= min(len(x), MAT_RANK) > 1:
+        raise Unsupported("LayerNorm's rows leave out the first axis of a Mat")
+
+
+def check_flatten(case: Case, vulkan: bool) -> None:
+    if any(prod(x[: case.params["axis"]]) != 1 for x in (*case.shapes, *case.variant.after)):
+        raise Unsupported("Flatten gives one row")
+
+
 def check_cast(case: Case, vulkan: bool) -> None:
     source, target = dtype_of(case), output_dtype(case)
     if source != target and (source, target) not in _CASTS:

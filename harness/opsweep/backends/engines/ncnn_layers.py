@@ -28,6 +28,12 @@ _UNARY_OPS = {
     "reciprocal": 15,
     "tanh": 16,
     "round": 18,
+    "sign": 20,
+    "sinh": 22,
+    "asinh": 23,
+    "cosh": 24,
+    "acosh": 25,
+    "atanh": 26,
 }
 _PAD_TYPES = ("constant", "edge", "reflect")
 

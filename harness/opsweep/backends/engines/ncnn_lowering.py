@@ -14,7 +14,14 @@ from opsweep.backend import Unsupported, UnsupportedTypes
 from opsweep.backends.engines import ncnn_checks as checks
 from opsweep.backends.engines.base import Job, Lowered, earlier_inputs
 from opsweep.backends.engines.ncnn_layers import LAYERS
-from opsweep.backends.engines.ncnn_network import ELEMENT_TYPES, EXTENT_IDS, MAT_RANK, LayerParams, Network
+from opsweep.backends.engines.ncnn_network import (
+    ELEMENT_TYPES,
+    EXTENT_IDS,
+    FLOAT32_FOLLOWS,
+    MAT_RANK,
+    LayerParams,
+    Network,
+)
 from opsweep.backends.engines.ncnn_slices import check_slice, flips_and_cuts, roles_of, slices_first_axis
 from opsweep.backends.engines.ncnn_windows import WINDOWS, image_layer, reshapes
 from opsweep_cases.case import Case, Shape
@@ -48,6 +55,11 @@ _WIDENED = {"float16": {"Embed"}, "bfloat16": {"Embed", "Reduction"}}
 # A Mat has no dtype, so these layers move an integer as they do the float of its size.
 _MOVERS = {"Crop", "Permute", "Slice"}
 _MOVED_AS = {"int32": "float32", "uint32": "float32", "int16": "float16", "uint16": "float16"}
+# An older release takes the code of such an operation, and does nothing.
+_SINCE = {
+    **dict.fromkeys(("fmod", "floor_div", "round"), "1.0.2026"),
+    **dict.fromkeys(("sign", "sinh", "asinh", "cosh", "acosh", "atanh"), "1.0.20260526"),
+}
 _WEIGHTS = {"prelu": 1, "gather": 0, "conv": 1, "conv_transpose": 1}  # the input that the layer holds
 
 
@@ -104,8 +116,7 @@ def _lacking(op: str, dtypes: tuple[str, ...], dtype: str, vulkan: bool) -> str:
     """Why no case of this operator and these dtypes can run, if that is so."""
     if op not in TABLE:
         return f"ncnn has no {op}"
-    is_too_old = op in ("fmod", "floor_div", "round") and ncnn.__version__ < "1.0.2026"
-    if is_too_old or min(map(ncnn.layer_to_index, TABLE[op].layers)) < 0:
+    if ncnn.__version__ < _SINCE.get(op, "") or min(map(ncnn.layer_to_index, TABLE[op].layers)) < 0:
         return f"this release of ncnn has no {op}"
     if dtype in _MOVED_AS and _MOVERS.issuperset(TABLE[op].layers):
         if vulkan and _MOVED_AS[dtype] == "float16":
@@ -285,8 +296,17 @@ class NcnnModel(Lowered[int]):
     def _gather(self, case: Case, x: _Input, indices: _Value) -> int:
         rows, columns = x.values.shape
         blob = self._apply("Embed", indices, {0: columns, 1: rows, 3: x.values.size})
-        self.weights += [np.zeros(1, np.int32), x.values]  # the 0 says that float32 follows
+        self.weights += [FLOAT32_FOLLOWS, x.values]
         return blob
+
+    def _layer_norm(self, case: Case, x: _Value, scale: _Input, bias: _Input) -> int:
+        epsilon = np.float32(case.params["epsilon"]).tobytes()
+        blob = self._apply("LayerNorm", x, {0: scale.values.size, 1: epsilon})
+        self.weights += [scale.values, bias.values]
+        return blob
+
+    def _flatten(self, case: Case, x: _Value) -> int:
+        return self._apply("Reshape", self._apply("Flatten", x, {}), {0: -1, 1: 1})
 
     def _layer(self, case: Case, *operands: _Value) -> int:
         kind, params_of = LAYERS[case.op]
@@ -295,11 +315,7 @@ class NcnnModel(Lowered[int]):
     def _window(self, case: Case, x: _Value, *weights: _Input) -> int:
         (before, after), layer = reshapes(case), image_layer(case)
         blob = self._apply(layer.kind, self._apply("Reshape", x, before) if before else x, layer.params)
-        if weights:
-            w, *bias = (each.values for each in weights)
-            if case.op == "conv_transpose":  # ncnn has each group's output channels first
-                w = w.reshape(case.params["group"], -1, *w.shape[1:]).swapaxes(1, 2).copy()
-            self.weights += [np.zeros(1, np.int32), w, *bias]
+        self.weights += layer.weights(*(each.values for each in weights))
         return self._apply("Reshape", blob, after) if after else blob
 
 
@@ -346,6 +362,8 @@ TABLE = {
         op: _Entry(NcnnModel._layer, (kind,), checks.check_layer, lambda case: True)
         for op, (kind, _) in LAYERS.items()
     },
+    "layer_normalization": _Entry(NcnnModel._layer_norm, ("LayerNorm",), checks.check_layer_norm),
+    "flatten": _Entry(NcnnModel._flatten, ("Flatten",), checks.check_flatten, lambda case: True),
     "clip": _Entry(NcnnModel._clip, ("Clip",)),
     "cast": _Entry(NcnnModel._cast, ("Cast",), checks.check_cast),
     "gather": _Entry(NcnnModel._gather, ("Embed",), checks.check_gather),

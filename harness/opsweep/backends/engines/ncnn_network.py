@@ -12,6 +12,7 @@ _END_OF_PARAMS = -233
 _FIRST_ARRAY_ID = -23300
 MAT_RANK = 4  # without the batch axis
 ELEMENT_TYPES = {"float32": 1, "float16": 2, "int8": 3, "bfloat16": 4}
+FLOAT32_FOLLOWS = np.zeros(1, np.int32)  # in a model file, before weights that could have another type
 # For each rank, the ids that most layers give w, h, d and c, in NumPy's order.
 EXTENT_IDS = {1: (0,), 2: (1, 0), 3: (2, 1, 0), 4: (2, 11, 1, 0)}
 

@@ -1,4 +1,4 @@
-"""The part of ncnn's table for pools, convolutions and resize. The ids are those of its operators.md."""
+"""The part of ncnn's table for layers that take an image. The ids are those of its operators.md."""
 
 from collections.abc import Callable, Sequence
 from math import prod
@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from opsweep.backend import Unsupported
-from opsweep.backends.engines.ncnn_network import LayerParams
+from opsweep.backends.engines.ncnn_network import FLOAT32_FOLLOWS, LayerParams
 from opsweep_cases.case import Case
+from opsweep_cases.dtypes import Array
 from opsweep_cases.operators import output_shape
 from opsweep_cases.operators.conv import conv_windows
 from opsweep_cases.operators.pool import pool_windows
@@ -32,6 +33,8 @@ _CONV_PADS = {"SAME_UPPER": -233, "SAME_LOWER": -234}
 class ImageLayer(NamedTuple):
     kind: str
     params: LayerParams
+    # From the inputs after x, what the model file holds.
+    weights: Callable[..., Sequence[Array]] = lambda *given: given
 
 
 def _by_axis(windows: Sequence[Window], ids: dict[str, tuple[int, int, int]]) -> dict[int, int]:
@@ -68,7 +71,13 @@ def _conv(case: Case) -> ImageLayer:
     elif pad := _CONV_PADS.get(case.params["auto_pad"]):
         windows = [each._replace(before=pad, after=pad) for each in windows]
     kind = ("Convolution" if case.op == "conv" else "Deconvolution") + "DepthWise" * (groups > 1)
-    return ImageLayer(_for_rank(kind, case), own | _by_axis(windows, _CONV_IDS))
+
+    def weights(w: Array, *bias: Array) -> Sequence[Array]:
+        if case.op == "conv_transpose":  # ncnn has each group's output channels first
+            w = w.reshape(groups, -1, *w.shape[1:]).swapaxes(1, 2).copy()
+        return FLOAT32_FOLLOWS, w, *bias
+
+    return ImageLayer(_for_rank(kind, case), own | _by_axis(windows, _CONV_IDS), weights)
 
 
 def _resize(case: Case) -> ImageLayer:
@@ -92,6 +101,28 @@ def _resize(case: Case) -> ImageLayer:
     )
 
 
+def _blocks(case: Case) -> ImageLayer:
+    # In mode 1 the place within a block varies more slowly than the channel.
+    params = {0: case.params["blocksize"], 1: int(case.params.get("mode") != "CRD")}
+    return ImageLayer(WINDOWS[case.op][1], params)
+
+
+def _by_channel(case: Case) -> LayerParams:
+    return {0: case.shapes[0][1], 1: np.float32(case.params["epsilon"]).tobytes()}
+
+
+def _batch_norm(case: Case) -> ImageLayer:
+    return ImageLayer(
+        "BatchNorm", _by_channel(case), lambda scale, bias, mean, variance: (scale, mean, variance, bias)
+    )
+
+
+def _instance_norm(case: Case) -> ImageLayer:
+    if len(case.shapes[0]) < 4:
+        raise Unsupported("InstanceNorm needs channels, which a Mat has from rank 3")
+    return ImageLayer("InstanceNorm", _by_channel(case))
+
+
 # Each with the layer that must have a path for the case's dtype.
 WINDOWS: dict[str, tuple[Callable[[Case], ImageLayer], str]] = {
     **dict.fromkeys(
@@ -100,6 +131,10 @@ WINDOWS: dict[str, tuple[Callable[[Case], ImageLayer], str]] = {
     "conv": (_conv, "Convolution"),
     "conv_transpose": (_conv, "Deconvolution"),
     "resize": (_resize, "Interp"),
+    "depth_to_space": (_blocks, "PixelShuffle"),
+    "space_to_depth": (_blocks, "Reorg"),
+    "batch_normalization": (_batch_norm, "BatchNorm"),
+    "instance_normalization": (_instance_norm, "InstanceNorm"),
 }
 
 
@@ -118,6 +153,8 @@ def reshapes(case: Case) -> tuple[LayerParams, LayerParams]:
     if rank == 5:
         return {}, {0: 1, 1: 1, 11: 1, 2: -1} if is_global else {}
     kept = int(is_global)
+    if rank == 2:
+        return {0: -1}, {0: -1, 1: 1}
     if rank == 3:
         return {0: 0, 1: -1}, {0: kept, 1: -1, 2: 1}
     return {0: 0, 1: 0, 2: -1}, {0: kept, 1: kept, 11: -1, 2: 1}

@@ -7,6 +7,7 @@ from opsweep.backends.engines.expressions import Table, by_keyword, expression
 from opsweep.backends.engines.torch_functions import FUNCTIONS
 from opsweep.backends.engines.torch_indexing import INDEXING
 from opsweep.backends.engines.torch_movement import MOVEMENT
+from opsweep.backends.engines.torch_quantizing import QUANTIZING
 from opsweep.backends.engines.torch_windows import WINDOWS
 from opsweep.backends.geometry import python_index, spell_slice
 from opsweep_cases.case import Case
@@ -104,15 +105,6 @@ def _clip(case: Case) -> str:
     return f"torch.clamp({{0}}{bounds})"
 
 
-def _quantize(case: Case) -> str:
-    if case.dtypes not in (("float32", "float32", "int8"), ("float32", "float32", "uint8")):
-        raise UnsupportedTypes("torch quantises float32 to 8 bits, with a zero point")
-    to = f"torch.q{case.dtypes[2]}"
-    if case.shapes[1]:
-        return f"torch.quantize_per_channel({{0}}, {{1}}, {{2}}, {{axis}} % {{0}}.ndim, {to}).int_repr()"
-    return f"torch.quantize_per_tensor({{0}}, {{1}}.item(), {{2}}.item(), {to}).int_repr()"
-
-
 def _gemm(case: Case) -> str:
     a, b = (f"{{{at}}}" + ".T" * case.params[name] for at, name in enumerate(("transA", "transB")))
     if len(case.shapes) == 3:
@@ -160,7 +152,7 @@ TABLE: Table = {
     "gemm": _gemm,
     "clip": _clip,
     **INDEXING,
-    "quantize_linear": _quantize,
+    **QUANTIZING,
 }
 
 
