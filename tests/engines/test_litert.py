@@ -54,6 +54,7 @@ def test_variants_masks_and_quantised_types_pass(sweep):
         "reduce_sum/int16/2x3x4/axes=0,-1/keepdims=0",
         "reduce_sum/float32/2x3x4/axes=1/params=fed",
         "cast/float32/5/to=int8",
+        "split/float32/2x3x4/axis=2/split=1,3/output=1",
     )
     run = sweep("--backend=litert", *cases(*ids))
     assert run.counts() == {"pass": len(ids)}, run.output

@@ -41,6 +41,13 @@ ON_BOTH_TARGETS = [
     "reduce_sum/bfloat16/2x3x5/axes=1/keepdims=0/data=fractions",
     "clip/float32/3x5,scalar/inputs=x,max",
     "cast/float16/67/to=float32",
+    "sign/float32/65x3",
+    "depth_to_space/float32/1x18x2x3/blocksize=3/mode=crd",
+    "space_to_depth/float32/1x2x4x6/blocksize=2",
+    "flatten/float32/3x17/axis=0",
+    "batch_normalization/float32/1x3x17,3,3,3,3",
+    "instance_normalization/float32/1x7x8x8,7,7/epsilon=0.5",
+    "layer_normalization/float32/2x3x4,4,4",
 ]
 # Each with the first of its layers that has no shader.
 ON_THE_CPU_ONLY = {

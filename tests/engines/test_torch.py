@@ -19,6 +19,8 @@ def test_eager_torch_runs_variants_and_says_what_it_lacks(sweep):
         "prelu/float32/2x3x4,3x1",
         "sub/float32/3x17,3x17/layouts=fortran,strided",
         "squared_diff/float32/3x17,17/alias=0",
+        "dequantize_linear/int8,float32,int8/3x3x3,3,3/axis=-1",
+        "quantized_add/int8/5,5/a_scale=0.02/a_zero_point=61/b_scale=0.03/b_zero_point=70/y_scale=0.102/y_zero_point=65",
     )
     lacking = ("prelu/float32/2x3x4,4", "strided_slice/float32/5/3:0:-1", "add/uint16/3,3")
     known = f"--known-failures={ROOT / 'known-failures' / 'torch.toml'}"
