@@ -2,6 +2,9 @@ from importlib.metadata import version
 
 import pytest
 
+from opsweep import Unsupported
+from opsweep.backends.engines.torch_lowering import lower
+from opsweep_cases.parse import parse_case
 from support import ROOT, need
 
 HUGE_STEP = "strided_slice/float32/5/0:5:max64"
@@ -43,3 +46,12 @@ def test_cuda_without_a_gpu_is_an_error(sweep, monkeypatch):
     run = sweep("--backend=torch,target=cuda", "--case=add/float32/3,3")
     assert run.status != 0
     assert "finds no CUDA device" in run.output
+
+
+@pytest.mark.parametrize(
+    "case", ["quantized_mul/int8/3,3", "quantized_add/int8/3,1", "quantized_add/int8/3,3/y_zero_point=7"]
+)
+def test_cuda_has_fewer_quantised_operators_than_the_cpu(case):
+    assert "torch.ops.quantized" in lower(parse_case(case), "cpu")[1]
+    with pytest.raises(Unsupported, match="on CUDA"):
+        lower(parse_case(case), "cuda")

@@ -7,7 +7,7 @@ from opsweep.backends.engines.expressions import Table, by_keyword, expression
 from opsweep.backends.engines.torch_functions import FUNCTIONS
 from opsweep.backends.engines.torch_indexing import INDEXING
 from opsweep.backends.engines.torch_movement import MOVEMENT
-from opsweep.backends.engines.torch_quantizing import QUANTIZING
+from opsweep.backends.engines.torch_quantizing import QUANTIZING, check_on_cuda
 from opsweep.backends.engines.torch_windows import WINDOWS
 from opsweep.backends.geometry import python_index, spell_slice
 from opsweep_cases.case import Case
@@ -165,6 +165,8 @@ def lower(case: Case, device: str) -> tuple[str, str]:
         )
     if device == "cuda" and case.op == "matmul" and dtype_of(case) not in FLOATS:
         raise UnsupportedTypes("on CUDA, torch multiplies matrices of floats only")
+    if device == "cuda":
+        check_on_cuda(case)
     names, alias = input_names(case), case.variant.alias
     out = "" if alias is None else f", out={names[alias]}"
     return ", ".join(names), expression("torch", TABLE, case, names, out=out, xp="torch") + _COPY * (

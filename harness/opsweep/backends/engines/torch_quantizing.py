@@ -1,6 +1,6 @@
 """The part of torch's table for quantised tensors."""
 
-from opsweep.backend import UnsupportedTypes
+from opsweep.backend import Unsupported, UnsupportedTypes
 from opsweep.backends.engines.expressions import Table
 from opsweep_cases.case import Case
 
@@ -35,3 +35,13 @@ QUANTIZING: Table = {
         for op in ("add", "mul")
     },
 }
+
+
+def check_on_cuda(case: Case) -> None:
+    """The limits are those that torch's quantized/cudnn/BinaryOps.cpp states."""
+    if case.op == "quantized_mul":
+        raise UnsupportedTypes("on CUDA, torch has no quantised product")
+    if case.op == "quantized_add":
+        is_symmetric = not any(case.params.get(f"{side}_zero_point") for side in "aby")
+        if case.dtypes[0] != "int8" or not is_symmetric or case.shapes[0] != case.shapes[1]:
+            raise Unsupported("on CUDA, torch adds quantised int8 of one shape, with zero points of 0")
