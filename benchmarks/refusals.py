@@ -41,10 +41,11 @@ COLUMNS = {
     "Cannot be tried": ("unsupported",),
 }
 # ncnn does not check types, and these layers take any for float32. That gets some small cases right.
-# Each such reason holds only while the case beside it, which joins the sample, goes wrong.
+# Each such reason holds only while the case beside it, which joins the sample, goes wrong. It must do
+# so by its values: a write past the output seldom crashes.
 COUNTEREXAMPLES = {
     "Crop has no int8 path here": "strided_slice/int8/16x5/0:0:1+begin+end,1:3:1",
-    "Flip moves only 32-bit elements": "strided_slice/float16/3x5000/0:0:-1+begin+end",
+    "Flip moves only 32-bit elements": "strided_slice/float16/4x8/0:0:1+begin+end,0:0:-1+begin+end",
 }
 
 

@@ -1,9 +1,12 @@
-"""benchmarks/refusals.py, on ONNX Runtime and on an adapter for it that refuses too much."""
+"""benchmarks/refusals.py, on real engines and on an adapter that refuses too much."""
 
+import importlib
 import sys
 
 import pytest
 
+from opsweep.driver.specs import Spec
+from opsweep_cases.parse import parse_case
 from support import ROOT, need, run_command
 
 SHY = """
@@ -58,16 +61,32 @@ def test_a_model_that_onnx_forbids_is_no_false_refusal(tmp_path):
     assert table["PRelu of ONNX opset 18 does not take int8"]["Right"] == 3
 
 
-def test_what_ncnn_gets_right_by_luck_is_no_false_refusal(tmp_path):
+@pytest.fixture
+def benchmark(monkeypatch):
+    """For chosen cases on ncnn. Most that it refuses touch stray memory, so a sample's verdicts vary."""
     need("ncnn")
-    run, table = refusals(tmp_path, "ncnn", "--op=strided_slice", "--op=clip", "--sample=12")
-    assert run.status == 0, run.output
-    for reason in (
-        "Crop has no int8 path here",
-        "Flip moves only 32-bit elements",
-        "Clip has no float16 path here",
-    ):
-        assert 0 < table[reason]["Right"] < table[reason]["Sampled"]
-    # A network with the bounds as constants would be right, and would be of another case.
-    fed = table["a layer's parameters are constants"]
-    assert fed["Cannot be tried"] == fed["Sampled"]
+    monkeypatch.syspath_prepend(ROOT / "benchmarks")
+    return importlib.import_module("refusals")
+
+
+def on_ncnn(benchmark, *case_ids):
+    [(_, trials)] = benchmark.tried(Spec("ncnn", {}), {"any": list(map(parse_case, case_ids))})
+    return trials
+
+
+def test_what_ncnn_gets_right_by_luck_is_no_false_refusal(benchmark):
+    reason, lucky = "Crop has no int8 path here", "strided_slice/int8/3x5x4/1:2:1+ellipsis,1:3:1"
+    trials = on_ncnn(benchmark, lucky, benchmark.COUNTEREXAMPLES[reason])
+    assert benchmark.disproof(reason, trials) is None
+    assert benchmark.disproof("a reason without a counterexample", trials).id == lucky
+
+
+def test_each_counterexample_goes_wrong(benchmark):
+    for case_id in benchmark.COUNTEREXAMPLES.values():
+        [(_, outcome)] = on_ncnn(benchmark, case_id)
+        assert outcome.verdict in ("wrong-value", "crash"), case_id
+
+
+def test_fed_bounds_are_not_tried_as_constants(benchmark):
+    [(_, outcome)] = on_ncnn(benchmark, "strided_slice/float32/5/-5:-1:1/bounds=runtime")
+    assert outcome.verdict == "unsupported"
