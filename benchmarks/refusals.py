@@ -27,7 +27,7 @@ from opsweep.sweep.settings import DEFAULT_CASE_TIMEOUT
 from opsweep.verdicts import PASS, Outcome
 from opsweep_cases.case import Case
 from opsweep_cases.groups import Group, Selection, plan_groups
-from opsweep_cases.operators import output_shape
+from opsweep_cases.operators import OPERATORS, output_shape
 from opsweep_cases.parse import parse_case
 
 UNCHECKED = f"{Path(__file__).with_name('unchecked.py')}:Unchecked"
@@ -83,11 +83,14 @@ def refused_cases(spec: Spec, selection: Selection, *, sweeps: bool) -> dict[str
         for turn in turns_of(groups, running, selection):
             group, cases = turn.group, turn.group.cases()
             if not turn.is_declared:
-                refused[f"{group.op} is not among its supported_operators"] += cases
+                # A table's entry for two inputs would drop a third, and be right whenever that one loses.
+                if cases[0].dtypes not in OPERATORS[group.op].onnx_signatures:
+                    refused[f"{group.op} is not among its supported_operators"] += cases
                 continue
             outcomes = outcomes_of(backend, cases) if sweeps else checked(backend, group)
             for case, outcome in zip(cases, outcomes, strict=True):
-                if outcome.verdict == "unsupported":
+                # An undefined case passes whatever the engine makes of it.
+                if outcome.verdict == "unsupported" and case.data != "undefined":
                     refused[outcome.message].append(case)
     return refused
 

@@ -10,7 +10,7 @@ from opsweep.backends.engines.onnx_backend import OPSET
 from opsweep.worker.loading import _find_class
 
 # Such a model can be written, but its specification forbids it, and so gives it no right answer.
-INVALID_MODEL = re.compile(rf"of ONNX opset {OPSET} does not (take|give) |is specified only for")
+INVALID_MODEL = re.compile(r"of ONNX opset \d+ does not (take|give) |is specified only for| undefined$")
 
 
 class Unchecked(ModelBackend):

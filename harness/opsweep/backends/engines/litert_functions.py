@@ -5,7 +5,7 @@ from opsweep.backends.engines.litert_entries import Arguments, Builtin
 from opsweep_cases.case import Case
 
 _FLOAT = ("float32",)
-_SAME_NAMES = ("floor", "ceil", "round", "sqrt", "exp", "log", "sin", "cos", "tanh", "relu", "hard_swish")
+_NARROW_TOO = (*_FLOAT, "float16", "bfloat16")
 
 
 def _elu(case: Case) -> Arguments:
@@ -21,17 +21,21 @@ def _along_rows(case: Case) -> Arguments:
 
 
 FUNCTIONS = {
-    **{op: Builtin(op.upper(), _FLOAT) for op in _SAME_NAMES},
-    "abs": Builtin("ABS", ("int32", "float32")),
-    "neg": Builtin("NEG", ("int32", "int64", "float32")),
+    **{op: Builtin(op.upper(), _FLOAT) for op in ("exp", "log", "sin", "cos")},
+    **{op: Builtin(op.upper(), _NARROW_TOO) for op in ("floor", "round", "tanh")},
+    **{op: Builtin(op.upper(), _FLOAT, has_float16_in_xnnpack=True) for op in ("ceil", "sqrt", "hard_swish")},
+    "relu": Builtin("RELU", ("int8", "float32"), has_float16_in_xnnpack=True),
+    "abs": Builtin("ABS", ("int16", "int32", "float32"), has_float16_in_xnnpack=True),
+    "neg": Builtin("NEG", ("int8", "int16", "int32", "int64", *_NARROW_TOO)),
     "sign": Builtin("SIGN", ("int32", "float32", "float64")),
     "not": Builtin("LOGICAL_NOT", ("bool",)),
-    "sigmoid": Builtin("LOGISTIC", _FLOAT),
-    "elu": Builtin("ELU", _FLOAT, arguments=_elu),
+    "sigmoid": Builtin("LOGISTIC", _NARROW_TOO),
+    "elu": Builtin("ELU", _FLOAT, has_float16_in_xnnpack=True, arguments=_elu),
     "leaky_relu": Builtin(
         "LEAKY_RELU",
         _FLOAT,
         "LeakyReluOptions",
+        has_float16_in_xnnpack=True,
         arguments=lambda case: Arguments(fields={"Alpha": case.params["alpha"]}),
     ),
     "gelu": Builtin(

@@ -53,7 +53,7 @@ INDEXING = {
     "gather": Builtin(
         "GATHER", (*_ORDERED, "float16", "bfloat16", "bool"), "GatherOptions", arguments=_gather
     ),
-    "gather_nd": Builtin("GATHER_ND", (*_ORDERED, "bfloat16", "bool"), arguments=_gather),
+    "gather_nd": Builtin("GATHER_ND", (*_ORDERED, "float16", "bfloat16", "bool"), arguments=_gather),
     "one_hot": Builtin("", ("int8", "uint8", "int32", "float32", "bool"), arguments=_depth, write=_one_hot),
     "topk": Builtin("", _ORDERED, arguments=_k, write=_topk),
 }

@@ -115,13 +115,24 @@ TABLE = {
         "MEAN", _ARITHMETIC, "ReducerOptions", has_float16_in_xnnpack=True, arguments=_axes
     ),
     "reduce_max": Builtin(
-        "REDUCE_MAX", (*_ARITHMETIC, "bool"), "ReducerOptions", arguments=_axes, for_booleans="REDUCE_ANY"
+        "REDUCE_MAX",
+        (*_ARITHMETIC, "bool"),
+        "ReducerOptions",
+        has_float16_in_xnnpack=True,
+        arguments=_axes,
+        for_booleans="REDUCE_ANY",
     ),
     "reduce_min": Builtin(
-        "REDUCE_MIN", (*_ARITHMETIC, "bool"), "ReducerOptions", arguments=_axes, for_booleans="REDUCE_ALL"
+        "REDUCE_MIN",
+        (*_ARITHMETIC, "bool"),
+        "ReducerOptions",
+        has_float16_in_xnnpack=True,
+        arguments=_axes,
+        for_booleans="REDUCE_ALL",
     ),
-    # Quantised, it rescales after each factor, which is no integer product.
-    "reduce_prod": Builtin("REDUCE_PROD", ("int32", "int64", "float32"), "ReducerOptions", arguments=_axes),
+    "reduce_prod": Builtin(
+        "REDUCE_PROD", ("int8", "int16", "int32", "int64", "float32"), "ReducerOptions", arguments=_axes
+    ),
     "argmax": Builtin("ARG_MAX", _COMPARED, "ArgMaxOptions", _INT64_OUTPUT, arguments=_place),
     "argmin": Builtin("ARG_MIN", _COMPARED, "ArgMinOptions", _INT64_OUTPUT, arguments=_place),
     "cumsum": Builtin("CUMSUM", ("int32", "int64", "float32"), "CumsumOptions", arguments=_cumsum),
@@ -134,8 +145,10 @@ TABLE = {
 # The operators whose kernels take these integer types only as quantised numbers.
 QUANTIZED = {
     **dict.fromkeys(("int8", "uint8"), frozenset(TABLE) - {"bitwise_xor", "bit_shift", "cast"} | {"chain"}),
-    "int16": frozenset(("sub", "reduce_sum", "reduce_mean", "chain")),
+    "int16": frozenset(("sub", "reduce_sum", "reduce_mean", "reduce_prod", "chain")),
 }
+# XNNPACK has these. Most have other kernels on a CPU with AVX512-FP16, where our known failures are unchecked.
+_UNTRIED_IN_FLOAT16 = ("sin", "cos", "log", "gelu", "tanh", "softmax", "matmul", "global_average_pool")
 _BOUNDS = ("begin", "end", "strides")
 _XNNPACK_MAX_RANK = 6
 _IN_A_TYPE = -1  # in place of a tensor, for an input that has become a scale or a zero point
@@ -146,6 +159,8 @@ def check_litert(case: Case, *, delegates: bool) -> None:
     for step, _ in steps_of(case):
         if (builtin := TABLE.get(step.op)) is None:
             raise UnsupportedTypes(f"LiteRT has no {step.op}")
+        if dtype == "float16" and step.op in _UNTRIED_IN_FLOAT16:
+            raise UnsupportedTypes(f"this backend does not try LiteRT's {step.op} of float16")
         if dtype == "float16" and builtin.has_float16_in_xnnpack:
             if not delegates or any(len(each) > _XNNPACK_MAX_RANK or 0 in each for each in case.shapes):
                 raise Unsupported(

@@ -102,14 +102,16 @@ MOVEMENT = {
     "unsqueeze": Builtin("EXPAND_DIMS", DTYPES, arguments=_unsqueeze),
     "shape": Builtin("SHAPE", DTYPES, "ShapeOptions", arguments=_whole_shape),
     "expand": Builtin("BROADCAST_TO", DTYPES, arguments=_expand),
-    "tile": Builtin("TILE", (*_USUAL, "bool"), arguments=lambda case: _numbers(case.params["repeats"])),
+    "tile": Builtin(
+        "TILE", (*_USUAL, "float16", "bool"), arguments=lambda case: _numbers(case.params["repeats"])
+    ),
     "concat": Builtin(
         "CONCATENATION",
         (*_USUAL, "int16", "uint32", "float16", "bfloat16", "bool"),
         "ConcatenationOptions",
         arguments=lambda case: Arguments(fields={"Axis": case.params["axis"]}),
     ),
-    "pad": Builtin("", (*_USUAL, "int16"), arguments=_paddings, write=_pad),
+    "pad": Builtin("", (*_USUAL, "int16", "bool"), arguments=_paddings, write=_pad),
     **dict.fromkeys(
         ("depth_to_space", "space_to_depth"), Builtin("", _USUAL, arguments=_block_size, write=_blocks)
     ),

@@ -102,6 +102,8 @@ def _resize(case: Case) -> ImageNode:
     ):
         raise Unsupported("LiteRT has no cubic mode, no antialias and three coordinate modes")
     is_nearest = params["mode"] == "nearest"
+    if not is_nearest and case.dtypes[0] not in _BYTES_TOO:
+        raise Unsupported(f"RESIZE_BILINEAR has no {case.dtypes[0]}")
     if is_nearest and params["nearest_mode"] != (
         "floor" if coordinates == "asymmetric" else "round_prefer_ceil"
     ):
@@ -122,7 +124,7 @@ WINDOWS: dict[str, tuple[Callable[[Case], ImageNode], Sequence[str]]] = {
     **dict.fromkeys(("average_pool", "global_max_pool", "global_average_pool"), (_pool, ("float32",))),
     "conv": (_conv, ("float32",)),
     "conv_transpose": (_conv_transpose, ("float32",)),
-    "resize": (_resize, _BYTES_TOO),
+    "resize": (_resize, (*_BYTES_TOO, "int32", "bfloat16")),
 }
 
 
