@@ -147,7 +147,7 @@ QUANTIZED = {
     **dict.fromkeys(("int8", "uint8"), frozenset(TABLE) - {"bitwise_xor", "bit_shift", "cast"} | {"chain"}),
     "int16": frozenset(("sub", "reduce_sum", "reduce_mean", "reduce_prod", "chain")),
 }
-# XNNPACK has these. Most have other kernels on a CPU with AVX512-FP16, where our known failures are unchecked.
+# XNNPACK has these. Most have other kernels with AVX512-FP16, where our known failures are unchecked.
 _UNTRIED_IN_FLOAT16 = ("sin", "cos", "log", "gelu", "tanh", "softmax", "matmul", "global_average_pool")
 _BOUNDS = ("begin", "end", "strides")
 _XNNPACK_MAX_RANK = 6
