@@ -58,7 +58,7 @@ test-wheel: .venv/dev
 test-oldest:
 	PYTHON=$(PYTHON) .ci/check-oldest
 
-# For an idle machine. The CUDA rows need a GPU, and torch beside CuPy.
+# For an idle machine. The CUDA rows need a GPU, and torch beside CuPy. A false refusal fails the last step.
 bench: .venv/dev $(if $(CUDA),.venv/frameworks)
 	$(BIN)/python benchmarks/overhead.py
 	$(BIN)/python benchmarks/kernels.py opencl
@@ -66,9 +66,9 @@ bench: .venv/dev $(if $(CUDA),.venv/frameworks)
 	$(if $(CUDA),$(BIN)/python benchmarks/cuda_rates.py)
 	$(BIN)/python benchmarks/growth.py
 	$(BIN)/python benchmarks/onnx_suite.py
-	$(BIN)/python benchmarks/refusals.py $(ENGINES)
 	$(BIN)/python benchmarks/engine_rates.py $(filter-out openvino,$(ENGINES))
 	$(BIN)/python benchmarks/engine_rates.py openvino --op=mul --dtype=float32
+	$(BIN)/python benchmarks/refusals.py $(ENGINES)
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("opsweep needs Python 3.11+: make PYTHON=...")'
