@@ -21,9 +21,12 @@ def _along_rows(case: Case) -> Arguments:
 
 
 FUNCTIONS = {
-    **{op: Builtin(op.upper(), _FLOAT) for op in ("exp", "log", "sin", "cos")},
+    "exp": Builtin("EXP", _FLOAT),
     **{op: Builtin(op.upper(), _NARROW_TOO) for op in ("floor", "round", "tanh")},
-    **{op: Builtin(op.upper(), _FLOAT, has_float16_in_xnnpack=True) for op in ("ceil", "sqrt", "hard_swish")},
+    **{
+        op: Builtin(op.upper(), _FLOAT, has_float16_in_xnnpack=True)
+        for op in ("ceil", "sqrt", "log", "sin", "cos", "hard_swish")
+    },
     "relu": Builtin("RELU", ("int8", "float32"), has_float16_in_xnnpack=True),
     "abs": Builtin("ABS", ("int16", "int32", "float32"), has_float16_in_xnnpack=True),
     "neg": Builtin("NEG", ("int8", "int16", "int32", "int64", *_NARROW_TOO)),
@@ -42,8 +45,11 @@ FUNCTIONS = {
         "GELU",
         _FLOAT,
         "GeluOptions",
+        has_float16_in_xnnpack=True,
         arguments=lambda case: Arguments(fields={"Approximate": case.params["approximate"] == "tanh"}),
     ),
-    "softmax": Builtin("SOFTMAX", _FLOAT, "SoftmaxOptions", {"Beta": 1.0}, arguments=_along_rows),
+    "softmax": Builtin(
+        "SOFTMAX", _FLOAT, "SoftmaxOptions", {"Beta": 1.0}, has_float16_in_xnnpack=True, arguments=_along_rows
+    ),
     "log_softmax": Builtin("LOG_SOFTMAX", _FLOAT, arguments=_along_rows),
 }

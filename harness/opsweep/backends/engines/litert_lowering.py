@@ -108,7 +108,13 @@ TABLE = {
     "strided_slice": Builtin("STRIDED_SLICE", DTYPES, "StridedSliceOptions", arguments=_slice),
     **MOVEMENT,
     **FUNCTIONS,
-    "matmul": Builtin("BATCH_MATMUL", ("float32",), "BatchMatMulOptions", arguments=_of_matrices),
+    "matmul": Builtin(
+        "BATCH_MATMUL",
+        ("float32",),
+        "BatchMatMulOptions",
+        has_float16_in_xnnpack=True,
+        arguments=_of_matrices,
+    ),
     "gemm": Builtin("FULLY_CONNECTED", ("float32",), "FullyConnectedOptions", arguments=_as_a_layer),
     "reduce_sum": Builtin("SUM", _ARITHMETIC, "ReducerOptions", has_float16_in_xnnpack=True, arguments=_axes),
     "reduce_mean": Builtin(
@@ -140,15 +146,16 @@ TABLE = {
     **INDEXING,
     **QUANTIZING,
     # The case settles their names and options.
-    **{op: Builtin("", dtypes) for op, (_, dtypes) in WINDOWS.items()},
+    **{
+        op: Builtin("", dtypes, has_float16_in_xnnpack=op == "global_average_pool")
+        for op, (_, dtypes) in WINDOWS.items()
+    },
 }
 # The operators whose kernels take these integer types only as quantised numbers.
 QUANTIZED = {
     **dict.fromkeys(("int8", "uint8"), frozenset(TABLE) - {"bitwise_xor", "bit_shift", "cast"} | {"chain"}),
     "int16": frozenset(("sub", "reduce_sum", "reduce_mean", "reduce_prod", "chain")),
 }
-# XNNPACK has these. Most have other kernels with AVX512-FP16, where our known failures are unchecked.
-_UNTRIED_IN_FLOAT16 = ("sin", "cos", "log", "gelu", "tanh", "softmax", "matmul", "global_average_pool")
 _BOUNDS = ("begin", "end", "strides")
 _XNNPACK_MAX_RANK = 6
 _IN_A_TYPE = -1  # in place of a tensor, for an input that has become a scale or a zero point
@@ -159,8 +166,6 @@ def check_litert(case: Case, *, delegates: bool) -> None:
     for step, _ in steps_of(case):
         if (builtin := TABLE.get(step.op)) is None:
             raise UnsupportedTypes(f"LiteRT has no {step.op}")
-        if dtype == "float16" and step.op in _UNTRIED_IN_FLOAT16:
-            raise UnsupportedTypes(f"this backend does not try LiteRT's {step.op} of float16")
         if dtype == "float16" and builtin.has_float16_in_xnnpack:
             if not delegates or any(len(each) > _XNNPACK_MAX_RANK or 0 in each for each in case.shapes):
                 raise Unsupported(
