@@ -46,6 +46,9 @@ COLUMNS = {
 COUNTEREXAMPLES = {
     "Crop has no int8 path here": "strided_slice/int8/16x5/0:0:1+begin+end,1:3:1",
     "Flip moves only 32-bit elements": "strided_slice/float16/4x8/0:0:1+begin+end,0:0:-1+begin+end",
+    "ReLU has no float16 path here": "relu/float16/1028",
+    # If one element of a row is NaN, so is all of it, wherever the row ends.
+    "LayerNorm's rows leave out the first axis of a Mat": "layer_normalization/float32/3x5,3x5,3x5/axis=-2",
 }
 
 

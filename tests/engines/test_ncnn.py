@@ -82,6 +82,21 @@ def test_every_lowering_runs_on_the_cpu(sweep):
     assert backend["ran_on"] == {"CPU": len(cases)}
 
 
+def test_layers_take_a_batch_axis_integers_and_empty_inputs_where_they_can(sweep):
+    cases = [
+        "concat/float32/2x3x3x2x2,2x3x3x2x2/axis=1",
+        "squeeze/float32/2x1x3x1x2/axes=3",
+        "matmul/float32/2x1x5x3x3,1x3x3",
+        "concat/int32/2x3,2x2/axis=1",
+        "relu/int8/1027",
+        "cumsum/bfloat16/2x4x5/axis=1/data=fractions",
+        "softplus/bfloat16/67",
+        "pad/float32/0x3/pads=1,2,2,1",
+    ]
+    run = sweep("--backend=ncnn", *options_for(cases))
+    assert run.results["backends"]["ncnn"]["counts"] == {"pass": len(cases)}, run.output
+
+
 @pytest.mark.usefixtures("_vulkan_device")
 def test_on_vulkan_a_case_passes_only_if_all_of_its_layers_are_shaders(sweep):
     run = sweep(f"--backend={VULKAN}", *options_for([*ON_BOTH_TARGETS, *ON_THE_CPU_ONLY]))
@@ -109,6 +124,8 @@ def test_on_vulkan_a_case_passes_only_if_all_of_its_layers_are_shaders(sweep):
         ("strided_slice/float32/5/0:max64:1", "32 bits"),
         ("strided_slice/float32/5/1:4:1/bounds=runtime", "constants"),
         ("strided_slice/float32/2x2x2x2x2/1:2:1", "cannot reach the batch axis"),
+        ("concat/float32/2x2x2x2x2,1x2x2x2x2/axis=0", "cannot reach the batch axis"),
+        ("concat/float16/5,2/axis=0/constants=0", "MemoryData gives float32"),
         ("strided_slice/float16/5/3:0:-1", "Flip moves only 32-bit"),
     ],
 )

@@ -41,8 +41,14 @@ def check_window(case: Case, vulkan: bool) -> None:
 
 
 def check_layer(case: Case, vulkan: bool) -> None:
-    if not all(shape and 0 not in shape for shape in case.shapes[:2]):
-        raise Unsupported("a Mat has rank 1 to 4, and an empty one stands for an error")
+    if not all(case.shapes[:2]):
+        raise Unsupported("a Mat has rank 1 to 4")
+    takes_empties = case.op in ("concat", "pad") and not vulkan
+    if not takes_empties and any(0 in shape for shape in case.shapes):
+        raise Unsupported("an empty Mat stands for an error")
+    is_mixed = 0 < len(case.variant.constants) < len(case.shapes)
+    if case.op == "concat" and is_mixed and not vulkan and dtype_of(case) in ("float16", "int16", "uint16"):
+        raise Unsupported("MemoryData gives float32, which Concat cannot join to 16-bit elements")
     LAYERS[case.op][1](case)
 
 

@@ -1,11 +1,11 @@
-"""The part of ncnn's table in which a case is one layer, with each input a blob and no batch axis."""
+"""The part of ncnn's table in which a case is one layer, with each input a blob."""
 
 from collections.abc import Callable
 
 import numpy as np
 
 from opsweep.backend import Unsupported
-from opsweep.backends.engines.ncnn_network import EXTENT_IDS, LayerParams
+from opsweep.backends.engines.ncnn_network import EXTENT_IDS, MAT_RANK, LayerParams
 from opsweep_cases.case import Case
 from opsweep_cases.operators import output_shape
 from opsweep_cases.operators.assembling import pads_by_axis
@@ -38,6 +38,29 @@ _UNARY_OPS = {
 _PAD_TYPES = ("constant", "edge", "reflect")
 
 
+def reaches_first_axis(case: Case) -> bool:
+    rank, params = len(case.shapes[0]), case.params
+    match case.op:
+        case "concat":
+            return bool(params["axis"] % rank == 0)
+        case "softmax":
+            return 0 in row_axes(rank, params)
+        case "squeeze" if params["axes"]:
+            return any(axis % rank == 0 for axis in params["axes"])
+        case "squeeze":
+            return any(shapes[0][0] == 1 for shapes in (case.shapes, case.variant.after) if shapes)
+        case "tile":
+            return bool(params["repeats"][0] != 1)
+        case "pad":
+            return any(pads_by_axis(rank, params)[0])
+    return case.op == "reshape"
+
+
+def _axis(case: Case, axis: int) -> int:
+    """A layer does not count the batch axis."""
+    return axis - (axis > 0 and len(case.shapes[0]) > MAT_RANK)
+
+
 def _floats(*names: str) -> Callable[[Case], LayerParams]:
     return lambda case: {at: np.float32(case.params[name]).tobytes() for at, name in enumerate(names)}
 
@@ -50,7 +73,7 @@ def _softmax(case: Case) -> LayerParams:
     if len(row_axes(len(case.shapes[0]), case.params)) > 1:
         raise Unsupported("Softmax works along one axis")
     # Without 1=1, ncnn takes the axis for that of an old converter.
-    return {0: case.params["axis"], 1: 1}
+    return {0: _axis(case, case.params["axis"]), 1: 1}
 
 
 def _reshape(case: Case) -> LayerParams:
@@ -60,14 +83,15 @@ def _reshape(case: Case) -> LayerParams:
 
 
 def _squeeze(case: Case) -> LayerParams:
-    return {3: case.params["axes"]} if case.params["axes"] else dict.fromkeys(EXTENT_IDS[4], 1)
+    axes = [_axis(case, axis) for axis in case.params["axes"] or ()]
+    return {3: axes} if axes else dict.fromkeys(EXTENT_IDS[4], 1)
 
 
 def _pad(case: Case) -> LayerParams:
-    x, by_axis = case.shapes[0], pads_by_axis(len(case.shapes[0]), case.params)
+    by_axis = pads_by_axis(len(case.shapes[0]), case.params)
     if min(case.params["pads"]) < 0 or case.params["mode"] == "wrap" or len(case.shapes) > 1:
         raise Unsupported("Padding neither crops nor wraps, and holds its value as a parameter")
-    if len(x) == 4 and any(by_axis[0]):
+    if any(map(any, by_axis[:-3])):
         raise Unsupported("Padding reaches the last three axes")
     places = ((2, 3), (0, 1), (7, 8))
     pads = {
@@ -99,8 +123,8 @@ LAYERS: dict[str, tuple[str, Callable[[Case], LayerParams]]] = {
     "squeeze": ("Squeeze", _squeeze),
     "unsqueeze": ("ExpandDims", lambda case: {3: case.params["axes"]}),
     "identity": ("Noop", _fixed({})),
-    "tile": ("Tile", lambda case: {2: case.params["repeats"]}),
-    "concat": ("Concat", lambda case: {0: case.params["axis"]}),
+    "tile": ("Tile", lambda case: {2: case.params["repeats"][-MAT_RANK:]}),
+    "concat": ("Concat", lambda case: {0: _axis(case, case.params["axis"])}),
     "pad": ("Padding", _pad),
     "sum": ("Eltwise", _sum),
     "matmul": ("MatMul", _fixed({})),

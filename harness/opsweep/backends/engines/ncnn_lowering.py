@@ -13,7 +13,7 @@ import numpy as np
 from opsweep.backend import Unsupported, UnsupportedTypes
 from opsweep.backends.engines import ncnn_checks as checks
 from opsweep.backends.engines.base import Job, Lowered, earlier_inputs
-from opsweep.backends.engines.ncnn_layers import LAYERS
+from opsweep.backends.engines.ncnn_layers import LAYERS, reaches_first_axis
 from opsweep.backends.engines.ncnn_network import (
     ELEMENT_TYPES,
     EXTENT_IDS,
@@ -51,9 +51,11 @@ _REDUCTIONS = {
 }
 _STORAGE_FLAGS = {"float16": "support_fp16_storage", "bfloat16": "support_bf16_storage"}
 # These layers declare no path for the type on the CPU, and run because they are given float32.
-_WIDENED = {"float16": {"Embed"}, "bfloat16": {"Embed", "Reduction"}}
+_WIDENED = {"float16": {"Embed"}, "bfloat16": {"Embed", "Reduction", "CumulativeSum", "CELU", "Softplus"}}
+_TAKE_INT8 = {"ReLU", "Padding"}  # on the CPU
 # A Mat has no dtype, so these layers move an integer as they do the float of its size.
-_MOVERS = {"Crop", "Permute", "Slice"}
+_RESHAPERS = ("Noop", "Reshape", "Flatten", "Squeeze", "ExpandDims")
+_MOVERS = {"Crop", "Permute", "Slice", "Concat", "Tile", "Padding", *_RESHAPERS}
 _MOVED_AS = {"int32": "float32", "uint32": "float32", "int16": "float16", "uint16": "float16"}
 # An older release takes the code of such an operation, and does nothing.
 _SINCE = {
@@ -130,12 +132,14 @@ def _lacking(op: str, dtypes: tuple[str, ...], dtype: str, vulkan: bool) -> str:
         return ""
     # Every shader is built for the network's storage. A layer for the CPU declares what it has.
     for kind in TABLE[op].layers:
-        if dtype == "int8" or not (vulkan or _runs_on_cpu(kind, dtype)):
+        if not (dtype != "int8" if vulkan else _runs_on_cpu(kind, dtype)):
             return f"{kind} has no {dtype} path here"
     return ""
 
 
 def _runs_on_cpu(kind: str, dtype: str) -> bool:
+    if dtype == "int8":
+        return kind in _TAKE_INT8
     return kind in _WIDENED[dtype] or bool(getattr(ncnn.create_layer(kind), _STORAGE_FLAGS[dtype]))
 
 
@@ -278,8 +282,13 @@ class NcnnModel(Lowered[int]):
             return self._apply("Noop", x, {})
         params: LayerParams = {0: _REDUCTIONS[case.op], 1: int(not axes), 4: int(case.params["keepdims"])}
         # Without 5=1, ncnn takes the axes for those of an old converter, and refuses them.
-        blob = self._apply("Reduction", x, {**params, 3: axes, 5: 1} if axes else params)
-        # On the CPU the sum is float32, until ncnn narrows it for the next layer.
+        return self._narrowed(self._apply("Reduction", x, {**params, 3: axes, 5: 1} if axes else params))
+
+    def _cumsum(self, case: Case, x: _Value) -> int:
+        return self._narrowed(self._apply("CumulativeSum", x, {0: self._axis(case.params["axis"])}))
+
+    def _narrowed(self, blob: int) -> int:
+        """On the CPU a widened layer's result is float32, until ncnn narrows it for the next layer."""
         return self._apply("Noop", blob, {}) if self.mode.storage == "bfloat16" else blob
 
     def _clip(self, case: Case, x: _Value, *bounds: _Input) -> int:
@@ -310,7 +319,8 @@ class NcnnModel(Lowered[int]):
 
     def _layer(self, case: Case, *operands: _Value) -> int:
         kind, params_of = LAYERS[case.op]
-        return self.network.add(kind, list(map(self._blob, operands)), params_of(case))
+        blob = self.network.add(kind, list(map(self._blob, operands)), params_of(case))
+        return self._narrowed(blob) if kind in _WIDENED["bfloat16"] else blob
 
     def _window(self, case: Case, x: _Value, *weights: _Input) -> int:
         (before, after), layer = reshapes(case), image_layer(case)
@@ -352,14 +362,14 @@ TABLE = {
         ),
     ),
     "cumsum": _Entry(
-        lambda model, case, x: model._apply("CumulativeSum", x, {0: model._axis(case.params["axis"])}),
+        NcnnModel._cumsum,
         ("CumulativeSum",),
         checks.check_cumsum,
         lambda case: case.params["axis"] % len(case.shapes[0]) == 0,
     ),
     **{op: _Entry(NcnnModel._window, (kind,), checks.check_window) for op, (_, kind) in WINDOWS.items()},
     **{
-        op: _Entry(NcnnModel._layer, (kind,), checks.check_layer, lambda case: True)
+        op: _Entry(NcnnModel._layer, (kind,), checks.check_layer, reaches_first_axis)
         for op, (kind, _) in LAYERS.items()
     },
     "layer_normalization": _Entry(NcnnModel._layer_norm, ("LayerNorm",), checks.check_layer_norm),
