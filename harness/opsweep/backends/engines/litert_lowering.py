@@ -80,6 +80,7 @@ _COMPARED = ("int8", "uint8", "int32", "float32")
 _INT64_OUTPUT = {"OutputType": tflite.TensorType.INT64}
 # Left at its default, this flag would ask for int16 scales that are powers of two below 1.
 _ANY_SCALE = {"PotScaleInt16": False}
+_reduction = partial(Builtin, options="ReducerOptions", has_float16_in_xnnpack=True, arguments=_axes)
 
 TABLE = {
     "add": Builtin("ADD", (*_ARITHMETIC, "float16"), "AddOptions", _ANY_SCALE),
@@ -116,26 +117,10 @@ TABLE = {
         arguments=_of_matrices,
     ),
     "gemm": Builtin("FULLY_CONNECTED", ("float32",), "FullyConnectedOptions", arguments=_as_a_layer),
-    "reduce_sum": Builtin("SUM", _ARITHMETIC, "ReducerOptions", has_float16_in_xnnpack=True, arguments=_axes),
-    "reduce_mean": Builtin(
-        "MEAN", _ARITHMETIC, "ReducerOptions", has_float16_in_xnnpack=True, arguments=_axes
-    ),
-    "reduce_max": Builtin(
-        "REDUCE_MAX",
-        (*_ARITHMETIC, "bool"),
-        "ReducerOptions",
-        has_float16_in_xnnpack=True,
-        arguments=_axes,
-        for_booleans="REDUCE_ANY",
-    ),
-    "reduce_min": Builtin(
-        "REDUCE_MIN",
-        (*_ARITHMETIC, "bool"),
-        "ReducerOptions",
-        has_float16_in_xnnpack=True,
-        arguments=_axes,
-        for_booleans="REDUCE_ALL",
-    ),
+    "reduce_sum": _reduction("SUM", _ARITHMETIC),
+    "reduce_mean": _reduction("MEAN", _ARITHMETIC),
+    "reduce_max": _reduction("REDUCE_MAX", (*_ARITHMETIC, "bool"), for_booleans="REDUCE_ANY"),
+    "reduce_min": _reduction("REDUCE_MIN", (*_ARITHMETIC, "bool"), for_booleans="REDUCE_ALL"),
     "reduce_prod": Builtin(
         "REDUCE_PROD", ("int8", "int16", "int32", "int64", "float32"), "ReducerOptions", arguments=_axes
     ),

@@ -49,7 +49,7 @@ def check_layer(case: Case, vulkan: bool) -> None:
     is_mixed = 0 < len(case.variant.constants) < len(case.shapes)
     if case.op == "concat" and is_mixed and not vulkan and dtype_of(case) in ("float16", "int16", "uint16"):
         raise Unsupported("MemoryData gives float32, which Concat cannot join to 16-bit elements")
-    LAYERS[case.op][1](case)
+    LAYERS[case.op].params_of(case)
 
 
 def check_layer_norm(case: Case, vulkan: bool) -> None:

@@ -1,6 +1,7 @@
 """The part of ncnn's table in which a case is one layer, with each input a blob."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -38,22 +39,20 @@ _UNARY_OPS = {
 _PAD_TYPES = ("constant", "edge", "reflect")
 
 
-def reaches_first_axis(case: Case) -> bool:
-    rank, params = len(case.shapes[0]), case.params
-    match case.op:
-        case "concat":
-            return bool(params["axis"] % rank == 0)
-        case "softmax":
-            return 0 in row_axes(rank, params)
-        case "squeeze" if params["axes"]:
-            return any(axis % rank == 0 for axis in params["axes"])
-        case "squeeze":
-            return any(shapes[0][0] == 1 for shapes in (case.shapes, case.variant.after) if shapes)
-        case "tile":
-            return bool(params["repeats"][0] != 1)
-        case "pad":
-            return any(pads_by_axis(rank, params)[0])
-    return case.op == "reshape"
+class OneLayer(NamedTuple):
+    kind: str
+    params_of: Callable[[Case], LayerParams]  # may raise Unsupported
+    changes_first_axis: Callable[[Case], bool] = lambda case: False
+
+
+def is_along_first_axis(case: Case) -> bool:
+    return bool(case.params["axis"] % len(case.shapes[0]) == 0)
+
+
+def _squeezes_first_axis(case: Case) -> bool:
+    if axes := case.params["axes"]:
+        return any(axis % len(case.shapes[0]) == 0 for axis in axes)
+    return any(shapes[0][0] == 1 for shapes in (case.shapes, case.variant.after) if shapes)
 
 
 def _axis(case: Case, axis: int) -> int:
@@ -117,26 +116,31 @@ def _gemm(case: Case) -> LayerParams:
     return {**_floats("alpha", "beta")(case), 2: case.params["transA"], 3: case.params["transB"]}
 
 
-# Each operator's layer, and what gives its parameters or raises Unsupported.
-LAYERS: dict[str, tuple[str, Callable[[Case], LayerParams]]] = {
-    "reshape": ("Reshape", _reshape),
-    "squeeze": ("Squeeze", _squeeze),
-    "unsqueeze": ("ExpandDims", lambda case: {3: case.params["axes"]}),
-    "identity": ("Noop", _fixed({})),
-    "tile": ("Tile", lambda case: {2: case.params["repeats"][-MAT_RANK:]}),
-    "concat": ("Concat", lambda case: {0: _axis(case, case.params["axis"])}),
-    "pad": ("Padding", _pad),
-    "sum": ("Eltwise", _sum),
-    "matmul": ("MatMul", _fixed({})),
-    "gemm": ("Gemm", _gemm),
-    "softmax": ("Softmax", _softmax),
-    **{op: ("UnaryOp", _fixed({0: code})) for op, code in _UNARY_OPS.items()},
-    **{kind.lower(): (kind, _fixed({})) for kind in ("Erf", "ReLU", "Sigmoid", "Softplus", "Mish")},
-    "leaky_relu": ("ReLU", _floats("alpha")),
-    "elu": ("ELU", _floats("alpha")),
-    "celu": ("CELU", _floats("alpha")),
-    "selu": ("SELU", _floats("alpha", "gamma")),
-    "hard_sigmoid": ("HardSigmoid", _floats("alpha", "beta")),
-    "hard_swish": ("HardSwish", _fixed({0: np.float32(1 / 6).tobytes(), 1: np.float32(0.5).tobytes()})),
-    "gelu": ("GELU", lambda case: {0: int(case.params["approximate"] == "tanh")}),
+LAYERS = {
+    "reshape": OneLayer("Reshape", _reshape, lambda case: True),
+    "squeeze": OneLayer("Squeeze", _squeeze, _squeezes_first_axis),
+    "unsqueeze": OneLayer("ExpandDims", lambda case: {3: case.params["axes"]}),
+    "identity": OneLayer("Noop", _fixed({})),
+    "tile": OneLayer(
+        "Tile",
+        lambda case: {2: case.params["repeats"][-MAT_RANK:]},
+        lambda case: case.params["repeats"][0] != 1,
+    ),
+    "concat": OneLayer("Concat", lambda case: {0: _axis(case, case.params["axis"])}, is_along_first_axis),
+    "pad": OneLayer("Padding", _pad, lambda case: any(pads_by_axis(len(case.shapes[0]), case.params)[0])),
+    "sum": OneLayer("Eltwise", _sum),
+    "matmul": OneLayer("MatMul", _fixed({})),
+    "gemm": OneLayer("Gemm", _gemm),
+    "softmax": OneLayer("Softmax", _softmax, lambda case: 0 in row_axes(len(case.shapes[0]), case.params)),
+    **{op: OneLayer("UnaryOp", _fixed({0: code})) for op, code in _UNARY_OPS.items()},
+    **{kind.lower(): OneLayer(kind, _fixed({})) for kind in ("Erf", "ReLU", "Sigmoid", "Softplus", "Mish")},
+    "leaky_relu": OneLayer("ReLU", _floats("alpha")),
+    "elu": OneLayer("ELU", _floats("alpha")),
+    "celu": OneLayer("CELU", _floats("alpha")),
+    "selu": OneLayer("SELU", _floats("alpha", "gamma")),
+    "hard_sigmoid": OneLayer("HardSigmoid", _floats("alpha", "beta")),
+    "hard_swish": OneLayer(
+        "HardSwish", _fixed({0: np.float32(1 / 6).tobytes(), 1: np.float32(0.5).tobytes()})
+    ),
+    "gelu": OneLayer("GELU", lambda case: {0: int(case.params["approximate"] == "tanh")}),
 }

@@ -13,7 +13,7 @@ import numpy as np
 from opsweep.backend import Unsupported, UnsupportedTypes
 from opsweep.backends.engines import ncnn_checks as checks
 from opsweep.backends.engines.base import Job, Lowered, earlier_inputs
-from opsweep.backends.engines.ncnn_layers import LAYERS, reaches_first_axis
+from opsweep.backends.engines.ncnn_layers import LAYERS, is_along_first_axis
 from opsweep.backends.engines.ncnn_network import (
     ELEMENT_TYPES,
     EXTENT_IDS,
@@ -130,14 +130,16 @@ def _lacking(op: str, dtypes: tuple[str, ...], dtype: str, vulkan: bool) -> str:
         return "Embed's indices have 32 bits"
     if dtype == "float32" or op == "cast":
         return ""
-    # Every shader is built for the network's storage. A layer for the CPU declares what it has.
     for kind in TABLE[op].layers:
-        if not (dtype != "int8" if vulkan else _runs_on_cpu(kind, dtype)):
+        if not _has_path(kind, dtype, vulkan):
             return f"{kind} has no {dtype} path here"
     return ""
 
 
-def _runs_on_cpu(kind: str, dtype: str) -> bool:
+def _has_path(kind: str, dtype: str, vulkan: bool) -> bool:
+    """Every shader is built for the network's storage. A layer for the CPU declares what it has."""
+    if vulkan:
+        return dtype != "int8"
     if dtype == "int8":
         return kind in _TAKE_INT8
     return kind in _WIDENED[dtype] or bool(getattr(ncnn.create_layer(kind), _STORAGE_FLAGS[dtype]))
@@ -318,7 +320,7 @@ class NcnnModel(Lowered[int]):
         return self._apply("Reshape", self._apply("Flatten", x, {}), {0: -1, 1: 1})
 
     def _layer(self, case: Case, *operands: _Value) -> int:
-        kind, params_of = LAYERS[case.op]
+        kind, params_of, _ = LAYERS[case.op]
         blob = self.network.add(kind, list(map(self._blob, operands)), params_of(case))
         return self._narrowed(blob) if kind in _WIDENED["bfloat16"] else blob
 
@@ -346,12 +348,7 @@ TABLE = {
         ("Permute",),
         changes_first_axis=lambda case: permutation(len(case.shapes[0]), case.params)[0] != 0,
     ),
-    "split": _Entry(
-        NcnnModel._split,
-        ("Slice",),
-        checks.check_split,
-        lambda case: case.params["axis"] % len(case.shapes[0]) == 0,
-    ),
+    "split": _Entry(NcnnModel._split, ("Slice",), checks.check_split, is_along_first_axis),
     **dict.fromkeys(
         _REDUCTIONS,
         _Entry(
@@ -361,16 +358,11 @@ TABLE = {
             lambda case: 0 in reduced_axes(len(case.shapes[0]), case.params),
         ),
     ),
-    "cumsum": _Entry(
-        NcnnModel._cumsum,
-        ("CumulativeSum",),
-        checks.check_cumsum,
-        lambda case: case.params["axis"] % len(case.shapes[0]) == 0,
-    ),
+    "cumsum": _Entry(NcnnModel._cumsum, ("CumulativeSum",), checks.check_cumsum, is_along_first_axis),
     **{op: _Entry(NcnnModel._window, (kind,), checks.check_window) for op, (_, kind) in WINDOWS.items()},
     **{
-        op: _Entry(NcnnModel._layer, (kind,), checks.check_layer, reaches_first_axis)
-        for op, (kind, _) in LAYERS.items()
+        op: _Entry(NcnnModel._layer, (kind,), checks.check_layer, changes_first_axis)
+        for op, (kind, _, changes_first_axis) in LAYERS.items()
     },
     "layer_normalization": _Entry(NcnnModel._layer_norm, ("LayerNorm",), checks.check_layer_norm),
     "flatten": _Entry(NcnnModel._flatten, ("Flatten",), checks.check_flatten, lambda case: True),
