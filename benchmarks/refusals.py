@@ -23,6 +23,7 @@ from opsweep.driver.running_backends import RunningBackend, RunningBackends
 from opsweep.driver.specs import Spec, parse_specs
 from opsweep.judging.batch import Batch
 from opsweep.sweep.running import turns_of
+from opsweep.sweep.settings import DEFAULT_CASE_TIMEOUT
 from opsweep.verdicts import PASS, Outcome
 from opsweep_cases.case import Case
 from opsweep_cases.groups import Group, Selection, plan_groups
@@ -31,7 +32,7 @@ from opsweep_cases.parse import parse_case
 
 UNCHECKED = f"{Path(__file__).with_name('unchecked.py')}:Unchecked"
 SEED = 0
-CASE_TIMEOUT = 10.0  # seconds: a case that harms the heap often hangs
+TRIAL_TIMEOUT = 10.0  # seconds: a refused case that harms the heap often hangs
 # The first four columns are for cases that reached the engine.
 COLUMNS = {
     "Right": ("pass",),
@@ -62,7 +63,9 @@ def started(running: RunningBackends, spec: Spec) -> RunningBackend:
 def outcomes_of(backend: RunningBackend, cases: Sequence[Case]) -> list[Outcome]:
     batch = Batch(cases, SEED, backend.greeting.in_force(cases[0]))
     # Calling every failure known spares running it again, and the cut-off after many crashes.
-    return run_batch(backend.worker, batch, batched=True, case_timeout=CASE_TIMEOUT, is_known=lambda *_: True)
+    return run_batch(
+        backend.worker, batch, batched=True, case_timeout=DEFAULT_CASE_TIMEOUT, is_known=lambda *_: True
+    )
 
 
 def checked(backend: RunningBackend, group: Group) -> list[Outcome]:
@@ -76,7 +79,7 @@ def checked(backend: RunningBackend, group: Group) -> list[Outcome]:
 def refused_cases(spec: Spec, selection: Selection, *, sweeps: bool) -> dict[str, list[Case]]:
     """By reason."""
     refused = defaultdict(list)
-    with closing(RunningBackends(CASE_TIMEOUT, in_process=False)) as running:
+    with closing(RunningBackends(DEFAULT_CASE_TIMEOUT, in_process=False)) as running:
         backend = started(running, spec)
         if not backend.offers:
             sys.exit(f"{spec.label} has no checks to go round: it is no ModelBackend")
@@ -116,7 +119,7 @@ def _scattered(number: int) -> float:
 
 
 def tried(spec: Spec, samples: dict[str, list[Case]]) -> Iterator[tuple[str, list[tuple[Case, Outcome]]]]:
-    with closing(RunningBackends(CASE_TIMEOUT, in_process=False)) as running:
+    with closing(RunningBackends(TRIAL_TIMEOUT, in_process=False)) as running:
         backend = started(running, Spec(UNCHECKED, {"engine": spec.location, **spec.options}))
         for reason, cases in samples.items():
             yield reason, [(case, *outcomes_of(backend, [case])) for case in cases]
