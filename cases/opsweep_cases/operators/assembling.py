@@ -110,6 +110,7 @@ class _Pad(Listing):
     words = Params(mode="the mode")
     flags = Params(
         crops=("a pad is negative", "no pad is negative"),
+        crops_whole_axis=("negative pads remove a whole axis", "negative pads remove no whole axis"),
         axes_given=("axes is given", "axes is left out"),
         has_value=("constant_value is given", "constant_value is left out"),
     )
@@ -138,9 +139,12 @@ class _Pad(Listing):
         return max(11 * (len(shapes) > 1), 18 * bool(params["axes"]), 19 * (params["mode"] == "wrap"))
 
     def traits(self, shapes: Shapes, params: Values) -> Traits:
-        padded = [axis for axis, pads in enumerate(pads_by_axis(len(shapes[0]), params)) if any(pads)]
+        by_axis = pads_by_axis(len(shapes[0]), params)
+        padded = [axis for axis, pads in enumerate(by_axis) if any(pads)]
+        removed = [-sum(pad for pad in pads if pad < 0) for pads in by_axis]
         own = {
             "crops": min(params["pads"]) < 0,
+            "crops_whole_axis": any(0 < n >= extent for n, extent in zip(removed, shapes[0], strict=True)),
             "axes_given": bool(params["axes"]),
             "has_value": len(shapes) > 1,
             "first_padded": min(padded, default=len(shapes[0])),
