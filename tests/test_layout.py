@@ -17,6 +17,7 @@ FINDINGS_FLOW = [
     "budget",
     "population",
     "probe",
+    "stand_ins",
     "diagnosis",
     "grouping",
     "writing",

@@ -5,6 +5,7 @@ docs/development.md walks through writing one.
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from itertools import product
 from typing import Any, NamedTuple, Protocol
@@ -90,7 +91,8 @@ class Operator:
     onnx: Sequence[str] = ()  # the types of the ONNX nodes that compute with its values
     opsets: Sequence[int] = ()  # one from 9 to 22 for each version of its node, but the version that 18 has
     since: Mapping[str, int] = NO_PARAMS  # for a kind of data or a dtype, the first opset that has it
-    is_composite = False  # it is made of other operators, and its `words` name them
+    is_composite = False  # it is made of other operators
+    has_nodes = False  # each of its steps is a case of its own, with its own dtypes
     has_shape_map = False  # a finding shows which pairs of shapes fail
     # How a trigger words the operands a, b and c, and its own traits. traits/general.py has examples.
     operand_phrases: Sequence[str] = ("x", "b", "c")
@@ -145,6 +147,9 @@ class Operator:
     def check_values(self, shapes: Shapes, params: Values, given: Mapping[int, Array]) -> None:
         """Raises CaseError if literal inputs, by number, could make the case undefined."""
 
+    def check_case(self, case: Case) -> None:
+        """Raises CaseError for what only a whole case shows. It has passed the other checks."""
+
     def check_rerun(self, shapes: Shapes, earlier: Shapes, params: Values) -> None:
         """Raises CaseError if the case's own values, resized, would not do for inputs of other shapes."""
 
@@ -180,6 +185,10 @@ class Operator:
         """In a dict of their own."""
         return size_traits(shapes, self.output_shape(shapes, params)) | self._word_traits(params)
 
+    def constant_traits(self, configuration: Configuration) -> Traits:
+        """Those that depend on which inputs are constants, or on literal values."""
+        return {}
+
     def dtype_traits(self, dtypes: Signature) -> Traits:
         """Of dtypes other than the main one, which a trigger could not name otherwise."""
         return {}
@@ -211,6 +220,17 @@ class Operator:
         """Operators that give the same name here read a configuration alike, and may share what follows."""
         return self.name
 
+    def takes(self, dtypes: Signature) -> bool:
+        return dtypes in self.signatures
+
+    @cached_property
+    def input_counts(self) -> Sequence[int]:
+        return sorted(set(map(len, self.signatures)))
+
+    @cached_property
+    def id_keys(self) -> Sequence[str]:
+        return [each.name.lower() for each in self.parameters]
+
     @cached_property
     def main_signature(self) -> Signature:
         """The one in which it gets every case."""
@@ -232,8 +252,24 @@ class Operator:
         """Within a batch."""
         return any(isinstance(each, Dtype) and not each.is_shared for each in self.parameters)
 
+    def features_of(self, variant: Variant) -> tuple[str, ...]:
+        """What a backend must list to be given such a case."""
+        return variant.features
+
     def steps(self, case: Case) -> Sequence[Step]:
         return [Step(case, range(len(case.shapes)))]
+
+    def output_values(self, case: Case) -> Sequence[int]:
+        """The numbers of the values that its model gives. The first is judged."""
+        return (-1,)
+
+    def simpler_cases(self, case: Case) -> Iterator[Case]:
+        """Drafts, which need not be valid."""
+        yield replace(case, variant=PLAIN)
+        yield replace(case, data="ordinary")
+        yield replace(case, literals=())
+        for shapes, params in self.simpler(case.shapes, case.params):
+            yield replace(case, shapes=shapes, params=params)
 
     def result_shapes(self, shapes: Shapes, params: Values) -> Sequence[Shape]:
         """Of each step."""
@@ -276,6 +312,10 @@ class Operator:
             **{p.name: p.read(named[key]) for p in self.parameters if (key := p.name.lower()) in named}
         )
 
+    def shared_params(self, params: Values) -> tuple[str, ...]:
+        """Those that all the cases of a batch have, spelt."""
+        return tuple(f"{p.name}={p.spell(params[p.name])}" for p in self.parameters if p.is_shared)
+
     def onnx_values(self, params: Values) -> Values:
         """Defaults are left out, so that the engine's own are tested."""
         names = [each.name for each in self._not_default(params)]
@@ -290,9 +330,6 @@ class Operator:
         literals: Literals = (),
     ) -> Configuration:
         """Raises CaseError as `output_shape` does."""
-        shared = [
-            f"{each.name}={each.spell(params[each.name])}" for each in self.parameters if each.is_shared
-        ]
         return Configuration(
             *shapes,
             data=data,
@@ -300,7 +337,7 @@ class Operator:
             literals=literals,
             params=params,
             spelt=self.spell_params(params),
-            shared=tuple(shared),
+            shared=self.shared_params(params),
             results=self.result_shapes(shapes, params),
         )
 

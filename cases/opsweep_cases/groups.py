@@ -15,7 +15,7 @@ from opsweep_cases.case_list import CaseList, configuration_of
 from opsweep_cases.case_set import FIRST_EDITION, CaseSet
 from opsweep_cases.configuration import Configuration
 from opsweep_cases.editions import edition_of
-from opsweep_cases.families import FAMILIES
+from opsweep_cases.families import FAMILIES, GRAPH_FAMILIES
 from opsweep_cases.operators import OPERATORS
 from opsweep_cases.parse import parse_case
 
@@ -50,11 +50,18 @@ class Selection:
     def case_sets(self) -> Iterator[tuple[str, CaseSet, int]]:
         """With each one's family and edition. `first_cases_only` is not applied."""
         for family, list_case_sets in FAMILIES.items():
+            # A graph's dtypes are known only once it is built, which takes time.
+            if family in GRAPH_FAMILIES and not self._has_graphs:
+                continue
             if not self.families or family in self.families:
                 for case_set in list_case_sets(self.depth):
                     if case_set.count and self.admits(case_set.op, case_set.dtypes):
                         own = OPERATORS[case_set.op].edition_for(case_set.dtypes)
                         yield family, case_set, max(case_set.edition, own)
+
+    @property
+    def _has_graphs(self) -> bool:
+        return any(OPERATORS[op].has_nodes for op in self.ops) if self.ops else not self.first_cases_only
 
     @property
     def has_unnamed_newer_cases(self) -> bool:
@@ -104,20 +111,14 @@ def plan_groups(selection: Selection) -> list[Group]:
 
 
 def _named_groups(selection: Selection) -> list[Group]:
-    """These have no tags: a case that is asked for by name runs."""
-    return [
-        Group(
-            case.id,
-            NAMED,
-            case.op,
-            case.dtypes,
-            [configuration_of(case)],
-            case.variant.features,
-            edition=edition_of(case),
-        )
-        for case in dict.fromkeys(map(parse_case, selection.case_ids))
-        if selection.admits(case.op, case.dtypes)
-    ]
+    cases = dict.fromkeys(map(parse_case, selection.case_ids))
+    return [named_group(case) for case in cases if selection.admits(case.op, case.dtypes)]
+
+
+def named_group(case: Case) -> Group:
+    """It has no tags: a case that is asked for by name runs."""
+    configurations, features = [configuration_of(case)], OPERATORS[case.op].features_of(case.variant)
+    return Group(case.id, NAMED, case.op, case.dtypes, configurations, features, edition=edition_of(case))
 
 
 class _SortedConfigurations:
@@ -133,8 +134,9 @@ class _SortedConfigurations:
         alike: dict[tuple[str, tuple[str, ...], tuple[str, ...], bool], list[Configuration]] = defaultdict(
             list
         )
+        features_of = OPERATORS[case_set.op].features_of
         for configuration in configurations:
-            features = () if configuration.variant is PLAIN else configuration.variant.features
+            features = () if configuration.variant is PLAIN else features_of(configuration.variant)
             is_high = configuration.rank > HIGHEST_SHORT_RANK
             alike[configuration.data, configuration.shared, features, is_high].append(configuration)
         self.by_kind = {_Kind(*kind): own for kind, own in alike.items()}

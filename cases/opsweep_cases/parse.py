@@ -19,13 +19,14 @@ from opsweep_cases.case import (
 )
 from opsweep_cases.case_list import id_prefix
 from opsweep_cases.dtypes import DTYPES
+from opsweep_cases.graphs.nodes import MAX_INPUTS
 from opsweep_cases.ids import Misspelt, read_integer, read_shapes, read_word
 from opsweep_cases.operators import DATA_KINDS, OPERATORS, OPS
 from opsweep_cases.spelling import nearest
 from opsweep_cases.validate import validated
 
 _MAX_ID_LENGTH = 2000
-_LITERAL_KEYS = tuple(f"values{number}" for number in range(10))
+_LITERAL_KEYS = tuple(f"values{number}" for number in range(MAX_INPUTS))
 _VARIANT_KEYS = ("layouts", "constants", "bounds", "params", "alias", "after", "axes", "opset")
 _GENERAL_KEYS = ("data", *_VARIANT_KEYS, *_LITERAL_KEYS)
 
@@ -102,10 +103,10 @@ def _details(op: str, *segments: str) -> _Details:
     if "=" not in "".join(segments):
         return operator.read_params(segments, {}), "ordinary", PLAIN, ()
     unnamed = [segment for segment in segments if "=" not in segment]
-    own_keys = [parameter.name.lower() for parameter in operator.parameters]
+    own_keys = operator.id_keys
     named = _named([segment for segment in segments if "=" in segment], own_keys)
     # An operator's own keys come first, so `axes` may be a parameter as well as a slice's variant.
-    params = operator.read_params(unnamed, {key: named.pop(key) for key in own_keys if key in named})
+    params = operator.read_params(unnamed, {key: named.pop(key) for key in list(named) if key in own_keys})
     data, variant = read_word("kind of data", named.get("data", "ordinary"), DATA_KINDS), _variant(named)
     literals = [(at, tuple(named[key].split(","))) for at, key in enumerate(_LITERAL_KEYS) if key in named]
     return params, data, PLAIN if variant == PLAIN else variant, tuple(literals)

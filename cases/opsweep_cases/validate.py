@@ -32,6 +32,7 @@ def validated(draft: Case) -> Case:
     _check_variant(operator, draft)
     if draft.literals:
         draft = replace(draft, literals=_checked_literals(operator, draft))
+    operator.check_case(draft)
     return CaseList(draft.op, draft.dtypes, [configuration_of(draft)])[0]
 
 
@@ -45,10 +46,13 @@ def valid_among(drafts: Iterable[Case]) -> Iterable[Case]:
 
 def _check_signature(operator: Operator, case: Case) -> None:
     op, count = case.op, len(case.shapes)
-    counts = sorted({len(signature) for signature in operator.signatures})
-    require(count in counts, f"{op} takes {' or '.join(map(str, counts))} shapes, not {count}")
-    allowed = [signature for signature in operator.signatures if len(signature) == count]
-    if case.dtypes not in allowed:
+    counts = operator.input_counts
+    spelt = f"at most {counts[-1]}" if len(counts) > 4 else " or ".join(map(str, counts))
+    require(count in counts, f"{op} takes {spelt} shapes, not {count}")
+    if operator.has_nodes:
+        require(len(case.dtypes) == count, f"there are {len(case.dtypes)} dtypes for {count} shapes")
+    elif not operator.takes(case.dtypes):
+        allowed = [signature for signature in operator.signatures if len(signature) == count]
         better = nearest(",".join(case.dtypes), map(operator.spell_dtypes, allowed))
         raise CaseError(f"{op} does not take {','.join(case.dtypes)}; the nearest that it takes is {better}")
     names = input_names(case)
@@ -58,10 +62,10 @@ def _check_signature(operator: Operator, case: Case) -> None:
 def _check_shapes(case: Case) -> None:
     rank = max(map(len, case.shapes))
     require(rank <= MAX_RANK, f"rank {rank} is past the limit of {MAX_RANK}")
+    results = OPERATORS[case.op].result_shapes(case.shapes, case.params)
     itemsize = max(numpy_dtype(name).itemsize for name in (*case.dtypes, output_dtype(case)))
-    for shape in case.shapes:
+    for shape in (*case.shapes, *results):
         _check_size(shape, itemsize)
-    _check_size(output_shape(case), itemsize)
 
 
 def _check_size(shape: Shape, itemsize: int) -> None:
@@ -95,7 +99,10 @@ def _check_variant(operator: Operator, case: Case) -> None:
         )
     if variant.after:
         same_ranks = list(map(len, variant.after)) == list(map(len, shapes))
-        require(same_ranks and not variant.constants, "after needs a shape of equal rank for each fed input")
+        # Only a graph may have constants too, whose shapes stay.
+        is_fed = not variant.constants or (operator.has_nodes and same_ranks)
+        require(same_ranks and is_fed, "after needs a shape of equal rank for each fed input")
+        require(all(variant.after[at] == shapes[at] for at in variant.constants), "a constant has one shape")
         _check_shapes(replace(case, shapes=variant.after))
         operator.check_rerun(shapes, variant.after, case.params)
 

@@ -32,6 +32,19 @@ RESULT_FLUSHING = "subnormal-results-flush"
 # The conventions that apply to one operator and dtype. Only ERROR_BOUND uses its value, in ULP.
 InForce = Mapping[str, int]
 
+_ANY = "*"
+
+
+def for_graphs(name: str, ops: Sequence[str], dtypes: Sequence[str], ulps: int) -> InForce:
+    """A graph's nodes differ in operator and dtype, so each key says where its convention holds."""
+    return {f"{name} {op} {dtype}": ulps for op in ops or (_ANY,) for dtype in dtypes or (_ANY,)}
+
+
+def for_node(of_graphs: InForce, op: str, dtype: str = _ANY) -> InForce:
+    scopes = [f" {own} {name}" for own in (op, _ANY) for name in (dtype, _ANY)] if of_graphs else ()
+    return {name: of_graphs[name + at] for at in scopes for name in CONVENTIONS if name + at in of_graphs}
+
+
 # The widest ERROR_BOUND, in ULP, that leaves a result its first three bits. More accepts nearly anything.
 WIDEST_BOUNDS = {"float16": 2**7, "bfloat16": 2**4, "float32": 2**20, "float64": 2**49}
 

@@ -23,6 +23,7 @@ from opsweep_cases.families import (
     variants,
     vector_tails,
 )
+from opsweep_cases.families.graphs import GRAPH_FAMILIES as GRAPH_FAMILIES
 from opsweep_cases.operators import OPERATORS
 
 
@@ -52,6 +53,7 @@ FAMILIES: dict[str, Callable[[str], Iterator[CaseSet]]] = {
     "values": values.case_sets,
     "empty": empty.case_sets,
     "chains": chains.case_sets,
+    **GRAPH_FAMILIES,
     "constants": variants.constants,
     "reruns": variants.reruns,
     "opsets": opsets.case_sets,

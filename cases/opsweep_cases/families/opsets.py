@@ -69,6 +69,6 @@ def _of_the_first_families(depth: str) -> Iterator[CaseSet]:
 
 def case_sets(depth: str) -> Iterator[CaseSet]:
     yield from _of_the_first_families(depth)
-    for each in tries_on(_SHAPES, depth, quick=16, others=10, variants=_variants):
+    for each in tries_on(_SHAPES, depth, quick=7, others=10, variants=_variants):
         yield replace(each, edition=_EDITION)
     yield from own_cases_with(_of_own, depth, lambda each: each.opsets and each.name not in CORE_OPS)

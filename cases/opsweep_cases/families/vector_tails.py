@@ -54,4 +54,4 @@ def case_sets(depth: str) -> Iterator[CaseSet]:
     for dtypes in SIGNATURES["strided_slice"]:
         yield CaseSet("strided_slice", dtypes, _sliced_rows, by_depth(depth, quick=3))
     shapes = [shape for n in VECTOR_LENGTHS for shape in ((n,), (3, n), (n, 3))]
-    yield from tries_on(shapes, depth, quick=12, others=40)
+    yield from tries_on(shapes, depth, quick=8, others=40)

@@ -43,6 +43,7 @@ OPERATORS: dict[str, Operator] = gathered(
     "norms",
     "unary",
     "activations",
+    "graph",
 )
 OPS = tuple(OPERATORS)
 FIRST_OPS = tuple(op for op in OPS if OPERATORS[op].edition == FIRST_EDITION)
@@ -95,9 +96,19 @@ def steps_of(case: Case) -> Sequence[Step]:
     return OPERATORS[case.op].steps(case)
 
 
+def nodes_of(case: Case) -> Sequence[Case]:
+    """Of a graph, each as a case without a proper id. Any other case is its own only node."""
+    return [step.case for step in steps_of(case)] if OPERATORS[case.op].has_nodes else (case,)
+
+
 def run_steps(case: Case, inputs: Sequence[T], apply: Callable[[Case, Sequence[T]], T]) -> T:
     """Takes a case apart for a backend that knows one operator at a time."""
+    return all_outputs(case, inputs, apply)[0]
+
+
+def all_outputs(case: Case, inputs: Sequence[T], apply: Callable[[Case, Sequence[T]], T]) -> list[T]:
+    """As `run_steps`, with the outputs that are not judged after the one that is."""
     values = list(inputs)
     for step, sources in steps_of(case):
         values.append(apply(step, [values[source] for source in sources]))
-    return values[-1]
+    return [values[number] for number in OPERATORS[case.op].output_values(case)]

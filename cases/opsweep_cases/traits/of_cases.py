@@ -33,6 +33,7 @@ def _remembering(op: str, *of_dtypes: tuple[str, int | str]) -> Callable[[Config
                 by_text.clear()
             traits = by_text[configuration.text] = operator.traits(configuration.shapes, configuration.params)
             traits.update(of_dtypes)
+            traits.update(operator.constant_traits(configuration))
             if configuration.variant is not PLAIN:
                 traits |= _variant_traits(configuration.variant, operator.first_operand)
         return traits

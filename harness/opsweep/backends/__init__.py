@@ -32,6 +32,13 @@ BUILT_IN = {
     "mnn": _engine("mnn", "MNN"),
     "array-api": BuiltIn("opsweep.backends.array_api:ArrayApi", "install the library that module= names"),
 }
+# The option, and its value, with which a backend runs each node as it is written.
+WITHOUT_OPTIMISER = {
+    "onnxruntime": ("optimize", "off"),
+    "litert": ("delegate", "off"),
+    "torch": ("compile", "off"),
+    "jax": ("compile", "off"),
+}
 DEFAULT_BACKENDS = ("numpy", "opencl", "cuda", "cupy")
 # CuPy has faults in the newer operators, which must not turn a run red that never asked for it.
 FIRST_CASES_UNLESS_NAMED = ("cupy",)

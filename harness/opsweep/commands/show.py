@@ -7,6 +7,8 @@ from opsweep.commands import Parser, UsageError
 from opsweep_cases.case import CaseError
 from opsweep_cases.data.inputs import Inputs
 from opsweep_cases.dtypes import Array
+from opsweep_cases.graphs.listing import graph_lines
+from opsweep_cases.operators import OPERATORS
 from opsweep_cases.operators.chain import slices_of
 from opsweep_cases.parse import parse_case
 from opsweep_cases.traits.general import Traits
@@ -28,8 +30,9 @@ def main(arguments: list[str]) -> int:
     print(case.id)
     if slices := slices_of(case):
         print("x" + "".join(map(spell_slice, slices)))
-    for key, value in case.params.items():
-        print(f"{key} = {value}")
+    is_graph = OPERATORS[case.op].has_nodes
+    for line in graph_lines(case) if is_graph else (f"{key} = {own}" for key, own in case.params.items()):
+        print(line)
     print("traits: " + ", ".join(_spell_traits(traits_of(case))))
     for number, values in enumerate(inputs):
         _print_tensor(f"input {number}", values)

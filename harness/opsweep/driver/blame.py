@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from opsweep.driver.earlier_harm import Harm, Sent
@@ -38,14 +38,19 @@ def run_batch(
     is_known: IsKnown = lambda case, outcome: False,
     harmful: Collection[int] = (),
     late: LateDeaths | None = None,
+    excused: Mapping[int, Outcome] | None = None,
 ) -> list[Outcome]:
     """`batched` means that the backend runs cases together, so that one can spoil another.
 
     The `harmful` cases are known to damage their process, so they run last, and it ends with them.
+    Those that are `excused` do not run.
     """
-    numbers = range(len(batch.cases))
+    numbers, excused = range(len(batch.cases)), excused or {}
+    harmful = {*harmful} - excused.keys()
+    left_out = harmful | excused.keys()
     trial = _Trial(worker, batch, batched, case_timeout, is_known, late)
-    outcomes = trial.settle([n for n in numbers if n not in harmful] if harmful else numbers)
+    outcomes = trial.settle([n for n in numbers if n not in left_out] if left_out else numbers)
+    outcomes |= excused
     if harmful:
         outcomes |= _Trial(worker, batch, batched, case_timeout, is_known, are_harmful=True).settle(
             sorted(harmful)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from typing import Any
 
 from opsweep.backend import BadOption, Convention, Unavailable
@@ -19,6 +20,7 @@ from opsweep_references.conventions import (
     WIDEST_BOUNDS,
     InForce,
     bounded_dtypes,
+    for_graphs,
 )
 
 
@@ -38,7 +40,7 @@ class Greeting:
     onnx_opset: int = 0  # of a program that takes its cases as ONNX models
 
     def supports(self, case: Case) -> bool:
-        """It is the same for a whole batch."""
+        """It is the same for a whole batch. A graph needs each of its nodes supported too."""
         if self.supported_operators is None:
             return True
         if case.dtypes in OPERATORS[case.op].onnx_signatures:
@@ -54,11 +56,21 @@ class Greeting:
 
     def in_force(self, case: Case) -> InForce:
         """It is the same for a whole batch."""
+        if OPERATORS[case.op].has_nodes:
+            return self._for_graphs
         own = [convention for convention in self.conventions if case.op in (convention.ops or OPS)]
         in_force = {each.name: each.ulps for each in own if dtype_of(case) in _dtypes_of(each)}
         if any(each.name == FLUSHING and output_dtype(case) in _dtypes_of(each) for each in own):
             in_force[RESULT_FLUSHING] = 0
         return in_force
+
+    @cached_property
+    def _for_graphs(self) -> InForce:
+        scoped: dict[str, int] = {}
+        for each in self.conventions:
+            dtypes = _dtypes_of(each) if each.name == ERROR_BOUND else each.dtypes
+            scoped |= for_graphs(each.name, each.ops, dtypes, each.ulps)
+        return scoped
 
     def difference_from(self, other: "Greeting") -> str:
         """What keeps the verdicts of two workers from standing under one label, if anything does."""

@@ -15,6 +15,7 @@ from opsweep.driver.offers import Offers
 from opsweep.driver.specs import Spec
 from opsweep.driver.supervised_worker import SupervisedWorker
 from opsweep.driver.workers import Worker, start_worker
+from opsweep.verdicts import Outcome
 from opsweep_cases.groups import Group
 
 
@@ -25,6 +26,7 @@ class RunningBackend:
     worker: SupervisedWorker
     seconds_lost: float = 0.0  # on groups with new failures
     groups_run: list[Group] = field(default_factory=list)
+    nodes_tried: dict[str, Outcome] = field(default_factory=dict)  # alone, for the graphs that failed
 
     def __post_init__(self) -> None:
         self.offers = Offers(self.worker) if self.greeting.opsweep_offers else None

@@ -18,6 +18,7 @@ from opsweep.findings.diagnosis.diagnosing import diagnose, diagnose_some, is_ru
 from opsweep.findings.diagnosis.evidence import Diagnosis
 from opsweep.findings.diagnosis.neighbours import nearest_pass, shape_map
 from opsweep.findings.diagnosis.shrinking import Shrunk, shrink
+from opsweep.findings.diagnosis.unoptimised import WithoutOptimiser
 from opsweep.findings.grouping.causes import find_causes
 from opsweep.findings.grouping.clauses import Cases
 from opsweep.findings.grouping.fitted_clauses import ClauseFitter
@@ -25,6 +26,7 @@ from opsweep.findings.grouping.joining import Cause
 from opsweep.findings.grouping.trigger import Trigger, learn_trigger
 from opsweep.findings.population import Population
 from opsweep.findings.probe import Probe
+from opsweep.findings.stand_ins import StandIns
 from opsweep.findings.writing import reproducer
 from opsweep.findings.writing.markdown import finding_markdown
 from opsweep.findings.writing.sentence import sentence
@@ -37,6 +39,7 @@ from opsweep.text import gist
 from opsweep_cases.case import Case
 from opsweep_cases.case_list import configuration_of
 from opsweep_cases.groups import Group
+from opsweep_cases.operators import OPERATORS
 
 T = TypeVar("T")
 
@@ -79,6 +82,7 @@ def add_findings(
         finished(
             _Investigation,
             results,
+            running,
             Probe(running.backends[label], settings.seed, budget),
             own,
             groups,
@@ -88,10 +92,14 @@ def add_findings(
     ]
     work = [(each, cause) for each in investigations for cause in each.triggers]
     found = []
-    for number, (investigation, cause) in enumerate(work):
-        # Most findings need far less than an even share, so each may take two.
-        budget.begin_turn(2 / (len(work) - number + 1))
-        found.append(finished(investigation.finding, cause))
+    try:
+        for number, (investigation, cause) in enumerate(work):
+            # Most findings need far less than an even share, so each may take two.
+            budget.begin_turn(2 / (len(work) - number + 1))
+            found.append(finished(investigation.finding, cause))
+    finally:
+        for investigation in investigations:
+            investigation.without_optimiser.close()
     found.sort(key=lambda pair: (pair[0]["known"], -pair[0]["count"], pair[0]["backend"]))
     for number, (finding, failures) in enumerate(found):
         name = re.sub(
@@ -111,6 +119,7 @@ class _Investigation:
     def __init__(
         self,
         results: Results,
+        running: RunningBackends,
         probe: Probe,
         failures: list[Failure],
         groups: Sequence[Group],
@@ -118,10 +127,13 @@ class _Investigation:
     ) -> None:
         self._probe, self._running_backend = probe, probe.backend
         self._backend = results["backends"][self._running_backend.spec.label]
-        self._failures = failures
+        self._stand_ins = StandIns(failures)
+        self._failures = failures = self._stand_ins.failures
+        self.without_optimiser = WithoutOptimiser(running, probe)
         self._settings = settings
         ran = self._backend["groups"]
         verdicts = [(group, ran[group.name][1]) for group in groups if group.name in ran]
+        verdicts += self._stand_ins.groups
         ops = {failure["op"] for failure in failures}
         self._population = Population([pair for pair in verdicts if pair[0].op in ops], failures)
         self._fitter = ClauseFitter(self._population)
@@ -155,11 +167,12 @@ class _Investigation:
             shrunk = shrink(self._probe, case, symptom, belongs)
         stated = trigger.widened_to(shrunk.case)
         passing = shrunk.nearest_pass or nearest_pass(population, rows[at])
+        reported = self._stand_ins.reported(failures)
         finding: Finding = {
             "backend": first["backend"],
-            "count": len(rows),
+            "count": len(reported),
             "verdict": verdict,
-            "verdicts": sorted({failure["verdict"] for failure in failures}),
+            "verdicts": sorted({failure["verdict"] for failure in reported}),
             "known": cause.rule is not None,
             "rule": cause.rule,
             "ops": population.values("op", rows),
@@ -179,9 +192,12 @@ class _Investigation:
             "reproducer": "",
             "summary": "",
         }
+        is_rewritten = OPERATORS[case.op].is_composite and shrunk.repeats != "not alone" and not cause.rule
+        if is_rewritten and (unoptimised := self.without_optimiser.run(shrunk.case)):
+            finding["unoptimised"] = unoptimised
         finding["script"] = self._script(finding, shrunk)
         finding["markdown"] = finding_markdown(finding, self._backend["description"], __version__)
-        return finding, failures
+        return finding, reported
 
     def _best_example(self, cause: Cause, failures: list[Failure], others: Sequence[Trigger]) -> int:
         """The smallest failure that is typical, shows alone, and meets no other finding's trigger."""

@@ -45,9 +45,11 @@ class Population:
                 if verdict == "pass":
                     row_failures += [ABSENT] * length
                 elif verdict in FAILING:
-                    row_failures += [
-                        failure_numbers[prefix + configuration.text] for configuration in configurations
+                    # A graph whose node stands in for it is left out.
+                    configurations = [
+                        each for each in configurations if prefix + each.text in failure_numbers
                     ]
+                    row_failures += [failure_numbers[prefix + each.text] for each in configurations]
                 else:
                     continue
                 for configuration in [

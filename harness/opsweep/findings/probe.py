@@ -11,6 +11,7 @@ from opsweep.judging.batch import Batch
 from opsweep.verdicts import UNDECLARED, Outcome
 from opsweep.wire.pipe import Lost
 from opsweep_cases.case import Case
+from opsweep_cases.operators import nodes_of
 from opsweep_references.conventions import InForce
 
 # No case with more elements is run again.
@@ -41,7 +42,7 @@ class Probe:
         self._budget.check(2 * self._slowest)
         began = time.monotonic()
         batch = self.batch(case, seed)
-        if not self.backend.greeting.supports(case):
+        if not all(map(self.backend.greeting.supports, (case, *nodes_of(case)))):
             return Probed(batch, UNDECLARED)
         try:
             return Probed(batch, self.backend.worker.attempt(batch, [0])[0])

@@ -15,7 +15,8 @@ from opsweep.judging.elements import spell_elements
 from opsweep.verdicts import Outcome
 from opsweep_cases.case import Shape
 from opsweep_cases.dtypes import Array
-from opsweep_cases.operators import input_names
+from opsweep_cases.graphs.listing import graph_lines
+from opsweep_cases.operators import OPERATORS, input_names
 from opsweep_references.reads import CHUNK
 from opsweep_references.ulp import is_float, ordinal
 
@@ -49,6 +50,7 @@ def detail_of(batch: Batch, number: int, outcome: Outcome) -> dict[str, Any]:
         "wrong": np.asarray(expected.wrong(actual)).tolist(),
         "inputs": list(map(_input, input_names(case), inputs, sources)),
         "heat": None if is_whole else _heat_map(shape, outcome.wrong),
+        **({"graph": graph_lines(case)} if OPERATORS[case.op].has_nodes else {}),
     }
 
 

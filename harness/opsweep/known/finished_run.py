@@ -42,7 +42,9 @@ class FinishedRun:
         self.seed: int = results["seed"]
         self._depth: str = results["selection"]["depth"]
         self._cases = cases
-        self.failures = [_failure(each) for each in results["failures"] if each["backend"] == label]
+        self._saved = [each for each in results["failures"] if each["backend"] == label]
+        # Rules are for a graph's failing node, where it has one.
+        self.failures = [_failure(each.get("node", each), each["finding"]) for each in self._saved]
         self._states: dict[str, dict[str, str]] = {}
 
     def replaces(self, baseline: Baseline) -> bool:
@@ -100,7 +102,7 @@ class FinishedRun:
 
     @cached_property
     def _failing_states(self) -> dict[str, str]:
-        return {each.case.id: each.state for each in self.failures}
+        return {each["case"]: _state(each) for each in self._saved}
 
     def _states_of(self, prefix: str) -> dict[str, str]:
         if prefix not in self._states:
@@ -112,14 +114,16 @@ class FinishedRun:
         return self._states[prefix]
 
 
-def _failure(saved: SavedFailure) -> Failure:
-    severity = saved.get("severity") or severity_of_kind(saved.get("error_kind", ""))
-    state = state_of(saved["verdict"], severity)
+def _state(saved: SavedFailure) -> str:
+    return state_of(saved["verdict"], saved.get("severity") or severity_of_kind(saved.get("error_kind", "")))
+
+
+def _failure(saved: SavedFailure, finding: int) -> Failure:
     return Failure(
         parse_case(saved["case"]),
-        state,
+        _state(saved),
         saved["message"],
-        saved["finding"],
+        finding,
         saved.get("rule", ""),
         "followed_by" in saved,
     )

@@ -7,13 +7,15 @@ from typing import NamedTuple, TypedDict
 from opsweep.driver.running_backends import RunningBackend
 from opsweep.known.baseline import FAILING_STATES, NOT_FAILING, NOT_RUN, Baseline, is_no_worse, state_of
 from opsweep.known.packing import split_id
-from opsweep.known.rule import KnownFailure
+from opsweep.known.rule import KnownFailure, may_be_ours
 from opsweep.known.setup import Setup
 from opsweep.results.format import Failure, Standing
 from opsweep.verdicts import PASS, Outcome
 from opsweep_cases.case import Case
 from opsweep_cases.case_list import CaseList
-from opsweep_cases.groups import Group
+from opsweep_cases.groups import Group, named_group
+from opsweep_cases.operators import nodes_of
+from opsweep_cases.validate import valid_among
 
 # Of a case that an intermittent rule matches. At even odds, it fails them all once in a million.
 _TRIES_ALONE = 20
@@ -49,7 +51,8 @@ class GroupRules:
         self, rules: Iterable[KnownFailure], backend: RunningBackend, group: Group, seed: int
     ) -> None:
         self._label, self._cases, self._seed = backend.spec.label, group.cases(), seed
-        own = [rule for rule in rules if rule.knows(group.edition) and rule.may_cover(group.first_case)]
+        self._backend, self._all_rules = backend, [rule for rule in rules if rule.knows(group.edition)]
+        own = [rule for rule in self._all_rules if rule.may_cover(group.first_case)]
         self._rules = rules_for(backend, own)
         self._baselines = {rule: rule.baselines_for(setup_of(backend), seed) for rule in self._rules}
         # By id and seed: what a case gave when it was run again with a baseline's data.
@@ -65,6 +68,15 @@ class GroupRules:
             if (rule.intermittent or change.seed != self._seed) and is_no_worse(retried, change.state):
                 return rule
         return None
+
+    def of_node(self, node: Case) -> "GroupRules":
+        return GroupRules(self._all_rules, self._backend, named_group(node), self._seed)
+
+    def may_excuse(self, case: Case, outcome: Outcome) -> bool:
+        """Before a graph's nodes have run alone. Their known crashes must not cut its group off."""
+        is_lost = outcome.verdict == "crash" and self._cases.operator.has_nodes
+        nodes = valid_among(nodes_of(case) if is_lost else ())
+        return bool(self.find(case, outcome)) or any(self.of_node(n).find(n, outcome) for n in nodes)
 
     def harmful(self) -> set[int]:
         """The numbers of the cases that may damage their process."""
@@ -117,7 +129,7 @@ class GroupRules:
 
     def review(self, outcomes: Sequence[Outcome], failures: Iterable[Failure]) -> Review:
         """Each rule's counts, and a problem for each rule that is fixed."""
-        counts = {rule.name: Counter[str]() for rule in self._rules}
+        counts = defaultdict(Counter[str], {rule.name: Counter[str]() for rule in self._rules})
         for failure in failures:
             if failure["known"]:
                 counts[failure["rule"]].update(["failures", *["unseen"] * ("unseen" in failure)])
@@ -138,7 +150,10 @@ class GroupRules:
         return {
             "rule_counts": {name: dict(+own) for name, own in counts.items() if +own},
             "fixed": [rule.name for rule in fixed],
-            "problems": [*map(self._fixed_problem, fixed), *self._stale_problems()],
+            "problems": [
+                *(self._fixed_problem(rule) for rule in fixed if not may_be_ours(rule.format, rule.witness)),
+                *self._stale_problems(),
+            ],
         }
 
     def _failures(self, outcomes: Sequence[Outcome]) -> Iterator[tuple[int, Case, Outcome]]:

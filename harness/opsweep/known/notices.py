@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 
+from opsweep.known.rule import may_be_ours
 from opsweep.results.format import BackendResults, RuleResults
 from opsweep.results.totals import add_up_rule
 from opsweep.text import counted
@@ -37,6 +38,11 @@ def _notices(file: str, rules: list[RuleResults]) -> Iterator[str]:
         yield (
             f"{file} lists {counted(total['mended'], 'failure')} that this run passed. "
             "Until it is updated, it will excuse them if they come back."
+        )
+    for rule in (each for each in rules if each["fixed"] and may_be_ours(each["format"], each["witness"])):
+        yield (
+            f"The witness of {rule['rule']} passes: {rule['witness']}. Either it is fixed, or it was a "
+            "regrouping, which opsweep now accepts."
         )
     if total["failures"] and rules[0]["format"] == 1:
         yield f"{file} has format 1, so its rules would also excuse cases that pass today."

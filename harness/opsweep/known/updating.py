@@ -134,7 +134,7 @@ class _Update:
                 f"added a baseline for {run.setup}, seed {run.seed}; beside that for {earlier.setup}:"
             )
         changes = defaultdict(list)
-        for failure in run.failures:
+        for failure in (each for each in run.failures if run.state(each.case.id) != NOT_RUN):
             state = earlier.state(failure.case.id) if earlier else NOT_RUN
             if self._is_another_files(failure) or (
                 state in FAILING_STATES and is_no_worse(failure.state, state)

@@ -10,6 +10,8 @@ from opsweep.results.format import Example, Finding, Results
 def carry_examples(merged: Results, shards: Sequence[Results]) -> None:
     """A shard's finding can stand for the merged one that holds the failure from which it was shrunk."""
     places = {(each["backend"], each["case"]): at for at, each in enumerate(merged["failures"])}
+    for at, each in enumerate(merged["failures"]):
+        places.setdefault((each["backend"], each.get("node", each)["case"]), at)
     offers: dict[int | None, list[tuple[int, Finding]]] = defaultdict(list)
     for finding in (finding for shard in shards for finding in shard["findings"]):
         place = places[finding["backend"], finding["witness"]]

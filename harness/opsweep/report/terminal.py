@@ -6,7 +6,14 @@ from pathlib import Path
 
 from opsweep.known.notices import files_to_update
 from opsweep.results.format import Results
-from opsweep.results.wording import REPEATS, counts_line, failure_message, rerun_command, varied
+from opsweep.results.wording import (
+    REPEATS,
+    counts_line,
+    failure_message,
+    rerun_command,
+    unoptimised_line,
+    varied,
+)
 from opsweep.text import gist, one_line, printable
 
 _SHOWN = 10
@@ -41,6 +48,7 @@ def _finding_lines(results: Results, report: Path | None) -> Iterator[str]:
             "repeats": finding["repeats"] in ("sometimes", "not alone") and REPEATS[finding["repeats"]],
             "passes": finding["nearest_pass"],
             "diagnosis": finding["diagnosis"],
+            "optimiser": unoptimised_line(finding),
             "rerun": smallest["command"],
             "script": report and str(report.parent / finding["reproducer"]),
             "model": report

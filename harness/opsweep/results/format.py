@@ -108,10 +108,16 @@ class Failure(FailingCase, Standing):
     needs_other_cases: NotRequired[bool]
     followed_by: NotRequired[Sequence[str]]
     rerun_options: NotRequired[str]
+    node: NotRequired["Failure"]  # of a graph: the one that fails alone too
 
 
 class SmallestCase(FailingCase):
     command: str
+
+
+class Unoptimised(TypedDict):
+    option: str
+    verdict: str
 
 
 class Example(TypedDict):
@@ -123,6 +129,7 @@ class Example(TypedDict):
     diagnosis: str | None
     repeats: str
     needs_other_cases: bool
+    unoptimised: NotRequired[Unoptimised]
     script: str
 
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from itertools import chain, zip_longest
 from pathlib import Path
 
-from opsweep.results.format import BackendResults, Counts, Failure, Results
+from opsweep.results.format import BackendResults, Counts, Failure, Finding, Results
 from opsweep.text import counted, gist, one_line
 from opsweep.verdicts import FAILING
 
@@ -63,10 +63,22 @@ def rerun_command(results: Results, failure: Failure) -> str:
 def failure_message(failure: Failure, *, brief: bool = False) -> str:
     message = gist(failure["verdict"], failure["message"]) if brief else failure["message"]
     lines = [message, *["It passes when run alone."] * bool(failure.get("needs_other_cases"))]
+    if node := failure.get("node"):
+        lines.append(f"Its node fails alone: {node['case']}")
     if "refused_by" in failure:
         earlier = failure["baseline"].replace("not-failing", "no failure")
         lines.append(f"{failure['refused_by']} does not excuse it: its baseline has {earlier} for this case.")
     return "\n".join(lines)
+
+
+def unoptimised_line(finding: Finding) -> str:
+    """Empty where the engine has no such option."""
+    if not (run := finding.get("unoptimised")):
+        return ""
+    outcome = (
+        "passes, so a rewrite is at fault" if run["verdict"] == "pass" else f"still fails: {run['verdict']}"
+    )
+    return one_line(f"With {run['option']} it {outcome}.")
 
 
 def varied(failures: Sequence[Failure]) -> list[Failure]:

@@ -1,16 +1,17 @@
 """What happened to one group on one backend, in a form that can cross xdist's channel."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import groupby
-from typing import NotRequired, TypedDict
+from typing import NotRequired, TypedDict, cast
 
 from opsweep.driver.running_backends import RunningBackend
 from opsweep.judging.batch import Batch
 from opsweep.judging.detail import detail_of
 from opsweep.known.matching import GroupRules, Review
-from opsweep.results.format import Failure
+from opsweep.results.format import Failure, Standing
 from opsweep.results.verdict_runs import digest_of, pack_runs
+from opsweep.sweep.failing_nodes import FailingNode
 from opsweep.sweep.settings import Settings
 from opsweep.verdicts import PASS, Outcome
 from opsweep_cases.case import Case
@@ -85,15 +86,28 @@ def failures_of(
     batch: Batch,
     outcomes: Sequence[Outcome],
     rules: GroupRules,
+    nodes: Mapping[int, FailingNode],
 ) -> list[Failure]:
     cases = batch.cases
     failing = [number for number, outcome in enumerate(outcomes) if outcome is not PASS and outcome.fails]
     failures = {n: failure_of(backend, cases[n], outcomes[n], group, settings, rules) for n in failing}
+    for number, (case, outcome) in nodes.items():
+        node = failure_of(backend, case, outcome, group, settings, rules.of_node(case))
+        failures[number] = _standing_as(node, failures[number])
     failing.sort(key=lambda n: (failures[n]["known"], group.configurations[n].elements))
     for number in failing[:_DETAILS_PER_GROUP]:
         if outcomes[number].verdict == "wrong-value":
             failures[number]["detail"] = detail_of(batch, number, outcomes[number])
     return list(failures.values())
+
+
+def _standing_as(node: Failure, graph: Failure) -> Failure:
+    """The node's rule excuses the graph. A rule for the graph itself does not excuse the node."""
+    own = cast(Failure, {key: value for key, value in graph.items() if key not in Standing.__optional_keys__})
+    own["known"], own["node"] = node["known"], node
+    if node["known"]:
+        own["rule"] = node["rule"]
+    return own
 
 
 def failure_of(

@@ -16,6 +16,7 @@ from opsweep.driver.running_backends import RunningBackend, RunningBackends
 from opsweep.judging.batch import Batch
 from opsweep.judging.batch_cache import batch_for
 from opsweep.known.matching import GroupRules
+from opsweep.sweep.failing_nodes import failing_nodes
 from opsweep.sweep.group_record import (
     GroupRecord,
     LateFailure,
@@ -26,11 +27,11 @@ from opsweep.sweep.group_record import (
 )
 from opsweep.sweep.settings import TAGS, Settings
 from opsweep.text import gist, one_line
-from opsweep.verdicts import PASS, Outcome
+from opsweep.verdicts import PASS, UNDECLARED, Outcome
 from opsweep_cases.case import Case
 from opsweep_cases.data.awkward import UNDEFINED
 from opsweep_cases.groups import NAMED, Group, Selection
-from opsweep_cases.operators import OPERATORS
+from opsweep_cases.operators import OPERATORS, nodes_of
 
 # Or a backend that hangs on everything would take days, a few hangs to each group.
 MAX_SECONDS_UNANSWERED = 300
@@ -70,12 +71,29 @@ def _skips_for(case: Case) -> list[str]:
     return [f"op={case.op}", *(f"dtype={name}" for name in dtypes), f"data={case.data}"]
 
 
+def _skipping(case: Case, settings: Settings) -> Outcome | None:
+    skips = settings.skips and [each for each in _skips_for(case) if each in settings.skips]
+    return Outcome("skipped", f"left out by --skip-{skips[0]}") if skips else None
+
+
+def _excused_graphs(group: Group, backend: RunningBackend, settings: Settings) -> dict[int, Outcome]:
+    """Those with a node that the backend does not declare, or that an option leaves out."""
+    if not OPERATORS[group.op].has_nodes or (backend.greeting.supports_everything and not settings.skips):
+        return {}
+    return {
+        number: excuse
+        for number, case in enumerate(group.cases())
+        for node in nodes_of(case)
+        if (excuse := _skipping(node, settings) if backend.greeting.supports(node) else UNDECLARED)
+    }
+
+
 def _excuse(group: Group, backend: RunningBackend, settings: Settings) -> Outcome | None:
     if waiting := [tag for tag in tags_of(group, backend) if tag not in settings.enabled_tags]:
         options = " ".join(f"--enable-tag={tag}" for tag in waiting)
         return Outcome("skipped", f"{waiting[-1]} ({TAGS[waiting[-1]]}): run with {options}")
-    if skips := settings.skips and [each for each in _skips_for(group.first_case) if each in settings.skips]:
-        return Outcome("skipped", f"left out by --skip-{skips[0]}")
+    if skipping := _skipping(group.first_case, settings):
+        return skipping
     if missing := [feature for feature in group.features if feature not in backend.greeting.features]:
         return Outcome("unsupported", f"{missing[0]} is not among its features")
     if not backend.worker.has_answered and backend.seconds_lost > MAX_SECONDS_UNANSWERED:
@@ -91,7 +109,8 @@ def run_group(
     """While the worker is busy, this prepares for the turn that follows."""
     if excuse := _excuse(group, backend, settings):
         return record_without_running(group, backend, excuse)
-    if backend.offers and (refusals := backend.offers.refusals(group)):
+    excused = _excused_graphs(group, backend, settings)
+    if backend.offers and not excused and (refusals := backend.offers.refusals(group)):
         return record_of(group, backend, refusals)
     batch = _batch_for(group, backend, settings.seed)
     backend.worker.meanwhile = chain(batch.preparing(), _preparing(following, settings))
@@ -104,7 +123,7 @@ def run_group(
     backend.groups_run.append(group)
     late = LateDeaths()
     try:
-        outcomes = run(batch, is_known=rules.find, harmful=rules.harmful(), late=late)
+        outcomes = run(batch, is_known=rules.may_excuse, harmful=rules.harmful(), late=late, excused=excused)
         late_failures = list(_place_harms(late.harms, outcomes, backend, settings))
         if settings.declined != "fallback":
             outcomes = [
@@ -113,12 +132,13 @@ def run_group(
             ]
         ran_on = dict(Counter(backend.worker.ran_on.values()))
         rules.retry(outcomes, lambda some, seed: run(Batch(some, seed, batch.conventions)))
+        nodes = failing_nodes(backend, batch, outcomes)
     except (BadOption, Unavailable) as error:
         record = record_without_running(group, backend, Outcome("skipped", "the worker could not be started"))
         return {**record, "problems": [f"{backend.spec.label} could not be started during the run: {error}"]}
     finally:
         backend.worker.meanwhile = iter(())
-    failures = failures_of(group, backend, settings, batch, outcomes, rules)
+    failures = failures_of(group, backend, settings, batch, outcomes, rules, nodes)
     record = {
         **record_of(group, backend, outcomes),
         **rules.review(outcomes, failures),

@@ -42,6 +42,7 @@ REFERENCES: dict[str, Reference] = gathered(
     "norms",
     "unary",
     "activations",
+    "graph",
 )
 
 

@@ -36,7 +36,7 @@ class _Parts(NamedTuple):
         return np.asarray((self.x - self.mean) / np.sqrt(self.variance + epsilon) * self.scale + self.bias)
 
 
-class _Norm(Computed):
+class Norm(Computed):
     def __init__(self, name: str) -> None:
         self.name = name
 
@@ -93,6 +93,18 @@ class _Norm(Computed):
         for each in with_flushing(interval, dtype, FLUSHING in conventions):
             yield from anything_where(is_open, each)
 
+    def sensitivity(self, inputs: Sequence[Array], radii: Sequence[Array], params: Params) -> Array:
+        """Of one that takes its own statistics: how far an output can move, if each input can by its radius."""
+        parts, (of_x, of_scale, *of_bias) = self._parts(inputs, params), self._in_rows(radii, params)
+        deviation, moved = (
+            np.sqrt(parts.variance + params["epsilon"]),
+            of_x.max(axis=1, keepdims=True, initial=0),
+        )
+        standard = np.abs(parts.x - parts.mean) / deviation
+        # An element and the mean each move that far at most, and so does the deviation.
+        drift = (2 + standard) * moved / np.where(deviation > moved, deviation - moved, np.nan)
+        return sum(of_bias, drift * np.abs(parts.scale) + (standard + drift) * of_scale)
+
     def sources(
         self, inputs: Sequence[Array], params: Params, conventions: InForce, at: Array
     ) -> list[Sequence[Array]]:
@@ -109,4 +121,4 @@ class _Norm(Computed):
                 yield self.as_mistake(text, {**params, "epsilon": epsilon}, conventions)
 
 
-BY_NAME = by_name(*map(_Norm, ("layer_normalization", "batch_normalization", "instance_normalization")))
+BY_NAME = by_name(*map(Norm, ("layer_normalization", "batch_normalization", "instance_normalization")))

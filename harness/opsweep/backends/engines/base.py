@@ -9,7 +9,7 @@ from opsweep.backend import Answer, Backend, Result, Unsupported
 from opsweep.backends.engines.runners.reruns import resized
 from opsweep_cases.case import Case
 from opsweep_cases.dtypes import Array
-from opsweep_cases.operators import OPERATORS, output_shape
+from opsweep_cases.operators import OPERATORS, nodes_of, output_shape
 
 Job = tuple[Case, Sequence[Array]]
 Key = TypeVar("Key")
@@ -34,16 +34,20 @@ class Lowered(Generic[Key]):
         return list(map(loaded, self.runs))[-1]
 
 
-def declaration(table: Iterable[str]) -> list[str]:
+def declaration(table: Iterable[str], *, with_graphs: bool = False) -> list[str]:
     """The `supported_operators` of an engine with these in its table. A composite is checked by its steps."""
-    return [*table, *(op for op, operator in OPERATORS.items() if operator.is_composite)]
+    composites = (op for op, each in OPERATORS.items() if each.is_composite and each.has_nodes <= with_graphs)
+    return [*table, *composites]
 
 
 class ModelBackend(Backend):
     cases_per_model = 128
 
     def check(self, case: Case) -> None:
-        """Raises Unsupported for what the engine's format cannot say, or its documents exclude."""
+        """Raises Unsupported for what the engine's format cannot say, or its documents exclude.
+
+        Of a graph, it is given each node.
+        """
 
     def run_model(self, jobs: Sequence[Job]) -> Sequence[Result]:
         """Builds one model that holds these cases, runs it, and gives a result for each."""
@@ -62,9 +66,15 @@ class ModelBackend(Backend):
         """Cases that differ in this go into different models."""
         return None
 
+    def _check_whole(self, graph: Case) -> None:
+        """`check` has passed each of its nodes."""
+
     def _refusal(self, case: Case) -> Unsupported | None:
         try:
-            self.check(case)
+            for node in nodes_of(case):
+                self.check(node)
+            if OPERATORS[case.op].has_nodes:
+                self._check_whole(case)
         except Unsupported as refusal:
             return refusal
         return None

@@ -10,7 +10,7 @@ from typing import Any
 
 from opsweep.backend import Unsupported, UnsupportedTypes
 from opsweep_cases.case import Case
-from opsweep_cases.operators import input_names, run_steps
+from opsweep_cases.operators import OPERATORS, all_outputs, input_names, run_steps
 
 # In a template, {0} and {1} are operands and other names are parameters. A function may raise Unsupported.
 Table = Mapping[str, str | Callable[[Case], str]]
@@ -24,7 +24,17 @@ def expression(engine: str, table: Table, case: Case, operands: Sequence[str], *
             raise UnsupportedTypes(f"{engine} has no {step.op}")
         return (entry if isinstance(entry, str) else entry(step)).format(*operands, **step.params, **words)
 
-    return run_steps(case, operands, spell)
+    if not OPERATORS[case.op].has_nodes:
+        return run_steps(case, operands, spell)
+    # Each value is named, since it may have two readers. The judged output comes first, beside any others.
+    names, named = (node["output"] for node in case.params["nodes"]), []
+
+    def name(step: Case, operands: Sequence[str]) -> str:
+        named.append(f"{(own := next(names))} := {spell(step, operands)}")
+        return str(own)
+
+    outputs = all_outputs(case, operands, name)
+    return "[\n    " + "".join(f"{each},\n    " for each in named) + f"({', '.join(outputs)},),\n][-1]"
 
 
 def with_params(template: str, **fixed: object) -> Callable[[Case], str]:

@@ -35,6 +35,7 @@ class Jax(ModelBackend):
         self._compiles = choose("compile", compile, ("on", "off")) == "on"
         self.features = ("constants",) if self._compiles else ()
         self.cases_per_model = 32 if self._compiles else 1
+        self.supported_operators = declaration(TABLE, with_graphs=self._compiles)
         try:
             self._device = runner.start(target)
         except RuntimeError as error:

@@ -49,7 +49,7 @@ _COPIES_OF_A_TENSOR = 6
 
 
 class LiteRT(ModelBackend):
-    supported_operators = declaration(TABLE)
+    supported_operators = declaration(TABLE, with_graphs=True)
     features = ("constants", "reruns")
     conventions = _CONVENTIONS
 

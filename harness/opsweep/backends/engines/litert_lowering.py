@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import tflite
@@ -18,7 +19,15 @@ from opsweep.backends.engines.litert_windows import CHANNELS_FIRST, CHANNELS_LAS
 from opsweep.backends.engines.tflite_model import Element, TfliteModel
 from opsweep_cases.case import Case, Shape
 from opsweep_cases.dtypes import DTYPES, FIRST_DTYPES, Array
-from opsweep_cases.operators import dtype_of, output_dtype, output_shape, run_steps, steps_of
+from opsweep_cases.operators import (
+    OPERATORS,
+    all_outputs,
+    dtype_of,
+    output_dtype,
+    output_shape,
+    run_steps,
+    steps_of,
+)
 from opsweep_cases.operators.chain import slices_of
 from opsweep_cases.operators.reduce import reduced_axes
 from opsweep_cases.slices import EXTREMES, MASKS
@@ -193,14 +202,66 @@ def _elements_of(case: Case, inputs: Sequence[Array]) -> Sequence[Element]:
     return [Element(dtype, scale if dtype == dtype_of(case) else 0) for dtype in dtypes]
 
 
+class _Value(NamedTuple):
+    """Of a graph: an input by its number, or a node's tensor."""
+
+    number: int
+    element: Element | None = None  # only a node's is settled
+
+
 class LiteRTModel(TfliteModel):
     def __init__(self, jobs: Sequence[Job]) -> None:
         super().__init__()
         # The shapes that must be checked before the model runs: a slice's may be garbage.
         self.due_shapes: dict[int, Shape] = {}
-        # For each case, the output tensor of each of its nodes.
-        self.results = [self._add_case(case, inputs) for case, inputs in jobs]
-        self.content = self.finish([results[-1] for results in self.results])
+        self._unjudged: list[int] = []
+        # For each case, the output tensor of each of its nodes, with the one that is judged last.
+        self.results = [
+            (self._add_graph if OPERATORS[case.op].has_nodes else self._add_case)(case, inputs)
+            for case, inputs in jobs
+        ]
+        self.content = self.finish([*(results[-1] for results in self.results), *self._unjudged])
+
+    def _add_graph(self, case: Case, inputs: Sequence[Array]) -> list[int]:
+        first = replace(case, shapes=case.variant.after or case.shapes)
+        earlier, results = earlier_inputs(case, inputs), []
+        made: dict[tuple[int, Element, Shape], int] = {}
+
+        def tensor(value: _Value, element: Element, axes: Shape = ()) -> int:
+            """An input gets a tensor for each type and layout in which a node wants it."""
+            if value.element:
+                if value.element != element:
+                    raise Unsupported(
+                        "a tensor of LiteRT has one scale, and these nodes each give it another"
+                    )
+                return value.number
+            if (key := (value.number, element, axes)) not in made:
+                values, shape = inputs[value.number], first.shapes[value.number]
+                if value.number in case.variant.constants:
+                    made[key] = self.constant(values.transpose(axes) if axes else values, element)
+                else:
+                    made[key] = self.fed(values, element, shape, bool(case.variant.after))
+                    self.earlier_feeds |= {made[key]: earlier[value.number]} if case.variant.after else {}
+            return made[key]
+
+        def write(step: Case, operands: Sequence[_Value]) -> _Value:
+            if step.op in QUANTIZING and any(each.element for each in operands[1:]):
+                raise Unsupported("a scale and a zero point are part of a tensor's type in LiteRT")
+            given = [np.zeros(0) if each.element else inputs[each.number] for each in operands]
+            *elements, output = _elements_of(step, given)
+            is_laid = step.op in WINDOWS and 1 in step.variant.constants and not operands[1].element
+            tensors = [
+                tensor(each, element, tuple(image_node(step).weight_axes) if is_laid and at == 1 else ())
+                for at, (each, element) in enumerate(zip(operands, elements, strict=False))
+            ]
+            nodes = Nodes(self, case, output)
+            result = _write(nodes, is_laid, step, tensors + [_IN_A_TYPE] * (len(operands) - len(tensors)))
+            results.extend(nodes.results)
+            return _Value(result, output)
+
+        judged, *others = all_outputs(first, list(map(_Value, range(len(inputs)))), write)
+        self._unjudged += [each.number for each in others]
+        return sorted(results, key=lambda result: result == judged.number)
 
     def _add_case(self, case: Case, inputs: Sequence[Array]) -> list[int]:
         variant, (*elements, output) = case.variant, _elements_of(case, inputs)

@@ -11,7 +11,7 @@ from opsweep.backends.engines.scripts import calls, script_of
 from opsweep.backends.engines.user_class import backend_source
 from opsweep_cases.case import Case
 from opsweep_cases.dtypes import Array
-from opsweep_cases.operators import OPERATORS
+from opsweep_cases.operators import OPERATORS, nodes_of
 
 # Takes a model's feeds by name, and gives its outputs in the graph's order.
 Run = Callable[[dict[str, Array]], Sequence[Any]]
@@ -22,16 +22,19 @@ OPSET, OLDEST_OPSET = 18, 11
 
 def opset_for(case: Case, highest: int) -> int:
     """That of its model, on an engine that reads none above `highest`. Raises Unsupported."""
-    operator = OPERATORS[case.op]
-    least = max(
-        operator.least_opset(case.shapes, case.params), *(operator.since.get(each, 0) for each in case.dtypes)
-    )
-    chosen = case.variant.opset or operator.own_opset(case.params)
+    least = max(map(_least_opset, nodes_of(case)))
+    chosen = case.variant.opset or OPERATORS[case.op].own_opset(case.params)
     if max(chosen, least) > highest:
         raise Unsupported(f"it reads no opset above {highest}")
     if 0 < chosen < least:
         raise Unsupported(f"ONNX has {case.op} for these dtypes from opset {least}")
     return chosen or max(min(highest, OPSET), least)
+
+
+def _least_opset(case: Case) -> int:
+    operator = OPERATORS[case.op]
+    of_dtypes = (operator.since.get(each, 0) for each in case.dtypes)
+    return max(operator.least_opset(case.shapes, case.params), *of_dtypes)
 
 
 ONNX_CONVENTIONS = (
@@ -74,6 +77,10 @@ class OnnxBackend(ModelBackend):
         from opsweep.backends.engines.onnx_lowering import check_onnx
 
         check_onnx(case, self._opset_for(case))
+
+    def _check_whole(self, graph: Case) -> None:
+        """One node may need an opset in which another has no meaning."""
+        OnnxBackend.check(self, graph)
 
     def _refusal(self, case: Case) -> Unsupported | None:
         refusal = super()._refusal(case)

@@ -17,11 +17,11 @@ from opsweep_cases.definition import OUTPUT, Values
 from opsweep_cases.dtypes import DTYPES, Array
 from opsweep_cases.operators import (
     OPERATORS,
+    all_outputs,
     dtype_of,
     input_names,
     output_dtype,
     output_shape,
-    run_steps,
     steps_of,
 )
 
@@ -111,7 +111,7 @@ class OnnxModel(Lowered[str]):
         self.outputs = [f"y{number}" for number in range(len(jobs))]
         # The inputs of the cases that are baked in, by their names.
         self.constants: dict[str, Array] = {}
-        self.unjudged: list[tuple[str, Case]] = []
+        self.unjudged: list[tuple[str, Case]] = []  # each with the case or the node that gives it
         for number, (case, inputs) in enumerate(jobs):
             self._prefix, self._count = f"c{number}_", 0
             self._add_case(case, inputs, self.outputs[number])
@@ -126,19 +126,32 @@ class OnnxModel(Lowered[str]):
             symbols = _symbols(case, number, name, self._prefix) if variant.after else {}
             self._operand(name, values, dtype, is_constant=name in self.constants, symbols=symbols)
         if variant.after:
-            self.earlier_feeds.update(zip(names, earlier_inputs(case, inputs), strict=True))
-        result = run_steps(
-            case, names, lambda step, operands: OPERATORS[step.op].write_onnx(self, step, operands)
-        )
+            earlier = zip(names, earlier_inputs(case, inputs), strict=True)
+            self.earlier_feeds.update(each for each in earlier if each[0] in self.feeds)
+        first_node, givers = len(self._graph.node), {}
+
+        def write(step: Case, operands: Sequence[str]) -> str:
+            result = OPERATORS[step.op].write_onnx(self, step, operands)
+            if result in operands and OPERATORS[case.op].has_nodes:
+                [result] = self.node("Identity", [result])
+            givers[result] = step
+            return result
+
+        result, *others = all_outputs(case, names, write)
         if result in names:
             [result] = self.node("Identity", [result])
-        last = self._graph.node[-1].output
-        for number, name in enumerate(last):
-            if name == result:
-                last[number] = output
-            else:
+        self.unjudged += [(name, givers[name]) for name in others]
+        for number, name in enumerate(() if OPERATORS[case.op].has_nodes else self._graph.node[-1].output):
+            if name != result:
                 self.unjudged.append((name, replace(case, params={**case.params, OUTPUT.name: number})))
+        self._rename(result, output, first_node)
         self._declare_output(output, case)
+
+    def _rename(self, old: str, new: str, first_node: int) -> None:
+        for node in self._graph.node[first_node:]:
+            for names in (node.input, node.output):
+                if old in names:
+                    names[:] = [new if name == old else name for name in names]
 
     def _declare_output(self, name: str, case: Case) -> None:
         # Only the rank is declared, so that the engine must work the shape out for itself.

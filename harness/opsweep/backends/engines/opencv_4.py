@@ -11,7 +11,7 @@ from opsweep.backends.engines.onnx_probe import model_without_data
 from opsweep.backends.engines.runners.opencv import cv2
 from opsweep_cases.case import Case
 from opsweep_cases.dtypes import numpy_dtype
-from opsweep_cases.operators import OPERATORS
+from opsweep_cases.operators import OPERATORS, nodes_of
 
 # 4.6 reads Squeeze's axes only from an attribute.
 OPSET_4X = 12
@@ -25,7 +25,8 @@ def opset_4x(case: Case) -> int:
     """The newer one only for a case that the older cannot say."""
     operator = OPERATORS[case.op]
     is_chosen = case.variant.opset or operator.own_opset(case.params)
-    if is_chosen or operator.least_opset(case.shapes, case.params) > OPSET_4X:
+    least = max(OPERATORS[node.op].least_opset(node.shapes, node.params) for node in nodes_of(case))
+    if is_chosen or least > OPSET_4X:
         return opset_for(case, OPSET)
     try:
         check_onnx(case, OPSET_4X)

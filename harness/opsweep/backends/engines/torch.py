@@ -37,6 +37,7 @@ class Torch(ModelBackend):
         self.features = ("aliasing", "layouts", "reruns") if self._compiles else ("aliasing", "layouts")
         self.cases_per_model = 32 if self._compiles else 1
         if self._compiles:
+            self.supported_operators = declaration(TABLE, with_graphs=True)
             os.environ.setdefault("TORCHINDUCTOR_CACHE_DIR", str(cache_folder("torch")))
             # A pool of compiler processes would outlive a worker that crashes.
             os.environ.setdefault("TORCHINDUCTOR_COMPILE_THREADS", "1")

@@ -12,7 +12,7 @@ from opsweep.backends.engines.torch_windows import WINDOWS
 from opsweep.backends.geometry import python_index, spell_slice
 from opsweep_cases.case import Case
 from opsweep_cases.dtypes import FLOATS
-from opsweep_cases.operators import dtype_of, input_names, steps_of
+from opsweep_cases.operators import OPERATORS, dtype_of, input_names, steps_of
 from opsweep_cases.operators.reduce import reduced_axes
 
 # These give a view, which costs nothing. A copy makes the device read it.
@@ -169,6 +169,5 @@ def lower(case: Case, device: str) -> tuple[str, str]:
         check_on_cuda(case)
     names, alias = input_names(case), case.variant.alias
     out = "" if alias is None else f", out={names[alias]}"
-    return ", ".join(names), expression("torch", TABLE, case, names, out=out, xp="torch") + _COPY * (
-        steps[-1] in _VIEWS
-    )
+    is_view = steps[-1] in _VIEWS and not OPERATORS[case.op].has_nodes
+    return ", ".join(names), expression("torch", TABLE, case, names, out=out, xp="torch") + _COPY * is_view

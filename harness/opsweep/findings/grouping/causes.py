@@ -39,6 +39,10 @@ def find_causes(
     joiner.widespread = {symptom for symptom, count in ops.items() if 2 * count > ops_judged}
     causes = _joined(joiner, causes, across_types=True)
     for op, heaps in composites.items():
+        if OPERATORS[op].has_nodes:
+            # Its nodes have passed alone.
+            causes += causes_in(op, heaps)
+            continue
         causes = [_with_composites(fitter, cause, op, heaps) for cause in causes]
         causes = _joined(joiner, causes + causes_in(op, heaps), across_types=True)
     # A person has already said that the failures of one rule share a cause.

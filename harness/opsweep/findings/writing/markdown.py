@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from opsweep.results.files import MARKDOWN_MARK
 from opsweep.results.format import Finding
-from opsweep.results.wording import REPEATS, device_line
+from opsweep.results.wording import REPEATS, device_line, unoptimised_line
 from opsweep.text import printable
 
 
@@ -20,6 +20,7 @@ def finding_markdown(finding: Finding, description: Mapping[str, str], version: 
     facts = [f"- Smallest case: `{smallest['case']}`. {REPEATS[finding['repeats']]}"]
     facts += [f"- Nearest case that passes: `{finding['nearest_pass']}`"] * bool(finding["nearest_pass"])
     facts += [f"- Diagnosis: `{finding['diagnosis']}`"] * bool(finding["diagnosis"])
+    facts += [f"- {unoptimised_line(finding)}"] * ("unoptimised" in finding)
     sections = [
         f"{MARKDOWN_MARK}\n### {finding['verdict']}: `{smallest['case']}`",
         f"{finding['trigger']}.",

@@ -78,6 +78,7 @@ function showElements(detail, parent) {
   const hint = (detail.at ? "The grids show the part around the first wrong element. " : "")
     + "Choose an output element, by click or arrow keys, to light up what it should read. Enter goes to the next wrong one.";
   const view = element("div", { className: "elements" },
+    detail.graph && element("pre", { className: "log graph", tabIndex: 0 }, detail.graph.join("\n")),
     detail.heat && heatMap(detail.heat, detail.shape), inputBox, outputBox, line, element("p", { className: "quiet hint" }, hint));
   scrollTogether(outputs.map(({ viewport }) => viewport));
   parent.append(view);

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable, Sequence
-from functools import partial
 from typing import Any
 
 import jax
@@ -44,4 +43,6 @@ def prepare(
             ]
 
     with jax.default_device(device):
-        return partial(jax.jit(together).lower(operands).compile() if compiles else together, operands)
+        call = jax.jit(together).lower(operands).compile() if compiles else together
+    # A graph gives a tuple, of which the first is judged.
+    return lambda: [each[0] if isinstance(each, tuple) else each for each in call(operands)]

@@ -39,4 +39,10 @@ def run_models(
         torch.compiler.reset()
         # Without fullgraph, what does not compile would quietly run eagerly.
         call = torch.compile(together, fullgraph=True, dynamic=len(runs) > 1)
-    return [call([[tensor_of(values, device) for values in own] for own in inputs]) for inputs in runs][-1]
+    outputs = [call([[tensor_of(values, device) for values in own] for own in inputs]) for inputs in runs]
+    return list(map(judged, outputs[-1]))
+
+
+def judged(output: Any) -> Any:
+    """A graph gives a tuple."""
+    return output[0] if isinstance(output, tuple) else output

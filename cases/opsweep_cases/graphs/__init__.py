@@ -1,0 +1,1 @@
+"""What the operator `graph` is made of: its nodes, its data, its traits and its shrink steps."""

@@ -1,0 +1,112 @@
+"""A graph's nodes, as its params hold them and as its id spells them: `t0=transpose:x0:perm=1,0`.
+
+The inputs are x0, x1 and so on. The value that is judged is y, and the other nodes give t0, t1 and so on.
+"""
+
+import re
+from collections.abc import Mapping, Sequence
+from functools import cache, lru_cache
+from itertools import count
+
+from opsweep_cases.case import CaseError, Params, Shape, require
+from opsweep_cases.definition import Operator, Shapes, Values
+from opsweep_cases.ids import read_word
+
+MAX_NODES, MAX_INPUTS = 12, 16
+JUDGED, ALSO = "y", "also"
+INPUTS = tuple(f"x{number}" for number in range(MAX_INPUTS))
+KEYS = (*(f"t{number}" for number in range(2 * MAX_NODES)), JUDGED, ALSO)
+
+_EXAMPLE = "graph/float32/2x3,2/t0=transpose:x0/y=matmul:t0,x1"
+
+
+@cache
+def node_operators() -> Mapping[str, Operator]:
+    # Imported late, since `graph` is itself in the registry.
+    from opsweep_cases.operators import OPERATORS
+
+    return {op: each for op, each in OPERATORS.items() if not each.is_composite}
+
+
+def graph_params(nodes: Sequence[tuple[str, str, Sequence[str], Values]], also: Sequence[str]) -> Params:
+    """Each node is its value's name, its operator, its inputs and its params. The names are put in order."""
+    numbers = count()
+    names = {own: own if own == JUDGED else f"t{next(numbers)}" for own, *_ in nodes}
+    read = {name for _, _, inputs, _ in nodes for name in inputs}
+    return Params(
+        nodes=tuple(
+            Params(output=names[own], op=op, inputs=tuple(names.get(n, n) for n in inputs), params=params)
+            for own, op, inputs, params in nodes
+        ),
+        # A value that nothing reads is an output too.
+        outputs=(JUDGED, *(names[n] for n in names if n != JUDGED and (n in also or n not in read))),
+    )
+
+
+def spell_nodes(params: Values) -> list[str]:
+    nodes = params["nodes"]
+    segments = [
+        ":".join(
+            [
+                f"{node['output']}={node['op']}",
+                ",".join(node["inputs"]),
+                *node_operators()[node["op"]].spell_params(node["params"]),
+            ]
+        )
+        for node in nodes
+    ]
+    also = [name for name in params["outputs"][1:] if any(name in node["inputs"] for node in nodes)]
+    return segments + [f"{ALSO}={','.join(also)}"] * bool(also)
+
+
+def read_nodes(named: Mapping[str, str]) -> Params:
+    """From the segments of an id, in their order. Raises CaseError."""
+    require(JUDGED in named, f"a graph needs a node named y, which is judged, as in {_EXAMPLE}")
+    nodes = [(name, *_read_node(text)) for name, text in named.items() if name != ALSO]
+    require(len(nodes) <= MAX_NODES, f"a graph has at most {MAX_NODES} nodes")
+    made = set(INPUTS)
+    for name, _, inputs, _ in nodes:
+        for stranger in (each for each in inputs if each not in made):
+            raise CaseError(f"{name} reads {stranger!r}, which is neither an input nor an earlier node")
+        made.add(name)
+    also = named[ALSO].split(",") if ALSO in named else []
+    require(set(also) <= made.difference(INPUTS), "also names the nodes that are outputs beside y")
+    return graph_params(nodes, also)
+
+
+@lru_cache(maxsize=1 << 14)
+def _read_node(text: str) -> tuple[str, tuple[str, ...], Params]:
+    word, _, rest = text.partition(":")
+    inputs, _, spelt = rest.partition(":")
+    require(inputs, f"a node reads operator:inputs, and then any parameters, as in {_EXAMPLE}")
+    operator = node_operators()[read_word("operator", word, node_operators())]
+    # A value may have colons of its own, as a slice's positions and a ratio do.
+    segments = re.split(r":(?=[a-z_]+=)", spelt) if spelt else []
+    pairs = [each.split("=", 1) for each in segments if "=" in each]
+    require(operator.id_keys or not pairs, f"{operator.name} has no parameters with names")
+    named = {read_word("parameter", key, operator.id_keys): value for key, value in pairs}
+    require(len(named) == len(pairs), f"a parameter of {operator.name} is given twice")
+    unnamed = [each for each in segments if "=" not in each]
+    return operator.name, tuple(inputs.split(",")), operator.read_params(unnamed, named)
+
+
+def value_shapes(shapes: Shapes, params: Values) -> dict[str, Shape]:
+    """Of the inputs, and then the nodes. Raises CaseError."""
+    require(len(shapes) <= MAX_INPUTS, f"a graph has at most {MAX_INPUTS} inputs")
+    known = dict(zip(INPUTS, shapes, strict=False))
+    unread = set(known)
+    for node in params["nodes"]:
+        operator, inputs = node_operators()[node["op"]], node["inputs"]
+        for missing in (name for name in inputs if name not in known):
+            raise CaseError(f"there is no shape for {missing}")
+        check_input_count(operator, len(inputs), node["params"])
+        known[node["output"]] = operator.output_shape(tuple(map(known.__getitem__, inputs)), node["params"])
+        unread.difference_update(inputs)
+    require(not unread, f"no node reads {min(unread, default='')}")
+    return known
+
+
+def check_input_count(operator: Operator, inputs: int, params: Values) -> None:
+    counts = (len(params["inputs"]),) if "inputs" in params else operator.input_counts
+    if inputs not in counts:
+        raise CaseError(f"{operator.name} takes {' or '.join(map(str, counts))} inputs, not {inputs}")

@@ -1,0 +1,84 @@
+"""Finds the node that explains a graph's failure: one that fails alone, and in a way that fits."""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from opsweep.driver.running_backends import RunningBackend
+from opsweep.judging.batch import Batch
+from opsweep.judging.severity import IMPRECISE, ROUNDING
+from opsweep.verdicts import Outcome
+from opsweep.wire.pipe import Lost
+from opsweep_cases.case import PLAIN, Case
+from opsweep_cases.literals import MAX_LITERAL_ELEMENTS, spell_literal
+from opsweep_cases.operators import nodes_of, steps_of
+from opsweep_cases.validate import valid_among
+from opsweep_references.operators.graph import nodes_in_turn
+
+# What follows such a node may fail in any way.
+_UPSETTING = ("wrong-shape", "wrong-dtype", "memory", "crash")
+_SLIGHT = (ROUNDING, IMPRECISE)
+
+
+class FailingNode(NamedTuple):
+    case: Case
+    outcome: Outcome
+
+
+def failing_nodes(
+    backend: RunningBackend, batch: Batch, outcomes: Sequence[Outcome]
+) -> dict[int, FailingNode]:
+    """By the numbers of the graphs that have one. Raises Unavailable if a restart fails."""
+    return {
+        number: node
+        for number, outcome in enumerate(outcomes if batch.cases.operator.has_nodes else ())
+        if outcome.fails and (node := _failing_node(backend, batch, number, outcome))
+    }
+
+
+def _failing_node(backend: RunningBackend, batch: Batch, number: int, failed: Outcome) -> FailingNode | None:
+    for case in valid_among(_nodes_alone(batch, number, backend.greeting.features)):
+        if case.id not in backend.nodes_tried:
+            backend.nodes_tried[case.id] = _outcome(backend, case, batch.seed)
+        if _explains(outcome := backend.nodes_tried[case.id], failed):
+            return FailingNode(case, outcome)
+    return None
+
+
+def _nodes_alone(batch: Batch, number: int, features: Collection[str]) -> Iterator[Case]:
+    """First with their own data, which gives the plainest ids, and then with the values that they meet."""
+    graph = batch.cases[number]
+    nodes = [each if "constants" in features else replace(each, variant=PLAIN) for each in nodes_of(graph)]
+    yield from nodes
+    if graph.variant.after and "reruns" in features:
+        earlier = steps_of(replace(graph, shapes=graph.variant.after))
+        for node, (first, _) in zip(nodes, earlier, strict=True):
+            yield replace(node, variant=replace(PLAIN, after=first.shapes))
+    with np.errstate(all="ignore"):
+        met = nodes_in_turn(batch.inputs.of(number), graph.params, batch.conventions).values()
+    for node, own in zip(nodes, met, strict=True):
+        small = [(at, each) for at, each in enumerate(own.inputs) if 0 < each.size <= MAX_LITERAL_ELEMENTS]
+        yield replace(node, literals=tuple((at, spell_literal(each)) for at, each in small))
+
+
+def _outcome(backend: RunningBackend, case: Case, seed: int) -> Outcome:
+    try:
+        return backend.worker.attempt(Batch([case], seed, backend.greeting.in_force(case)), [0])[0]
+    except Lost as lost:
+        return lost.outcome
+
+
+def _explains(alone: Outcome, in_graph: Outcome) -> bool:
+    if alone.verdict == in_graph.verdict == "wrong-value":
+        # A node that rounds badly must not hide a rewrite that is far out.
+        return alone.severity not in _SLIGHT or in_graph.severity in _SLIGHT or _is_sparse(in_graph)
+    return alone.verdict in (in_graph.verdict, *_UPSETTING)
+
+
+def _is_sparse(outcome: Outcome) -> bool:
+    """A slight error looks gross where terms cancel, which they do in few places."""
+    assert outcome.wrong is not None
+    assert outcome.actual is not None
+    return 8 * len(outcome.wrong) <= len(outcome.actual)
