@@ -21,6 +21,7 @@ from opsweep.selfcheck.faults import (
     products,
     quantizing,
     reductions,
+    rewrites,
     slice_axes,
     slice_bounds,
     special_values,
@@ -57,6 +58,7 @@ _FILES = (
     normalisation,
     unary,
     activations,
+    rewrites,
     every_operator,
 )
 
