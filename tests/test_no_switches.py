@@ -15,6 +15,8 @@ MAY_SWITCH = [
     *("cases/opsweep_cases/slices.py", "cases/opsweep_cases/traits/of_slices.py"),
     *("cases/opsweep_cases/windows.py", "references/opsweep_references/windows.py"),
     *("cases/opsweep_cases/indices.py", "references/opsweep_references/indexing.py"),
+    *("cases/opsweep_cases/graphs/*", "references/opsweep_references/graphs/*"),
+    "cases/opsweep_cases/families/graphs/*",
     # The families for one operator, and their names.
     *(
         f"cases/opsweep_cases/families/{name}.py"

@@ -192,6 +192,18 @@ def test_rank_6_grids_line_up_and_work_by_keyboard(visit, faulty):
     assert failure.locator(".actual .wrong.chosen:focus").count() == 1
 
 
+def test_the_element_view_shows_a_graph(visit, sweep):
+    case = "graph/float32/2x2,2/t0=transpose:x0/y=sub:t0,x1/values1=1,0/constants=1"
+    run = sweep(f"--backend={ROOT / 'tests/backends/rewriting.py'}:DropsTransposes", f"--case={case}")
+    view = visit(run.folder / "index.html").locator("#finding-1 .elements")
+    lines = view.locator("pre.graph").inner_text().splitlines()
+    assert [" ".join(line.split()) for line in lines if line.startswith(("t0", "y"))] == [
+        "t0 = transpose(x0) # float32 2x2",
+        "y = sub(t0, x1) # float32 2x2, judged",
+    ]
+    assert "output[0,1] should read x0[1,0] = " in view.locator(".readout").inner_text()
+
+
 def test_the_error_is_in_ulp(visit, faulty):
     failure = opened(visit, faulty, FIVE_ULP)
     is_negative = texts(failure, ".expected td")[1].startswith("-")

@@ -75,7 +75,7 @@ def _corrected(text: str) -> str:
         try:
             return _parse(text).id
         except Misspelt as error:
-            whole_word = rf"(?<![^/,+=]){re.escape(error.word)}(?![^/,+=])"
+            whole_word = rf"(?<![^/,+=:]){re.escape(error.word)}(?![^/,+=:])"
             text = re.sub(whole_word, error.better, text, count=1)
         except CaseError:
             break

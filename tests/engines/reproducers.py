@@ -51,6 +51,10 @@ CONSTANTS = [
     "sub/float32/2x3,3/constants=0,1",
     "chain/float32/2x3,scalar,3/mul/sub/constants=1,2",
 ]
+GRAPHS = [
+    "graph/float32/1x2x3x3,2x2x2x2/y=conv:x0,x1/t0=relu:y/constants=1",
+    "graph/float32/2x3,scalar/t0=mul:x0,x1/t1=softmax:t0/y=sub:t1,t0/also=t1/values1=0.5/constants=1",
+]
 RUNTIME_BOUNDS = ["strided_slice/float32/5/1:4:2/bounds=runtime"]
 RERUNS = ["sub/float32/1x5,3x5/after=3x1,1x1"]
 AXES = [f"strided_slice/float32/4x5/1:3:1,-4:0:1+end/axes={each}" for each in ("negative", "permuted")]
@@ -81,7 +85,7 @@ def write_scripts(backend, case_ids, folder):
     adapter = pkgutil.resolve_name(BUILT_IN[spec.name].location)(**spec.constructor_options)
     paths = []
     for number, case in enumerate(map(parse_case, case_ids)):
-        adapter.check(case)
+        assert not adapter._refusal(case)
         conventions = {
             each.name: each.ulps
             for each in adapter.conventions

@@ -8,6 +8,7 @@ from reproducers import (
     ENGINE_MODULES,
     FED_PARAMS,
     FLOAT32_CASES,
+    GRAPHS,
     LAYOUTS,
     NEWER_CASES,
     RERUNS,
@@ -26,7 +27,7 @@ OLD_PYTHON = ROOT / ".venv-old/bin/python"
 
 EVERYWHERE = [*FLOAT32_CASES, *CONSTANTS, *RERUNS]
 TYPED = [*EVERYWHERE, *TYPED_CASES, *BFLOAT16_CASES, *RUNTIME_BOUNDS]
-THROUGH_ONNX = [*TYPED, *NEWER_CASES, *SEVERAL_AND_OPTIONAL]
+THROUGH_ONNX = [*TYPED, *NEWER_CASES, *SEVERAL_AND_OPTIONAL, *GRAPHS]
 QUANTIZED_PRELU = (
     "quantized_prelu/uint8/4x3,3/x_scale=1/x_offset=100/slope_scale=1:2/slope_offset=128"
     "/out_scale=32/out_offset=128"
@@ -45,12 +46,13 @@ PASSING = {
     "opencv": [*THROUGH_ONNX, *AXES, *LAYOUTS],
     "openvino": [*TYPED, *NEWER_CASES, *FED_PARAMS],
     "openvino,route=onnx": [*THROUGH_ONNX, *AXES],
-    "litert": [*TYPED, "add/int8/2x3,3"],
+    "litert": [*TYPED, "add/int8/2x3,3", *GRAPHS],
     "litert,delegate=off": [*CONSTANTS, QUANTIZED_PRELU],
     "ncnn": [*EVERYWHERE, *AXES, *NCNN_CASES, "gather/float32,int32/4x5,3", "strided_slice/float32/5/3:0:-1"],
 }
 FAULTS = [
     ("onnxruntime", "strided_slice/float32/5/0:max32:-2", "wrong shape"),
+    ("onnxruntime", "graph/float32/2x2,2/t0=transpose:x0/y=matmul:t0,x1/constants=1", "wrong values"),
     ("opencv", "pow/float32/3,1x1", "wrong values"),
     ("openvino", "add/int64/64,64/data=edges", "wrong values"),
     ("openvino,route=onnx", "add/int64/64,64/data=edges", "wrong values"),

@@ -3,6 +3,7 @@ from reproducers import (
     BFLOAT16_CASES,
     CONSTANTS,
     FLOAT32_CASES,
+    GRAPHS,
     LAYOUTS,
     NEWER_CASES,
     RERUNS,
@@ -19,9 +20,9 @@ PLAIN = [*FLOAT32_CASES, *TYPED_CASES, *BFLOAT16_CASES, *NEWER_CASES, *SEVERAL_A
 ALIASING = ["add/int8/3,1/alias=0", "squared_diff/float32/3x17,17/alias=0", "div/int32/3,2x3/alias=1"]
 PASSING = {
     "torch": [*PLAIN, *LAYOUTS, *ALIASING],
-    "torch,compile=on": RERUNS,
+    "torch,compile=on": [*RERUNS, GRAPHS[1]],
     "jax": [*PLAIN, "strided_slice/float64/5/3:0:-1+end"],
-    "jax,compile=on": CONSTANTS,
+    "jax,compile=on": [*CONSTANTS, *GRAPHS],
 }
 FAULTS = [
     ("torch", "strided_slice/float64/5/min64:6:max64", "wrong shape"),

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -71,7 +72,10 @@ def _is_never_negative(tensor: Tensor) -> bool:
 def is_within_domains(nodes: Sequence[Tensor]) -> bool:
     """Whether inputs that lie in a node's domain still do when they reach it, and no divisor is 0."""
     domains = ((operand, _domain_of(each, at)) for each in nodes for at, operand in enumerate(each.operands))
-    divisors = (each.operands[-1] for each in nodes if each.op in (*_DIVISIONS, "reciprocal"))
+    divisors: Iterator[Tensor] = (
+        each.operands[-1] for each in nodes if each.op in (*_DIVISIONS, "reciprocal")
+    )
+    divisors = chain(divisors, (each.operands[0] for each in nodes if each.op == "pow"))
     return all(_keeps(each, domain) for each, domain in domains if domain) and not any(
         map(_is_zero, divisors)
     )

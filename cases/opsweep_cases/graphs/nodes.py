@@ -43,6 +43,21 @@ def graph_params(nodes: Sequence[tuple[str, str, Sequence[str], Values]], also: 
     )
 
 
+def judging(params: Values, name: str) -> Params:
+    """The same graph, with another of its outputs judged."""
+    names = {name: JUDGED, JUDGED: name}
+    nodes = [
+        (
+            names.get(n["output"], n["output"]),
+            n["op"],
+            [names.get(each, each) for each in n["inputs"]],
+            n["params"],
+        )
+        for n in params["nodes"]
+    ]
+    return graph_params(nodes, params["outputs"])
+
+
 def spell_nodes(params: Values) -> list[str]:
     nodes = params["nodes"]
     segments = [

@@ -43,8 +43,12 @@ _FLAGS = {
 }
 
 
+def having(op: str) -> str:
+    return f"has_{op}"
+
+
 def flags() -> dict[str, tuple[str, str]]:
-    return _FLAGS | {f"has_{op}": (f"a node is {op}", f"no node is {op}") for op in node_operators()}
+    return _FLAGS | {having(op): (f"a node is {op}", f"no node is {op}") for op in node_operators()}
 
 
 def graph_traits(shapes: Shapes, params: Values) -> Traits:
@@ -53,7 +57,7 @@ def graph_traits(shapes: Shapes, params: Values) -> Traits:
     traits = _sizes(shapes, known)
     for node in nodes:
         operator = node_operators()[node["op"]]
-        traits[f"has_{operator.name}"] = True
+        traits[having(operator.name)] = True
         own = operator.traits(tuple(known[name] for name in node["inputs"]), node["params"])
         for name in own.keys() & {*operator.flags, *operator.numbers, *operator.words}:
             is_number = name in operator.numbers

@@ -79,8 +79,8 @@ class _Graph(Operator):
     def check_rerun(self, shapes: Shapes, earlier: Shapes, params: Values) -> None:
         now, then = value_shapes(shapes, params), value_shapes(earlier, params)
         for node in params["nodes"]:
-            own = (tuple(known[name] for name in node["inputs"]) for known in (now, then))
-            node_operators()[node["op"]].check_rerun(*own, node["params"])
+            own, first = (tuple(known[name] for name in node["inputs"]) for known in (now, then))
+            node_operators()[node["op"]].check_rerun(own, first, node["params"])
 
     def fixed_axes(self, number: int, rank: int) -> Sequence[int]:
         return range(rank)

@@ -146,7 +146,7 @@ class KnownFailure:
 
 
 def may_be_ours(file_format: int, witness: str) -> bool:
-    """Whether a rule may stem from the first release's judging, which let no `chain` of floats be regrouped."""
+    """Whether a rule may stem from the first release, which let no `chain` of floats be regrouped."""
     case = parse_case(witness)
     return (
         file_format == 1

@@ -18,6 +18,8 @@ from opsweep_references.reads import Array
 _ROUNDINGS = 4
 # QuantizeLinear's division, and a zero point that is added before the rounding.
 _QUANTIZING_ROUNDINGS = 8
+# A node's own bound is taken at its nominal operands, and grows a little away from them.
+_DRIFT = 1.125
 _ROUNDING_OPS = ("prelu", "scatter_elements", "scatter_nd")  # whose own bound may have no width
 
 
@@ -36,7 +38,9 @@ def value_of(node: Node, operands: Sequence[Value]) -> Value:
         low, high = low - radius, high + radius
     else:
         least, most = range_of(node, operands)
-        own = (least + (low - centre), most + (high - centre)) if is_float else (least, most)
+        own = (
+            (least + _DRIFT * (low - centre), most + _DRIFT * (high - centre)) if is_float else (least, most)
+        )
         low, high = _hull((low, high), own)
     if node.op == "cast":
         low, high = _cast(operands[0], nominal.dtype, (low, high))
@@ -131,4 +135,4 @@ def accepted(node: Node, operands: Sequence[Value]) -> list[Interval]:
 
 
 def _whole(values: Array, dtype: ulp.DType, limits: tuple[int, int]) -> Array:
-    return np.nan_to_num(values).clip(*map(float, limits)).astype(dtype)
+    return np.nan_to_num(values).clip(float(limits[0]), float(limits[1])).astype(dtype)

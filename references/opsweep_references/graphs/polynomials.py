@@ -1,7 +1,8 @@
 """The operators that only add and multiply, each with its terms taken as magnitudes.
 
 Any regrouping of such nodes errs by a few roundings of that sum (Higham, Accuracy and Stability of Numerical
-Algorithms, chapters 3 and 4). The sum grows with each operand, so it also bounds what an operand's error does.
+Algorithms, chapters 3 and 4). The sum grows with each operand, so it also bounds what an operand's error
+does.
 """
 
 from collections.abc import Callable, Sequence

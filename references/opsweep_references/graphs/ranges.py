@@ -86,7 +86,7 @@ def _winner(node: Node, operands: Sequence[Value]) -> Interval:
         wins = nominal == 1
     else:
         axis = node.params["axis"] % x.low.ndim
-        places = np.indices(x.low.shape, sparse=True)[axis]
+        places: Array = np.indices(x.low.shape, sparse=True)[axis]
         wins = places == (nominal if node.params["keepdims"] else np.expand_dims(nominal, axis))
     other = node.of([np.where(wins != (node.op == "argmin"), x.low, x.high)])
     if node.op == "hardmax":
@@ -96,7 +96,11 @@ def _winner(node: Node, operands: Sequence[Value]) -> Interval:
         low = nominal.copy()
         low.ravel()[np.array(is_unsettled, np.intp)] = np.nan
         return low, nominal
-    return np.where(other == nominal, nominal, 0), np.where(other == nominal, nominal, places.size - 1)
+    least, most = (x.low, x.high) if node.op == "argmax" else (-x.high, -x.low)
+    may_win = most >= least.max(axis=axis, keepdims=True)
+    first = np.where(may_win, places, places.size).min(axis=axis).reshape(node.shape)
+    last = np.where(may_win, places, 0).max(axis=axis).reshape(node.shape)
+    return np.where(other == nominal, nominal, first), np.where(other == nominal, nominal, last)
 
 
 def _ranked(node: Node, operands: Sequence[Value]) -> Interval:

@@ -94,7 +94,7 @@ class Norm(Computed):
             yield from anything_where(is_open, each)
 
     def sensitivity(self, inputs: Sequence[Array], radii: Sequence[Array], params: Params) -> Array:
-        """Of one that takes its own statistics: how far an output can move, if each input can by its radius."""
+        """Where it takes its own statistics: how far an output can move, if each input can by its radius."""
         parts, (of_x, of_scale, *of_bias) = self._parts(inputs, params), self._in_rows(radii, params)
         deviation, moved = (
             np.sqrt(parts.variance + params["epsilon"]),

@@ -1,8 +1,8 @@
-"""Constants of exactly 0, 1, -1, 2 and 1/2: catches an identity that loses a broadcast, a side or a truncation.
+"""Constants of exactly 0, 1, -1, 2 and 1/2: catches a law that loses a broadcast, a side or a truncation.
 
-It is for NoopElimination, DivMulFusion, NotWhereFusion and ConstantSharing; for EliminateEltwise, DivideFusion,
-SubtractFusion, LinOpSequenceFusion, ClampFusion, AbsSinking and ChainedMaximumOptimization; for XNNPACK's
-rewriting of min and max as clamps; and for most of XLA's algebraic simplifier.
+It is for NoopElimination, DivMulFusion, NotWhereFusion and ConstantSharing; for EliminateEltwise,
+DivideFusion, SubtractFusion, LinOpSequenceFusion, ClampFusion, AbsSinking and ChainedMaximumOptimization; for
+XNNPACK's rewriting of min and max as clamps; and for most of XLA's algebraic simplifier.
 """
 
 from functools import partial

@@ -1,9 +1,10 @@
-"""Movement that can be merged, cancelled or pushed through a neighbour: catches an axis that is not renumbered.
+"""Movement to merge, cancel or push through a neighbour: catches an axis that is not renumbered.
 
 It is for TransposeOptimizer, MatmulTransposeFusion, GemmTransposeFusion, ReshapeFusion, PadFusion,
-ConcatSliceElimination, GatherToSliceFusion and CastChainElimination; for TransposeSinking, ReshapeSequenceFusion,
-PullThroughReduce, ReduceMerge, EliminateConcatStridedSlice, GroupedSliceToVSplitOptimization, DepthToSpaceFusion
-and ShuffleChannelsFusion; and for the same rules in XLA's simplifier.
+ConcatSliceElimination, GatherToSliceFusion and CastChainElimination; for TransposeSinking,
+ReshapeSequenceFusion, PullThroughReduce, ReduceMerge, EliminateConcatStridedSlice,
+GroupedSliceToVSplitOptimization, DepthToSpaceFusion and ShuffleChannelsFusion; and for the same rules in
+XLA's simplifier.
 """
 
 from collections.abc import Sequence

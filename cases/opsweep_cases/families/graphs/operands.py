@@ -1,9 +1,11 @@
 """An element-wise step beside a heavy node: catches a constant that is folded in along the wrong axis.
 
-It is for ConvAddFusion, ConvMulFusion, MatMulAddFusion, MatMulScaleFusion, GemmSumFusion and BiasSoftmaxFusion;
-for ConvolutionMultiplyFusion, MultiplyConvolutionFusion, MatMulMultiplyFusion and FullyConnectedBiasFusion; and
-for OpenCV's BiasedMatmulSubgraph and its rewriting of MatMul as Gemm.
+It is for ConvAddFusion, ConvMulFusion, MatMulAddFusion, MatMulScaleFusion, GemmSumFusion and
+BiasSoftmaxFusion; for ConvolutionMultiplyFusion, MultiplyConvolutionFusion, MatMulMultiplyFusion and
+FullyConnectedBiasFusion; and for OpenCV's BiasedMatmulSubgraph and its rewriting of MatMul as Gemm.
 """
+
+from collections.abc import Sequence
 
 from opsweep_cases.case import Shape, require
 from opsweep_cases.families.graphs import steps
@@ -51,7 +53,7 @@ _NEAR = {"op": ("add", "mul", "sub", "div", "max", "prelu"), "side": ("right", "
 _WHERE = {"span": SPANS, "rank": RANKS, "is_before": (False, True)}
 _CONVOLVED = {"heavy": steps.CONVOLUTIONS, "x": fed(*IMAGES[:3], IMAGES[4], (3, 3, 3))}
 _MULTIPLIED = {"heavy": steps.PRODUCTS, "x": fed((3,), *MATRICES)}
-_OTHERS = {
+_OTHERS: dict[str, Sequence[object]] = {
     "heavy": [*steps.POOLS, *steps.NORMALISATIONS, *steps.REDUCTIONS],
     "x": fed(*IMAGES[:3], (3, 3), (3, 3, 3)),
 }

@@ -26,7 +26,7 @@ _ONE_OF_EACH_KIND: list[Step] = [
     partial(steps.conv, kernel=2),
     step("cast", to="float16"),
     step("cast", to="int32"),
-    partial(steps.gathered, axis=1, indices=(1, 0)),
+    partial(steps.gathered, axis=-1, indices=(1, 0)),
     steps.matmul,
     step("softmax"),
     step("neg"),

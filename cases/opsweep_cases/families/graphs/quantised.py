@@ -8,6 +8,7 @@ from functools import partial
 from typing import NamedTuple
 
 from opsweep_cases.case import Shape, require
+from opsweep_cases.definition import Values
 from opsweep_cases.families.graphs import steps
 from opsweep_cases.families.graphs.patterns import Family
 from opsweep_cases.families.graphs.steps import Step, step
@@ -80,7 +81,7 @@ def _two_operands(
     return _quantized(node(op, _dequantized(a, _X), _dequantized(b, other), axis=1), output, codes[1])
 
 
-_WEIGHTED = {
+_WEIGHTED: dict[str, tuple[Shape, Shape, Values]] = {
     "matmul": ((3, 4), (4, 4), {}),
     "gemm": ((3, 4), (4, 4), {"transB": 1}),
     "conv": ((1, 4, 3, 3), (4, 4, 2, 2), {"pads": (1, 1, 0, 0)}),

@@ -1,11 +1,11 @@
-"""Functions as exporters spell them, right and with one thing changed: catches a matcher that checks too little.
+"""Functions as exporters spell them, right and with one change: catches a matcher that checks too little.
 
 It is for LayerNormFusion, SimplifiedLayerNormFusion, GeluFusion, FastGeluFusion, QuickGeluFusion and
 SkipLayerNormFusion; for MVNFusion, RMSFusion, SwishFusion, HSwishFusion, HSigmoidFusion, SoftmaxFusion,
 MishFusion, NormalizeL2Fusion, PReluFusion, LeakyReluFusion and SDPAFusion; and for OpenCV's subgraphs.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import islice
 from math import pi, sqrt
@@ -150,7 +150,7 @@ _OTHER_OPS = {
 _MOST_CHANGES = 64
 
 
-def _changes(y: Tensor) -> Iterator[dict[Tensor, Change]]:
+def _changes(y: Tensor) -> Iterator[Mapping[Tensor, Change]]:
     for each in in_order([y]):
         yield from ({each: partial(_becoming, other)} for other in _other_inputs(each))
         if len(set(each.operands)) == 2:

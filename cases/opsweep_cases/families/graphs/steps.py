@@ -197,7 +197,7 @@ ARITHMETIC: Sequence[Step] = (
     *(partial(with_operand, op=op) for op in ("add", "mul", "div", "max", "min")),
     *(partial(with_operand, op=op, axis=axis) for op in ("add", "mul", "sub") for axis in (1, -1)),
     *(partial(with_operand, op=op, is_first=True) for op in ("sub", "div")),
-    *(lambda x, op=op: node(op, x, x.fed()) for op in ("add", "mul")),  # type: ignore[misc]
+    *(lambda x, op=op: node(op, x, x.fed()) for op in ("add", "mul")),
     lambda x: node("pow", x, x.constant((), 2)),
     *map(step, ("neg", "abs", "exp", "log", "sqrt", "reciprocal", "erf", "floor", "softplus")),
 )
@@ -231,6 +231,7 @@ def tried(x: Tensor, op: str) -> Tensor:
         for shapes, params in tries:
             operands = [x if n == at else x.constant(own, dtype=dtypes[n]) for n, own in enumerate(shapes)]
             with suppress(CaseError):
+                require(len(params) == len(operator.parameters), "it has no plain parameters")
                 return node_with(op, operands, params)
     raise CaseError("it suits none of its tries")
 

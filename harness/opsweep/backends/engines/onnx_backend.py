@@ -22,7 +22,7 @@ OPSET, OLDEST_OPSET = 18, 11
 
 def opset_for(case: Case, highest: int) -> int:
     """That of its model, on an engine that reads none above `highest`. Raises Unsupported."""
-    least = max(map(_least_opset, nodes_of(case)))
+    least = least_opset(case)
     chosen = case.variant.opset or OPERATORS[case.op].own_opset(case.params)
     if max(chosen, least) > highest:
         raise Unsupported(f"it reads no opset above {highest}")
@@ -31,10 +31,10 @@ def opset_for(case: Case, highest: int) -> int:
     return chosen or max(min(highest, OPSET), least)
 
 
-def _least_opset(case: Case) -> int:
-    operator = OPERATORS[case.op]
-    of_dtypes = (operator.since.get(each, 0) for each in case.dtypes)
-    return max(operator.least_opset(case.shapes, case.params), *of_dtypes)
+def least_opset(case: Case) -> int:
+    nodes = [(OPERATORS[each.op], each) for each in nodes_of(case)]
+    of_dtypes = (operator.since.get(name, 0) for operator, each in nodes for name in each.dtypes)
+    return max(*(operator.least_opset(each.shapes, each.params) for operator, each in nodes), *of_dtypes)
 
 
 ONNX_CONVENTIONS = (

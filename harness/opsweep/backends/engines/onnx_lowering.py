@@ -15,6 +15,7 @@ from opsweep_cases.case import NO_PARAMS, Case
 from opsweep_cases.case_set import FIRST_EDITION
 from opsweep_cases.definition import OUTPUT, Values
 from opsweep_cases.dtypes import DTYPES, Array
+from opsweep_cases.graphs.nodes import judging
 from opsweep_cases.operators import (
     OPERATORS,
     all_outputs,
@@ -111,7 +112,7 @@ class OnnxModel(Lowered[str]):
         self.outputs = [f"y{number}" for number in range(len(jobs))]
         # The inputs of the cases that are baked in, by their names.
         self.constants: dict[str, Array] = {}
-        self.unjudged: list[tuple[str, Case]] = []  # each with the case or the node that gives it
+        self.unjudged: list[tuple[str, Case]] = []  # each with the case that would judge it
         for number, (case, inputs) in enumerate(jobs):
             self._prefix, self._count = f"c{number}_", 0
             self._add_case(case, inputs, self.outputs[number])
@@ -128,19 +129,19 @@ class OnnxModel(Lowered[str]):
         if variant.after:
             earlier = zip(names, earlier_inputs(case, inputs), strict=True)
             self.earlier_feeds.update(each for each in earlier if each[0] in self.feeds)
-        first_node, givers = len(self._graph.node), {}
+        first_node = len(self._graph.node)
 
         def write(step: Case, operands: Sequence[str]) -> str:
             result = OPERATORS[step.op].write_onnx(self, step, operands)
             if result in operands and OPERATORS[case.op].has_nodes:
                 [result] = self.node("Identity", [result])
-            givers[result] = step
             return result
 
         result, *others = all_outputs(case, names, write)
         if result in names:
             [result] = self.node("Identity", [result])
-        self.unjudged += [(name, givers[name]) for name in others]
+        for name, own in zip(others, case.params.get("outputs", ())[1:], strict=True):
+            self.unjudged.append((name, replace(case, params=judging(case.params, own))))
         for number, name in enumerate(() if OPERATORS[case.op].has_nodes else self._graph.node[-1].output):
             if name != result:
                 self.unjudged.append((name, replace(case, params={**case.params, OUTPUT.name: number})))

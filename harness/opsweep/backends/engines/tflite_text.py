@@ -9,11 +9,14 @@ import tflite
 
 from opsweep.backends.engines.litert_windows import WINDOWS
 from opsweep_cases.case import Case
+from opsweep_cases.dtypes import numpy_dtype
+from opsweep_cases.operators import OPERATORS
 
 _TYPE_NAMES = {number: name.lower() for name, number in vars(tflite.TensorType).items() if name.isupper()}
 _OPTION_NAMES = {
     number: name for name, number in vars(tflite.BuiltinOptions).items() if name.endswith("Options")
 }
+_MAX_SHOWN = 16
 _NO_FIELD = re.compile("^Init$|^GetRootAs|HasIdentifier$")
 
 
@@ -23,14 +26,16 @@ def describe_model(case: Case, content: bytes) -> Iterator[str]:
     for number in range(graph.TensorsLength()):
         tensor = graph.Tensors(number)
         line = f"t{number}: {_type_text(tensor)}"
-        # The operands come first, and the only other constants are bounds.
-        if number in case.variant.constants and tensor.Buffer():
+        # Unless it is a graph, the operands come first.
+        if number in case.variant.constants and tensor.Buffer() and not OPERATORS[case.op].has_nodes:
             line += f" = inputs[{number}]" + ", in the node's order of axes" * (
                 case.op in WINDOWS and number == 1
             )
         elif tensor.Buffer():
             buffer = model.Buffers(tensor.Buffer())
-            line += f" = {buffer.DataAsNumpy().view(np.int32).tolist() if buffer.DataLength() else []}"
+            dtype = numpy_dtype(_TYPE_NAMES[tensor.Type()])
+            values = buffer.DataAsNumpy().view(dtype) if buffer.DataLength() else np.zeros(0)
+            line += f" = [{', '.join(map(str, values[:_MAX_SHOWN]))}{', ...' * (len(values) > _MAX_SHOWN)}]"
         yield line
     for node in map(graph.Operators, range(graph.OperatorsLength())):
         name = tflite.opcode2name(model.OperatorCodes(node.OpcodeIndex()).BuiltinCode())

@@ -4,9 +4,11 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 
+from opsweep.backend import BadOption, Unavailable
 from opsweep.findings.budget import OutOfTime
 from opsweep.findings.probe import Probe, Probed
 from opsweep.judging.symptoms import Symptom, symptom_of
+from opsweep.sweep.failing_nodes import failing_nodes
 from opsweep_cases.case import Case
 from opsweep_cases.simpler import simpler_cases
 
@@ -21,6 +23,14 @@ class Shrunk:
     run: Probed | None = None  # a failing run of it
     nearest_pass: Case | None = None
     repeats: str = "untested"
+
+
+def fails_by_itself(probe: Probe, run: Probed) -> bool:
+    """A simpler graph may fail for a new reason: one of its nodes now does."""
+    try:
+        return not failing_nodes(probe.backend, run.batch, [run.outcome])
+    except (BadOption, Unavailable):
+        raise OutOfTime from None
 
 
 def shrink(probe: Probe, case: Case, symptom: Symptom, belongs: Callable[[Case], bool]) -> Shrunk:
@@ -46,7 +56,7 @@ def shrink(probe: Probe, case: Case, symptom: Symptom, belongs: Callable[[Case],
         while runs_left > 0 and (candidate := next(candidates, None)):
             run = probe.run(candidate)
             runs_left -= _RUNS_FOR_A_RESTART if run.outcome.verdict in ("crash", "timeout") else 1
-            if fails_alike(run):
+            if fails_alike(run) and fails_by_itself(probe, run):
                 state.case, state.run, state.nearest_pass = candidate, run, None
                 candidates = filter(belongs, simpler_cases(candidate))
             elif run.outcome.verdict == "pass":

@@ -8,6 +8,7 @@ import numpy as np
 
 from opsweep.findings.grouping.clauses import Cases
 from opsweep.findings.grouping.fitted_clauses import ClauseFitter, meeting
+from opsweep.findings.grouping.graph_cores import graph_causes
 from opsweep.findings.grouping.joining import Cause, Joiner
 from opsweep.findings.grouping.splitting import Heaps, parts_of, take
 from opsweep.findings.probe import Probe
@@ -38,10 +39,10 @@ def find_causes(
     ops = Counter(symptom for symptom, _ in {(cause.symptom, cause.fit.ops) for cause in causes})
     joiner.widespread = {symptom for symptom, count in ops.items() if 2 * count > ops_judged}
     causes = _joined(joiner, causes, across_types=True)
-    for op, heaps in composites.items():
+    for op, heaps in sorted(composites.items(), key=lambda item: OPERATORS[item[0]].has_nodes):
         if OPERATORS[op].has_nodes:
             # Its nodes have passed alone.
-            causes += causes_in(op, heaps)
+            causes += graph_causes(fitter, heaps, probe)
             continue
         causes = [_with_composites(fitter, cause, op, heaps) for cause in causes]
         causes = _joined(joiner, causes + causes_in(op, heaps), across_types=True)
@@ -63,7 +64,9 @@ def _heaps(fitter: ClauseFitter, failures: Sequence[Failure]) -> list[dict[str, 
     lists = defaultdict(list)
     for row, failure, symptom in zip(rows.tolist(), own, symptoms, strict=True):
         name = failure["rule" if failure["known"] else "op"]
-        lists[failure["known"], name, Symptom("error", "") if symptom in rare else symptom].append(row)
+        # Each rewrite that refuses a graph does so seldom, and in its own words.
+        is_rare = symptom in rare and not OPERATORS[failure["op"]].has_nodes
+        lists[failure["known"], name, Symptom("error", "") if is_rare else symptom].append(row)
     heaps: list[dict[str, Heaps]] = [{}, {}]
     for (is_known, name, symptom), members in lists.items():
         heaps[is_known].setdefault(name, {})[symptom] = np.array(members)

@@ -54,6 +54,7 @@ class FittedClause:
     clause: Clause  # its first test names the operators
     either_side: bool  # a row may meet the mirror image of the conditions instead
     passes: int  # the passing cases that the clause lets in
+    named: tuple[Condition, ...] = ()  # those that it must have, whatever they gain
 
     @property
     def ops(self) -> tuple[str, ...]:
@@ -97,7 +98,7 @@ class ClauseFitter:
             self._passes_by_op[ops[0]] = Cases(self.population, rows)
         return self._passes_by_op[ops[0]]
 
-    def fit(self, rows: Array) -> FittedClause:
+    def fit(self, rows: Array, named: tuple[Condition, ...] = ()) -> FittedClause:
         population = self.population
         plain = shared_conditions(population, rows)
         shared = [plain]
@@ -112,23 +113,27 @@ class ClauseFitter:
                 shared.append(left & _mirror_image(right))
             else:
                 shared.append(plain)
-        return self._cheapest(rows, shared)
+        # A graph's inputs have no sides.
+        return self._cheapest(rows, [plain] * len(shared) if named else shared, named)
 
     def joint(self, one: FittedClause, other: FittedClause) -> FittedClause:
         shared = [ours & theirs for ours, theirs in zip(one.shared, other.shared, strict=True)]
-        return self._cheapest(np.concatenate((one.rows, other.rows)), shared)
+        named = tuple(each for each in one.named if each in other.named)
+        return self._cheapest(np.concatenate((one.rows, other.rows)), shared, named)
 
-    def _cheapest(self, rows: Array, shared: Sequence[Shared]) -> FittedClause:
+    def _cheapest(self, rows: Array, shared: Sequence[Shared], named: tuple[Condition, ...]) -> FittedClause:
         scope = {field: self.population.values(field, rows) for field in FIELDS}
         known = shared[0] | _mirror_image(shared[0])
         ways = [(shared[0], False), *((each, True) for each in dict.fromkeys(shared[1:]) if each - known)]
         fits = []
         for conditions, either_side in ways:
-            clause, passes = self._drawn(len(rows), scope, conditions, either_side)
-            fits.append(FittedClause(rows, scope, shared, clause, either_side, passes))
+            clause, passes = self._drawn(len(rows), scope, conditions, either_side, named)
+            fits.append(FittedClause(rows, scope, shared, clause, either_side, passes, named))
         return min(fits, key=lambda fit: fit.cost)
 
-    def _drawn(self, failing: int, scope: Scope, shared: Shared, either_side: bool) -> tuple[Clause, int]:
+    def _drawn(
+        self, failing: int, scope: Scope, shared: Shared, either_side: bool, named: Clause
+    ) -> tuple[Clause, int]:
         ops, *fields = (OneOf(*item) for item in scope.items())
         passes = self.passes_of(ops.words)
 
@@ -143,7 +148,7 @@ class ClauseFitter:
             is_idle = is_large and (gain < cost_of(test) or before - after < share * before)
             return 0 if is_idle else gain * plainness(test)
 
-        clause: list[Test] = [ops]
+        clause: list[Test] = [ops, *named]
         candidates: list[Test] = [*fields, *_tightest(shared)]
         while len(clause) <= _MAX_TESTS and (before := covered(clause)) > failing:
             own, twin = passes.meeting_all(clause), either_side and passes.meeting_all(map(mirrored, clause))
@@ -158,7 +163,7 @@ class ClauseFitter:
             clause.append(best)
             candidates = [test for test in candidates if left[test] < before or either_side]
         # Greedy growth keeps early tests that later ones make needless.
-        for test in clause[1:]:
+        for test in clause[1 + len(named) :]:
             others = [other for other in clause if other != test]
             if not worth(test, covered(others), covered(clause)):
                 clause = others

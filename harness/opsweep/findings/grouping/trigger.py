@@ -80,7 +80,7 @@ def learn_trigger(fitter: ClauseFitter, whole: FittedClause) -> Trigger:
     """One clause for all of the failures, unless a few alternatives are much sharper."""
     population, failing, passes = fitter.population, whole.rows, fitter.passes_of(whole.ops)
     best, covered = _trigger_of([whole], population, failing), whole.covered
-    if len(failing) >= _SHARPER * covered:
+    if whole.named or len(failing) >= _SHARPER * covered:
         return best
     parts = list(islice(split_by_clause(population, failing, passes), _MAX_ALTERNATIVES - 1))
     for count in range(1, len(parts) + 1):

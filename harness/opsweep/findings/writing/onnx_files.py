@@ -4,21 +4,27 @@ from importlib.util import find_spec
 
 from opsweep.backend import Unsupported
 from opsweep.backends.engines.base import earlier_inputs
-from opsweep.backends.engines.onnx_backend import ONNX_CONVENTIONS, OPSET
+from opsweep.backends.engines.onnx_backend import ONNX_CONVENTIONS, OPSET, least_opset
 from opsweep.findings.writing.reproducer import MAX_ELEMENTS
 from opsweep_cases.case_list import configuration_of
 from opsweep_cases.data.inputs import Inputs
 from opsweep_cases.operators import OPERATORS
 from opsweep_cases.parse import parse_case
+from opsweep_references.conventions import for_graphs
 from opsweep_references.operators import evaluate
 
-_IN_FORCE = {convention.name: 0 for convention in ONNX_CONVENTIONS}
+# Each under its own name, and as a graph's nodes look it up.
+_IN_FORCE = {
+    key: 0
+    for each in ONNX_CONVENTIONS
+    for key in (each.name, *for_graphs(each.name, each.ops, each.dtypes, 0))
+}
 
 
 def onnx_files(case_id: str, seed: int, described_opset: str) -> dict[str, bytes]:
     """By path. There are none without the onnx package, or for a case that is large or is not ONNX's."""
     case, opset = parse_case(case_id), int(described_opset) if described_opset.isdecimal() else OPSET
-    opset = case.variant.opset or max(opset, OPERATORS[case.op].least_opset(case.shapes, case.params))
+    opset = case.variant.opset or OPERATORS[case.op].own_opset(case.params) or max(opset, least_opset(case))
     if not find_spec("onnx") or configuration_of(case).elements > MAX_ELEMENTS:
         return {}
     from opsweep.backends.engines.onnx_lowering import OnnxModel, check_onnx, tensor_bytes
