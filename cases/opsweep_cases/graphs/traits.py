@@ -44,7 +44,11 @@ _FLAGS = {
 
 
 def having(op: str) -> str:
-    return f"has_{op}"
+    return f"with_{op}"
+
+
+def is_about_a_node(trait: str) -> bool:
+    return trait.startswith(having("")) and trait.removeprefix(having("")) in node_operators()
 
 
 def flags() -> dict[str, tuple[str, str]]:

@@ -153,6 +153,9 @@ class _Investigation:
         def belongs(case: Case) -> bool:
             if not all(rule.may_cover(case) and rule.covers(case) for rule in rules):
                 return False
+            # With another node or another kind of operand, a graph may meet another rewrite.
+            if cause.fit.named and not trigger.widened_to(case).covers(case):
+                return False
             return trigger.covers(case) or not any(other.covers(case) for other in others)
 
         at = self._best_example(cause, failures, others)

@@ -54,9 +54,15 @@ _TERMS = [
 ]
 
 
-@FAMILY.pattern(54, 2500, first=_TERMS, second=_TERMS, x=_X[:2])
+@FAMILY.pattern(36, 2500, first=_TERMS, second=_TERMS, x=_X[:2])
 def _two_constants(x: Tensor, first: Step, second: Step) -> Tensor:
     return second(first(x))
+
+
+@FAMILY.pattern(32, 32, first=_OPS[:4], second=_OPS[:4], values=((3, 6), (6, 3)))
+def _two_integers(first: str, second: str, values: tuple[int, int]) -> Tensor:
+    """One divides the other, so that they can be folded without a remainder."""
+    return _with(_with(_X[1], first, values[0]), second, values[1])
 
 
 _FUNCTIONS = list(map(step, ("neg", "abs", "sqrt", "reciprocal", "exp", "log", "relu", "sign", "floor")))

@@ -252,8 +252,12 @@ _TYPES = ("float32", "float16", "float64", "int8", "uint8", "int32", "int64", "b
     last=_TYPES,
     between=(None, steps.swapped, step("abs")),
 )
+@FAMILY.pattern(
+    16, 16, x=fed((3, 5), dtypes=("float32", "int32")), middle=_TYPES, last=("",), between=(None,)
+)
 def _two_casts(x: Tensor, middle: str, last: str, between: Step | None) -> Tensor:
-    """A product takes the values past a narrow type's range or precision."""
+    """A product takes the values past a narrow type's range or precision. With no `last`, they come back."""
+    last = last or x.dtype
     is_undefined = middle.startswith("float") and last.endswith("int8")
     if x.dtype in ("int32", "int64") and not is_undefined:
         x = node("mul", x, x.constant((), 37))

@@ -72,3 +72,43 @@ FAMILY.pattern(
     heavy=[*steps.CONVOLUTIONS, *steps.PRODUCTS, *steps.REDUCTIONS],
     x=fed((3, 3), (3, 3, 3, 3), dtypes=("float16", "float64", "int32")),
 )(_around)
+
+# Only a commutative step has no side.
+FAMILY.pattern(
+    32,
+    32,
+    heavy=[steps.conv, steps.matmul],
+    op=("sub", "div"),
+    side=("left", "right"),
+    span=(1,),
+    rank=("short",),
+    is_before=(False, True),
+    x=fed((3, 3), (1, 3, 3, 3)),
+)(_around)
+
+
+@FAMILY.pattern(
+    8,
+    400,
+    heavy=[*steps.POOLS, *steps.REDUCTIONS, *steps.NORMALISATIONS, *steps.ACTIVATIONS],
+    scales=((-2,), (2, -1, 0.5), (0, 1, 2)),
+    op=("mul", "div"),
+    is_before=(True, False),
+)
+@FAMILY.pattern(
+    10,
+    10,
+    heavy=[steps.POOLS[0], steps.POOLS[-1], steps.REDUCTIONS[2], steps.REDUCTIONS[3], steps.ACTIVATIONS[0]],
+    scales=((-2,),),
+    op=("mul",),
+    is_before=(True, False),
+)
+def _signed_scale(heavy: Step, scales: Sequence[float], op: str, is_before: bool) -> Tensor:
+    """A scale moves past a maximum only if it is positive."""
+    require(op == "mul" or all(scales), "it would divide by 0")
+
+    def scaled(x: Tensor) -> Tensor:
+        return node(op, x, x.constant(along(x, 1) if scales[1:] else (), scales))
+
+    x = Tensor((2, 3, 3, 3), "float32")
+    return heavy(scaled(x)) if is_before else scaled(heavy(x))

@@ -51,14 +51,29 @@ def _every_operator(x: Tensor, one: Step, other: Step, leads: bool) -> Tensor:
     return other(one(x)) if leads else one(other(x))
 
 
-@FAMILY.pattern(156, 13_000, first=FAVOURED, second=FAVOURED)
+@FAMILY.pattern(
+    60,
+    60,
+    heavy=[*steps.CONVOLUTIONS, steps.matmul, *steps.PRODUCTS[-3:]],
+    fused=[
+        steps.NORMALISATIONS[0],
+        step("relu"),
+        step("leaky_relu", alpha=2.0),
+        partial(steps.clip, low=-1, high=1),
+    ],
+)
+def _most_fused(heavy: Step, fused: Step) -> Tensor:
+    return steps.on_first_suiting(lambda x: fused(heavy(x)), fed((1, 4, 3, 3), (3, 3)))
+
+
+@FAMILY.pattern(110, 13_000, first=FAVOURED, second=FAVOURED)
 def _favoured(first: Step, second: Step) -> Tensor:
     """Each pair once, on the first of these that suits it."""
     return steps.on_first_suiting(lambda x: second(first(x)), fed((1, 8, 4, 4), (3, 3), (2, 3, 4)))
 
 
 @FAMILY.pattern(
-    78,
+    40,
     5000,
     first=FAVOURED,
     second=FAVOURED,
@@ -69,7 +84,7 @@ def _favoured_elsewhere(x: Tensor, first: Step, second: Step) -> Tensor:
 
 
 @FAMILY.pattern(
-    46,
+    30,
     1800,
     heavy=[*steps.CONVOLUTIONS, *steps.PRODUCTS],
     middle=[steps.NORMALISATIONS[0], *steps.ARITHMETIC[:15], *steps.ACTIVATIONS[:2]],

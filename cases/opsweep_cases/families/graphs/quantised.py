@@ -25,6 +25,9 @@ class _Coding(NamedTuple):
 _X, _WEIGHTS = _Coding(0.02, 3), _Coding(0.01, 0)
 # The same as x's; another scale; another zero point; and a zero point at the type's end, as after a relu.
 _OUTPUTS = (_X, _Coding(0.05, 3), _Coding(0.02, -20), _Coding(0.03, -128))
+# Saturation can stand for a relu only at the last of these.
+_EDGES = (_X, _Coding(0.02, 0), _OUTPUTS[-1])
+_CLAMPS = (step("relu"), partial(steps.clip, low=0, high=1))
 _CODES = (("uint8", "uint8"), ("int8", "int8"), ("uint8", "int8"))
 
 
@@ -125,7 +128,8 @@ def _weighted(
     return _quantized(y, output, codes[0]) if output else y
 
 
-@FAMILY.pattern(16, 430, other=_BETWEEN, place=range(3), coding=_OUTPUTS[::3], dtype=("uint8", "int8"))
+@FAMILY.pattern(16, 430, other=_BETWEEN, place=range(3), coding=_EDGES, dtype=("uint8", "int8"))
+@FAMILY.pattern(12, 12, other=_CLAMPS, place=(0,), coding=_EDGES, dtype=("uint8", "int8"))
 def _at_an_edge(other: Step, place: int, coding: _Coding, dtype: str) -> Tensor:
     """Where a model goes from floats to codes, back, or both."""
     x = Tensor((1, 4, 4, 4), "float32")

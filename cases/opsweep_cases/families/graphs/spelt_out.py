@@ -147,6 +147,7 @@ _OTHER_OPS = {
     "max": "min",
     "reduce_mean": "reduce_sum",
 }
+_OTHER_SLOPES = (("alpha", float32(0.2)), ("beta", 0.25))
 _MOST_CHANGES = 64
 
 
@@ -159,7 +160,13 @@ def _changes(y: Tensor) -> Iterator[Mapping[Tensor, Change]]:
                 yield {each: partial(_with_stranger, at)}
         if each.op in _OTHER_OPS:
             yield {each: lambda old, operands: node_with(_OTHER_OPS[old.op], operands, old.params)}
-        for name, value in (("axes", (-2,)), ("axes", (-2, -1)), ("keepdims", 0), ("axis", -2)):
+        for name, value in (
+            ("axes", (-2,)),
+            ("axes", (-2, -1)),
+            ("keepdims", 0),
+            ("axis", -2),
+            *_OTHER_SLOPES,
+        ):
             if name in each.params:
                 yield {each: partial(with_param, name, value)}
     reductions = [each for each in in_order([y]) if "axes" in each.params]
@@ -206,12 +213,25 @@ def _right(x: Tensor, function: Callable[[Tensor, int], Tensor], form: int, befo
     return function(before(x), form)
 
 
-@FAMILY.pattern(132, 2900, **_FORMS, change=range(_MOST_CHANGES), x=fed((3, 3, 3), (2, 3, 3, 3), (3, 3)))
+@FAMILY.pattern(90, 2900, **_FORMS, change=range(_MOST_CHANGES), x=fed((3, 3, 3), (2, 3, 3, 3), (3, 3)))
 def _nearly(x: Tensor, function: Callable[[Tensor, int], Tensor], form: int, change: int) -> Tensor:
     y = function(x, form)
     changes = next(islice(_changes(y), change, None), {})
     require(changes, "there are no more")
     return rebuilt([y], changes)[0]
+
+
+@FAMILY.pattern(50, 50, function=_FUNCTIONS, form=(0, 3), turn=range(6))
+def _with_another_number(function: Callable[[Tensor, int], Tensor], form: int, turn: int) -> Tensor:
+    """Every depth has each number of a function changed, in turn."""
+    y = function(Tensor((3, 3), "float32"), form)
+    changes: list[Mapping[Tensor, Change]] = [
+        {each: partial(with_param, *_OTHER_SLOPES[0])} for each in in_order([y]) if "alpha" in each.params
+    ]
+    for each in (each for each in in_order([y]) if each.literal and form == 0):
+        changes.append({each: partial(_becoming, next(_other_inputs(each)))})
+    require(turn < len(changes), "there are no more")
+    return rebuilt([y], changes[turn])[0]
 
 
 @FAMILY.pattern(16, 290, **_FORMS, middle=range(10), is_judged=(False, True), x=fed((2, 3, 4)))

@@ -19,6 +19,16 @@ from opsweep_cases.graphs.tensors import Tensor, node, node_with
 FAMILY = Family()
 
 _X = fed((1, 8, 3, 3), (3, 3))
+# A parameter of each type, which leaves the shape alone.
+_WITH_PARAMS = [
+    *(step(op, alpha=2.0) for op in ("elu", "leaky_relu", "hard_sigmoid")),
+    step("gelu", approximate="tanh"),
+    step("softmax", axis=0),
+    step("cumsum", axis=0, reverse=1),
+    step("trilu", k=1),
+    step("transpose", perm=(0, 1)),
+    partial(steps.gemm, transB=1),
+]
 _NO_OPS: list[Step] = [
     step("identity"),
     lambda x: node("cast", x, to=x.dtype),
@@ -58,6 +68,7 @@ _HEADS = [
     step("cast", to="float16"),
     step("identity"),
 ]
+_USES = ("judged", "output", "residual", "reader")
 _TAILS = [
     *steps.ACTIVATIONS[:3],
     *steps.ACTIVATIONS[-5:],
@@ -71,7 +82,8 @@ _TAILS = [
 ]
 
 
-@FAMILY.pattern(62, 1800, head=_HEADS, tail=_TAILS, use=("judged", "output", "residual", "reader"), x=_X)
+@FAMILY.pattern(36, 1800, head=_HEADS, tail=_TAILS, use=_USES, x=_X)
+@FAMILY.pattern(32, 32, head=_HEADS[1:4], tail=(_TAILS[0], steps.ARITHMETIC[5]), use=_USES, x=_X)
 def _middle_value(x: Tensor, head: Step, tail: Step, use: str) -> Sequence[Tensor]:
     """A fusion may have no use for it, and yet it is needed."""
     last = tail(middle := head(x))
@@ -81,6 +93,7 @@ def _middle_value(x: Tensor, head: Step, tail: Step, use: str) -> Sequence[Tenso
 
 
 @FAMILY.pattern(32, 900, one=FAVOURED, change=range(5), use=("sub", "outputs", "concat"), x=_X)
+@FAMILY.pattern(20, 20, one=_WITH_PARAMS, change=(3,), use=("sub",), x=_X[1:])
 def _twins(x: Tensor, one: Step, change: int, use: str) -> Sequence[Tensor]:
     """Two nodes that are the same, or differ in one thing."""
     first = one(x)

@@ -10,6 +10,7 @@ from opsweep.findings.grouping.clauses import FIELDS, Cases, Clause, OneOf, Test
 from opsweep.findings.population import Population
 from opsweep_cases.conditions import Condition
 from opsweep_cases.dtypes import Array
+from opsweep_cases.graphs.traits import is_about_a_node
 from opsweep_cases.traits.names import FLAGS, NUMBERS, WORDS
 
 Scope = dict[str, tuple[str, ...]]  # operators, dtypes and kinds of data
@@ -149,8 +150,10 @@ class ClauseFitter:
             return 0 if is_idle else gain * plainness(test)
 
         clause: list[Test] = [ops, *named]
-        candidates: list[Test] = [*fields, *_tightest(shared)]
-        while len(clause) <= _MAX_TESTS and (before := covered(clause)) > failing:
+        # Among a hundred operators, the failing graphs lack most by chance.
+        conditions = (each for each in shared if not (each.relation == "not" and is_about_a_node(each.trait)))
+        candidates: list[Test] = [*fields, *_tightest(conditions)]
+        while len(clause) <= _MAX_TESTS + len(named) // 2 and (before := covered(clause)) > failing:
             own, twin = passes.meeting_all(clause), either_side and passes.meeting_all(map(mirrored, clause))
             left = {}
             for test in candidates:

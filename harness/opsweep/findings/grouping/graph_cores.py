@@ -7,7 +7,6 @@ tell causes apart where traits, with so few failures to learn from, cannot.
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import cache
 
 import numpy as np
 
@@ -29,6 +28,9 @@ from opsweep_cases.simpler import simpler_cases
 _MAX_NAMED_OPS = 3
 # A long pattern is the same one with an operator changed, which changes up to three of its links.
 _LONG, _SHARED_OF_LONG = 4, 0.6
+_SPARE_LINKS = 2
+# Of the share of a trigger's graphs that fail: how much a join must keep, and the least that it may leave.
+_SHARE_KEPT, _LEAST_SHARE = 0.7, 0.15
 
 
 def graph_causes(fitter: ClauseFitter, heaps: Heaps, probe: Probe) -> list[Cause]:
@@ -47,16 +49,23 @@ def graph_causes(fitter: ClauseFitter, heaps: Heaps, probe: Probe) -> list[Cause
 
 def _by_core(fitter: ClauseFitter, rows: list[int], verdict: str, probe: Probe) -> Iterator[FittedClause]:
     population = fitter.population
-    links_in = cache(lambda row: links_of(population.case(row)))
-    left = sorted(rows, key=lambda row: (len(links_in(row)), population.elements[row]))
+    links = {row: links_of(population.case(row)) for row in rows}
+    left = sorted(rows, key=lambda row: (len(links[row]), population.elements[row]))
+    members: dict[frozenset[Link], list[int]] = defaultdict(list)
     while left:
-        core = links_of(_with_fewest_nodes(population.case(left[0]), verdict, probe))
-        needed = len(core) * (_SHARED_OF_LONG if len(core) >= _LONG else 1)
-        # A node that was bypassed leaves a link that the first does not have.
-        own = {left[0], *(row for row in left if len(core & links_in(row)) >= max(needed, 1))}
+        first, core = links[left[0]], links_of(_with_fewest_nodes(population.case(left[0]), verdict, probe))
+        own = {row for row in left if links[row] == first or _has_core(links[row], core)}
+        members[next((each for each in members if _has_core(core, each)), core)] += own
         left = [row for row in left if row not in own]
-        members = np.array(sorted(own))
-        yield fitter.fit(members, _naming(fitter, core, members))
+    for core, alike in members.items():
+        yield fitter.fit(np.array(sorted(alike)), _naming(fitter, core, np.array(alike)))
+
+
+def _has_core(links: frozenset[Link], core: frozenset[Link]) -> bool:
+    """A long graph may hold a short core by chance, so it must show its own."""
+    if len(core) >= _LONG:
+        return len(core & links) >= _SHARED_OF_LONG * len(core)
+    return core <= links and len(links) <= len(core) + _SPARE_LINKS
 
 
 def _with_fewest_nodes(case: Case, verdict: str, probe: Probe) -> Case:
@@ -87,14 +96,16 @@ def _joined(fitter: ClauseFitter, fits: list[FittedClause], symptom: Symptom) ->
     kept: list[FittedClause] = []
     for fit in sorted(fits, key=lambda fit: -len(fit.rows)):
         joints = {at: fitter.joint(host, fit) for at, host in enumerate(kept) if {*host.named} & {*fit.named}}
-        fitting = [
-            at
-            for at, joint in joints.items()
-            if symptom.is_telling or joint.passes <= 1.5 * (kept[at].passes + fit.passes) + len(fit.rows)
-        ]
+        fitting = [at for at in joints if symptom.is_telling or _is_as_sharp(joints[at], kept[at])]
         if fitting:
             best = min(fitting, key=lambda at: joints[at].passes - kept[at].passes)
             kept[best] = joints[best]
         else:
             kept.append(fit)
     return kept if len(kept) == len(fits) else _joined(fitter, kept, symptom)
+
+
+def _is_as_sharp(joint: FittedClause, host: FittedClause) -> bool:
+    """A trigger under which few graphs fail would take in anything."""
+    shares = [len(each.rows) / each.covered for each in (joint, host)]
+    return shares[0] >= max(_SHARE_KEPT * shares[1], _LEAST_SHARE)
