@@ -49,7 +49,9 @@ class Torch(ModelBackend):
         return {**described, "device": torch.cuda.get_device_name(), "driver": f"CUDA {torch.version.cuda}"}
 
     def check(self, case: Case) -> None:
-        lower(case, self.device)
+        _, result = lower(case, self.device)
+        if self._compiles and ".item()" in result:
+            raise Unsupported("torch takes this input as a Python number, which one whole graph cannot read")
 
     def script(self, case: Case, inputs: Sequence[Array]) -> str:
         arguments, result = lower(case, self.device)
