@@ -13,7 +13,7 @@ INTRODUCTION = """# Operators by backend
 `benchmarks/operators_by_backend.py` writes this page from the code. `numpy` and `cupy` have every operator.
 A mark means that the backend has a lowering, which may still refuse some dtypes or parameters; the report
 gives each reason. ONNX stands for `onnxruntime`, `opencv`, `tract`, `mnn`, `openvino,route=onnx`
-and any `OnnxBackend`.
+and any `OnnxBackend`. `torch` and `jax` take `graph` with `compile=on`.
 """
 TABLES = {
     "`torch`": "engines.torch_lowering",
@@ -23,6 +23,13 @@ TABLES = {
     "`ncnn`": "engines.ncnn_lowering",
     "`openvino`": "engines.openvino_lowering",
 }
+
+
+WITH_GRAPHS = ("ONNX", "`torch`", "`jax`", "`litert`")
+
+
+def has(column, table, op):
+    return column in WITH_GRAPHS if OPERATORS[op].has_nodes else op in table or OPERATORS[op].is_composite
 
 
 def page():
@@ -39,7 +46,7 @@ def page():
             "|---" + "|:-:" * len(columns) + "|",
         ]
         for op in ops:
-            marks = ("x" * (op in own or OPERATORS[op].is_composite) for own in columns.values())
+            marks = ("x" * has(name, own, op) for name, own in columns.items())
             lines.append(f"| `{op}` | {' | '.join(marks)} |")
         lines.append("")
     return "\n".join(lines)

@@ -4,7 +4,8 @@
 
 A fault that was fixed counts as found only if a case of its kind fails on the old release and passes on
 the new. One that is still there counts if a case of its kind fails. No case is named: each run is the
-standard depth, narrowed to the operator and dtype to save time.
+standard depth, narrowed to the operator and dtype to save time. A fault of a graph counts only as the smallest
+case of a finding, with at most three nodes.
 """
 
 import json
@@ -20,6 +21,7 @@ from opsweep.results.loading import load_results
 from opsweep.results.verdict_runs import unpack_verdicts
 from opsweep_cases.conditions import parse_condition
 from opsweep_cases.groups import Selection, plan_groups
+from opsweep_cases.operators import nodes_of
 from opsweep_cases.parse import parse_case
 from opsweep_cases.traits.of_cases import traits_of
 
@@ -38,7 +40,7 @@ def interpreter_for(requirements, options):
 
 
 def verdicts_on(fault, requirements, options):
-    """Each case's verdict, and the version that really ran."""
+    """Each case's verdict, and the version that really ran. Of graphs, only each finding's smallest."""
     report = options.folder / "report"
     shutil.rmtree(report, ignore_errors=True)
     backend = f"--backend={fault.backend},python={interpreter_for(requirements, options)}"
@@ -51,18 +53,22 @@ def verdicts_on(fault, requirements, options):
     # Known crashes cut no group off, and known failures are not run twice.
     known = Path(__file__).parents[1] / "known-failures" / f"{fault.backend.split(',')[0]}.toml"
     command = [sys.executable, "-m", "opsweep", "run", backend, f"--report-dir={report}", *narrowing]
-    subprocess.run([*command, *[f"--known-failures={known}"] * (not requirements)], capture_output=True)
+    is_excused = not requirements and fault.op != "graph"
+    subprocess.run([*command, *[f"--known-failures={known}"] * is_excused], capture_output=True)
     results = load_results(report)
     if not results["backends"]:
         sys.exit(json.dumps(results["problems"]))
     [ran] = results["backends"].values()
-    verdicts = {}
+    version, verdicts = ran["description"]["version"].split("-")[0], {}
+    if fault.op == "graph":
+        smallest = {each["smallest"]["case"]: each["verdict"] for each in results["findings"]}
+        return {key: smallest[key] for key in smallest if 1 < len(nodes_of(parse_case(key))) <= 3}, version
     for group in plan_groups(
         Selection(**{key: results["selection"][key] for key in ("ops", "dtypes", "families")})
     ):
         in_order = unpack_verdicts(ran["groups"].get(group.name, ("", ""))[1])
         verdicts.update(zip(group.cases().ids(), in_order, strict=False))
-    return verdicts, ran["description"]["version"].split("-")[0]
+    return verdicts, version
 
 
 def look_for(fault, options):

@@ -132,3 +132,20 @@ def test_webgpu_without_a_driver_stops_the_run(sweep, tmp_path):
     run = sweep(f"--backend=onnxruntime,target=webgpu,python={WEBGPU_PYTHON}", ADD, env=environment)
     assert run.status != 0
     assert "needs a Vulkan driver" in run.output
+
+
+def test_a_finding_says_that_its_graph_passes_without_the_optimiser(sweep):
+    case = "graph/float32/2x3,2,3/t0=transpose:x0/t1=matmul:t0,x1/y=sub:t1,x2"
+    run = sweep("--backend=onnxruntime", "--backend=onnxruntime,optimize=off", f"--case={case}")
+    [finding] = run.results["findings"]
+    assert finding["smallest"]["case"] == "graph/float32/2x2,2/t0=transpose:x0/y=matmul:t0,x1"
+    assert finding["unoptimised"] == {"option": "optimize=off", "verdict": "pass"}
+    for text in (run.output, finding["markdown"], (run.folder / "index.html").read_text()):
+        assert "With optimize=off it passes" in text
+
+
+def test_without_the_optimiser_no_graph_fails(sweep):
+    run = sweep("--backend=onnxruntime,optimize=off", "--op=graph", "--depth=quick", KNOWN)
+    assert run.status == 0, run.output
+    assert run.counts()["pass"] > 2000
+    assert all("node" in failure for failure in run.failures)

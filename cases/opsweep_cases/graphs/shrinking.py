@@ -28,7 +28,7 @@ def _steps(outputs: list[Tensor]) -> Iterator[tuple[list[Tensor], Mapping[Tensor
     yield from (([each], {}) for each in nodes)
     yield from ((outputs[:at] + outputs[at + 1 :], {}) for at in range(1, len(outputs)))
     for each in reversed(nodes):
-        yield outputs, {each: lambda old, operands: Tensor(old.shape, old.dtype, old.is_constant)}
+        yield outputs, {each: _as_input}
         for at in range(len(each.operands)):
             yield outputs, {each: lambda old, operands, at=at: operands[at]}
     for shapes in _smaller(tuple(each.shape for each in inputs)):
@@ -52,6 +52,11 @@ def _smaller(shapes: tuple[Shape, ...]) -> Iterator[tuple[Shape, ...]]:
         for axis in (axis for axis, extent in enumerate(shape) if extent > 2):
             shorter = (*shape[:axis], shape[axis] - 1, *shape[axis + 1 :])
             yield (*shapes[:number], shorter, *shapes[number + 1 :])
+
+
+def _as_input(old: Tensor, operands: Sequence[Tensor]) -> Tensor:
+    """Beside dequantised values, an engine may quantise a constant of floats, and lose digits on purpose."""
+    return Tensor(old.shape, old.dtype, old.is_constant and old.op != "dequantize_linear")
 
 
 def _resized(shape: Shape, old: Tensor, operands: Sequence[Tensor]) -> Tensor:
