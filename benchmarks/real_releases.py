@@ -4,8 +4,8 @@
 
 A fault that was fixed counts as found only if a case of its kind fails on the old release and passes on
 the new. One that is still there counts if a case of its kind fails. No case is named: each run is the
-standard depth, narrowed to the operator and dtype to save time. A fault of a graph counts only as the smallest
-case of a finding, with at most three nodes.
+standard depth, narrowed to the operator and dtype to save time. A fault of a graph counts only as the
+smallest case of a finding, with at most three nodes.
 """
 
 import json

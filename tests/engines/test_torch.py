@@ -55,3 +55,9 @@ def test_cuda_has_fewer_quantised_operators_than_the_cpu(case):
     assert "torch.ops.quantized" in lower(parse_case(case), "cpu")[1]
     with pytest.raises(Unsupported, match="on CUDA"):
         lower(parse_case(case), "cuda")
+
+
+def test_what_one_whole_graph_cannot_read_is_unsupported(sweep):
+    cases = ["pad/float32/1,scalar/pads=1,1", "graph/float32,int64/3x3,scalar/t0=neg:x0/y=gather:t0,x1"]
+    run = sweep("--backend=torch,compile=on", *(f"--case={each}" for each in cases))
+    assert run.counts() == {"unsupported": 2}

@@ -17,6 +17,7 @@ JUDGED, ALSO = "y", "also"
 INPUTS = tuple(f"x{number}" for number in range(MAX_INPUTS))
 KEYS = (*(f"t{number}" for number in range(2 * MAX_NODES)), JUDGED, ALSO)
 
+_MAX_CACHED = 1 << 15
 _EXAMPLE = "graph/float32/2x3,2/t0=transpose:x0/y=matmul:t0,x1"
 
 
@@ -35,12 +36,34 @@ def graph_params(nodes: Sequence[tuple[str, str, Sequence[str], Values]], also: 
     read = {name for _, _, inputs, _ in nodes for name in inputs}
     return Params(
         nodes=tuple(
-            Params(output=names[own], op=op, inputs=tuple(names.get(n, n) for n in inputs), params=params)
+            _node(names[own], op, tuple(map(names.get, inputs, inputs)), params)
             for own, op, inputs, params in nodes
         ),
         # A value that nothing reads is an output too.
         outputs=(JUDGED, *(names[n] for n in names if n != JUDGED and (n in also or n not in read))),
     )
+
+
+# Many graphs have each node, and share one copy of it.
+@lru_cache(maxsize=_MAX_CACHED)
+def _node(output: str, op: str, inputs: tuple[str, ...], params: Values) -> Params:
+    return Params(output=output, op=op, inputs=inputs, params=params)
+
+
+@lru_cache(maxsize=_MAX_CACHED)
+def _spell_node(node: Params) -> str:
+    spelt = node_operators()[node["op"]].spell_params(node["params"])
+    return ":".join([f"{node['output']}={node['op']}", ",".join(node["inputs"]), *spelt])
+
+
+@lru_cache(maxsize=_MAX_CACHED)
+def node_shape(op: str, shapes: Shapes, params: Values) -> Shape:
+    """Raises CaseError."""
+    operator = node_operators()[op]
+    counts = (len(params["inputs"]),) if "inputs" in params else operator.input_counts
+    if len(shapes) not in counts:
+        raise CaseError(f"{op} takes {' or '.join(map(str, counts))} inputs, not {len(shapes)}")
+    return operator.output_shape(shapes, params)
 
 
 def judging(params: Values, name: str) -> Params:
@@ -60,16 +83,7 @@ def judging(params: Values, name: str) -> Params:
 
 def spell_nodes(params: Values) -> list[str]:
     nodes = params["nodes"]
-    segments = [
-        ":".join(
-            [
-                f"{node['output']}={node['op']}",
-                ",".join(node["inputs"]),
-                *node_operators()[node["op"]].spell_params(node["params"]),
-            ]
-        )
-        for node in nodes
-    ]
+    segments = list(map(_spell_node, nodes))
     also = [name for name in params["outputs"][1:] if any(name in node["inputs"] for node in nodes)]
     return segments + [f"{ALSO}={','.join(also)}"] * bool(also)
 
@@ -89,7 +103,7 @@ def read_nodes(named: Mapping[str, str]) -> Params:
     return graph_params(nodes, also)
 
 
-@lru_cache(maxsize=1 << 14)
+@lru_cache(maxsize=_MAX_CACHED)
 def _read_node(text: str) -> tuple[str, tuple[str, ...], Params]:
     word, _, rest = text.partition(":")
     inputs, _, spelt = rest.partition(":")
@@ -111,17 +125,13 @@ def value_shapes(shapes: Shapes, params: Values) -> dict[str, Shape]:
     known = dict(zip(INPUTS, shapes, strict=False))
     unread = set(known)
     for node in params["nodes"]:
-        operator, inputs = node_operators()[node["op"]], node["inputs"]
-        for missing in (name for name in inputs if name not in known):
-            raise CaseError(f"there is no shape for {missing}")
-        check_input_count(operator, len(inputs), node["params"])
-        known[node["output"]] = operator.output_shape(tuple(map(known.__getitem__, inputs)), node["params"])
+        inputs = node["inputs"]
+        try:
+            own = tuple(map(known.__getitem__, inputs))
+        except KeyError as missing:
+            raise CaseError(f"there is no shape for {missing.args[0]}") from None
+        known[node["output"]] = node_shape(node["op"], own, node["params"])
         unread.difference_update(inputs)
-    require(not unread, f"no node reads {min(unread, default='')}")
+    if unread:
+        raise CaseError(f"no node reads {min(unread)}")
     return known
-
-
-def check_input_count(operator: Operator, inputs: int, params: Values) -> None:
-    counts = (len(params["inputs"]),) if "inputs" in params else operator.input_counts
-    if inputs not in counts:
-        raise CaseError(f"{operator.name} takes {' or '.join(map(str, counts))} inputs, not {inputs}")

@@ -1,14 +1,14 @@
 """Builds graphs as expressions: `graph_case(node("relu", node("add", x, constant((3,)))))`."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import lru_cache
 from math import prod
 from typing import Any
 
 import numpy as np
 
-from opsweep_cases.case import PLAIN, Case, Params, Shape, Variant, require
+from opsweep_cases.case import NO_PARAMS, PLAIN, Case, Params, Shape, Signature, Variant, require
 from opsweep_cases.definition import Values
 from opsweep_cases.dtypes import numpy_dtype
 from opsweep_cases.graphs.nodes import (
@@ -16,16 +16,16 @@ from opsweep_cases.graphs.nodes import (
     JUDGED,
     MAX_INPUTS,
     MAX_NODES,
-    check_input_count,
     graph_params,
     node_operators,
+    node_shape,
 )
 from opsweep_cases.literals import MAX_LITERAL_ELEMENTS, spell_literal
 
 
-@dataclass(frozen=True, eq=False, slots=True)
+@dataclass(eq=False, slots=True)
 class Tensor:
-    """An input, or the result of `op`. Two that are alike are still two."""
+    """An input, or the result of `op`. Two that are alike are still two, and none is changed."""
 
     shape: Shape
     dtype: str
@@ -33,7 +33,7 @@ class Tensor:
     literal: tuple[str, ...] = ()
     op: str = ""
     operands: tuple["Tensor", ...] = ()
-    params: Values = field(default_factory=Params)
+    params: Values = NO_PARAMS
     number: int = -1  # of an input that comes from a case
 
     @property
@@ -50,13 +50,13 @@ class Tensor:
         if values is None:
             return Tensor(tuple(shape), dtype, True)
         require(size <= MAX_LITERAL_ELEMENTS, "too many values for an id")
-        spelt = _spelt(tuple(np.ravel(values).tolist()), dtype)
+        spelt = _spelt(values, dtype)
         return Tensor(tuple(shape), dtype, True, (spelt * size)[:size])
 
 
 @lru_cache(maxsize=1024)
-def _spelt(values: tuple[float, ...], dtype: str) -> tuple[str, ...]:
-    return spell_literal(np.array(values).astype(numpy_dtype(dtype)))
+def _spelt(values: float | tuple[float, ...], dtype: str) -> tuple[str, ...]:
+    return spell_literal(np.ravel(values).astype(numpy_dtype(dtype)))
 
 
 # From a tensor and its new operands to what takes its place.
@@ -65,17 +65,26 @@ Change = Callable[[Tensor, Sequence[Tensor]], Tensor]
 
 def node(op: str, *operands: Tensor, **params: Any) -> Tensor:
     """Raises CaseError."""
-    return node_with(op, operands, node_operators()[op].params(**params))
+    return node_with(op, operands, _filled_in(op, **params))
+
+
+@lru_cache(maxsize=4096)
+def _filled_in(op: str, **params: Any) -> Params:
+    return node_operators()[op].params(**params)
 
 
 def node_with(op: str, operands: Sequence[Tensor], params: Values) -> Tensor:
-    operator, dtypes = node_operators()[op], tuple(each.dtype for each in operands)
+    dtype = _node_dtype(op, tuple([each.dtype for each in operands]), params)
+    shape = node_shape(op, tuple([each.shape for each in operands]), params)
+    return Tensor(shape, dtype, all(each.is_constant for each in operands), (), op, tuple(operands), params)
+
+
+@lru_cache(maxsize=4096)
+def _node_dtype(op: str, dtypes: Signature, params: Values) -> str:
+    operator = node_operators()[op]
     require(operator.takes(dtypes), "it has no such dtypes")
-    check_input_count(operator, len(operands), params)
     operator.check_dtypes(dtypes, params)
-    shape = operator.output_shape(tuple(each.shape for each in operands), params)
-    is_constant = all(each.is_constant for each in operands)
-    return Tensor(shape, operator.output_dtype(dtypes, params), is_constant, (), op, tuple(operands), params)
+    return operator.output_dtype(dtypes, params)
 
 
 def in_order(outputs: Iterable[Tensor]) -> list[Tensor]:

@@ -237,7 +237,7 @@ def _sibling_slices(one: Cut, other: Cut, axes: Shape, use: str) -> Tensor | Seq
 )
 def _sibling_gathers(order: Shape, axis: int, rank: int, op: str) -> Tensor:
     x = Tensor((3, 3, 2), "float32")
-    parts = [steps.gathered(x, axis, [index] if rank else index) for index in order]
+    parts = [steps.gathered(x, axis, (index,) if rank else index) for index in order]
     return node(op, *parts, axis=axis)
 
 

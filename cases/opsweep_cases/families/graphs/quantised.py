@@ -33,7 +33,7 @@ _CODES = (("uint8", "uint8"), ("int8", "int8"), ("uint8", "int8"))
 
 def _parameters(coding: _Coding, dtype: str, shape: Shape = ()) -> tuple[Tensor, Tensor]:
     real = Tensor((), "float32")
-    scales = [coding.scale * (1 + at % 3 / 2) for at in range(3)] if shape else coding.scale
+    scales = tuple(coding.scale * (1 + at % 3 / 2) for at in range(3)) if shape else coding.scale
     return real.constant(shape, scales), real.constant(shape, coding.offset + 128 * (dtype == "uint8"), dtype)
 
 

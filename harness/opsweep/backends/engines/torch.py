@@ -8,13 +8,13 @@ from typing import Any
 
 import torch
 
-from opsweep.backend import Answer, Convention, Fallback, Result, Unavailable, choose
+from opsweep.backend import Answer, Convention, Fallback, Result, Unavailable, Unsupported, choose
 from opsweep.backends.cache import cache_folder
 from opsweep.backends.engines.base import Job, ModelBackend, declaration, earlier_inputs
 from opsweep.backends.engines.expressions import function_of
 from opsweep.backends.engines.runners import torch as runner
 from opsweep.backends.engines.scripts import function, script_of
-from opsweep.backends.engines.torch_lowering import TABLE, lower
+from opsweep.backends.engines.torch_lowering import TABLE, lower, reads_a_number
 from opsweep_cases.case import Case
 from opsweep_cases.dtypes import Array
 
@@ -50,7 +50,7 @@ class Torch(ModelBackend):
 
     def check(self, case: Case) -> None:
         _, result = lower(case, self.device)
-        if self._compiles and ".item()" in result:
+        if self._compiles and reads_a_number(case, result):
             raise Unsupported("torch takes this input as a Python number, which one whole graph cannot read")
 
     def script(self, case: Case, inputs: Sequence[Array]) -> str:

@@ -171,3 +171,8 @@ def lower(case: Case, device: str) -> tuple[str, str]:
     out = "" if alias is None else f", out={names[alias]}"
     is_view = steps[-1] in _VIEWS and not OPERATORS[case.op].has_nodes
     return ", ".join(names), expression("torch", TABLE, case, names, out=out, xp="torch") + _COPY * is_view
+
+
+def reads_a_number(case: Case, result: str) -> bool:
+    """Whether its lowering makes a Python number of a tensor, as indexing by a scalar does too."""
+    return ".item()" in result or (case.op == "gather" and not case.shapes[1])
