@@ -18,6 +18,7 @@ FINDINGS_FLOW = [
     "population",
     "probe",
     "stand_ins",
+    "harm",
     "diagnosis",
     "grouping",
     "writing",

@@ -17,6 +17,7 @@ MAY_SWITCH = [
     *("cases/opsweep_cases/indices.py", "references/opsweep_references/indexing.py"),
     *("cases/opsweep_cases/graphs/*", "references/opsweep_references/graphs/*"),
     "cases/opsweep_cases/families/graphs/*",
+    "references/opsweep_references/unsettled.py",
     # The families for one operator, and their names.
     *(
         f"cases/opsweep_cases/families/{name}.py"

@@ -296,7 +296,7 @@ def test_a_run_without_findings_still_shows_its_failures(visit, faulty):
 def test_a_clean_run_says_that_it_passed(visit, sweep):
     page = visit(sweep("--backend=numpy", f"--case={COLUMN}").folder / "index.html")
     assert "Passed" in page.inner_text("h1")
-    assert page.locator("#findings, #failures, .banner").count() == 0
+    assert page.locator("#findings, #failures, .banner:visible").count() == 0
 
 
 def test_with_100_000_failures_the_page_is_small_and_the_last_can_be_found(visit, faulty, tmp_path):
@@ -351,3 +351,126 @@ def test_choosing_a_sum_lights_up_all_that_it_should_read(visit, sweep):
     assert re.match(
         r"output\[0,0] should read 5,000 elements, .* to x\[0,4999] .*first and last 256 are lit", line
     )
+
+
+def is_on_screen(page, locator):
+    box, size = locator.bounding_box(), page.viewport_size
+    return 0 <= box["x"] <= size["width"] - box["width"] and 0 <= box["y"] <= size["height"] - box["height"]
+
+
+def test_every_id_that_the_page_shows_can_be_found_and_an_exact_one_wins(visit, faulty):
+    page = visit(faulty.folder / "index.html", "verdict=crash")
+    shown = {
+        each for each in texts(page, "code") if each.count("/") > 1 and not each.endswith((".py", ".md"))
+    }
+    shown |= {each["smallest"]["case"] for each in faulty.results["findings"]}
+    shown |= {each["nearest_pass"] for each in faulty.results["findings"]} - {None}
+    assert shown - set(FAILING)
+    for case in shown:
+        page.fill("[name=q]", case)
+        assert case in texts(page, "#mentions code") + listed(page)[:1]
+        assert texts(page, ".failure[open] > summary code") == [case] * (case in FAILING)
+        assert "Passing cases are not listed" not in page.inner_text("#matches")
+
+
+def test_back_returns_to_where_the_reader_was(visit, faulty):
+    page = visit(faulty.folder / "index.html")
+    page.click("#findings nav a >> nth=1")
+    page.click(f".failure > summary >> text={BUILD}")
+    cell = page.locator("#matrix >> text=2 failed")
+    cell.focus()
+    cell.scroll_into_view_if_needed()
+    before = page.evaluate("scrollY")
+    page.keyboard.press("Enter")
+    assert listed(page) == [COLUMN, RANK_6]
+    page.go_back()
+    page.wait_for_function("document.querySelectorAll('.failure').length > 2")
+    assert (page.evaluate("scrollY"), page.is_visible("#finding-2")) == (before, True)
+    assert texts(page, ".failure[open] > summary code") == [BUILD]
+    assert cell.evaluate("node => node === document.activeElement")
+
+
+def test_an_open_row_is_part_of_the_address(visit, faulty):
+    page = visit(faulty.folder / "index.html", "at=failures")
+    page.click(f".failure > summary >> text={LARGE}")
+    other = visit(faulty.folder / "index.html", page.url.partition("#")[2])
+    assert texts(other, ".failure[open] > summary code") == [LARGE]
+    assert is_on_screen(other, other.locator(".failure[open] > summary"))
+    assert "The top bits</b> are lost." in other.inner_text(".failure[open] .reason")
+
+
+def test_a_link_scrolls_the_list_to_its_finding_or_says_that_there_is_none(visit, faulty):
+    many = faulty.results | {"findings": faulty.results["findings"] * 6}
+    page = visit(many, "finding-29")
+    assert is_on_screen(page, page.locator("#findings nav [aria-current]"))
+    assert page.inner_text("#findings nav [aria-current] b") == "29"
+    assert visit(many, "finding-99").inner_text("#no-finding") == "This report has no finding 99."
+    assert visit(many, "backend=tpu&at=failures").inner_text("#mentions") == "This report has no backend tpu."
+
+
+def test_a_phone_shows_the_counts_of_failures_and_keeps_the_names_of_the_matrix(visit, faulty):
+    [backend, _] = faulty.results["backends"].values()
+    page = visit(faulty.results | {"backends": faulty.results["backends"] | dict.fromkeys("abcd", backend)})
+    page.set_viewport_size({"width": 390, "height": 240})
+    for count in (page.locator("#backends .failed a").first, page.locator("#matrix a.failed").first):
+        count.evaluate("node => scrollBy(0, node.getBoundingClientRect().top - 100)")
+        assert is_on_screen(page, count)
+    page.locator("#matrix .scrolls").evaluate("node => { node.scrollIntoView(); node.scrollTo(9999, 9999) }")
+    assert page.locator("#matrix .scrolls").evaluate("node => node.scrollLeft > 0 && node.scrollTop > 0")
+    assert is_on_screen(page, page.locator("#matrix thead th").last)
+    assert is_on_screen(page, page.locator("#matrix tbody th[scope]").last)
+
+
+def test_keys_that_belong_to_the_browser_and_to_the_list_of_findings(visit, faulty):
+    number = next(n for n, each in enumerate(faulty.results["findings"], 1) if each["ops"] == ["add"])
+    page = visit(faulty.folder / "index.html")
+    page.focus(f"#findings nav a >> nth={number - 1}")
+    page.keyboard.press("Enter")
+    page.keyboard.press("Shift+Tab")
+    assert page.evaluate("document.activeElement.dataset.finding") == str(number)
+    page.click("article:visible .grid.actual td >> nth=1")
+    page.evaluate("addEventListener('keydown', (event) => { window.swallowed = event.defaultPrevented })")
+    for with_alt in (True, False):
+        chosen = page.locator("article:visible .grid.actual td.chosen")
+        chosen.dispatch_event("keydown", {"key": "ArrowLeft", "altKey": with_alt})
+        assert page.evaluate("swallowed") is not with_alt
+
+
+def test_enter_visits_the_wrong_elements_outside_the_grids_too(visit, sweep):
+    case = "sub/float32/30x17,17"
+    row = opened(visit, sweep(f"--backend={FAULTY}", f"--case={case}"), case)
+    row.locator(".grid.actual td.chosen").focus()
+    visited = []
+    for _ in range(31):
+        visited.append(row.page.evaluate("document.activeElement.closest('tr').firstChild.textContent"))
+        row.page.keyboard.press("Enter")
+    assert [int(text[1:].split(",")[0]) for text in visited] == [*range(30), 0]
+
+
+def test_counts_lead_to_their_reasons(visit, faulty):
+    page = visit(faulty.folder / "index.html")
+    for link in ("#matrix >> text=1 unsupported", "#backends .unsupported a"):
+        page.click(link)
+        assert is_on_screen(page, page.locator("#notes >> text=no min here"))
+    assert "does not say which device ran" in page.inner_text("#backends")
+
+
+def test_the_headline_names_a_backend_that_did_not_start(visit, sweep):
+    run = sweep("--backend=numpy", "--backend=array-api", "--case=add/int8/1,1")
+    assert visit(run.folder / "index.html").inner_text(".headline").startswith("array-api did not start.")
+
+
+def test_the_diff_page_leads_to_the_findings_of_the_new_run(visit, sweep, opsweep, tmp_path):
+    release = f"--backend={ROOT}/tests/backends/showcase.py:Release"
+    cases = [f"--case={op}/int16/{shape},3" for op in ("add", "sub", "min", "max") for shape in ("3", "2x3")]
+    old, new = sweep(f"{release},wrong=max", *cases), sweep(f"{release},raises=add+sub,lacks=min", *cases)
+    assert opsweep("diff", old.folder, new.folder).status == 1
+    page = visit(tmp_path / "reports/diff.html")
+    assert page.inner_text(".headline").startswith("6 cases regressed, 2 fixed")
+    [bundle] = page.locator("#section-1 .failure").all()
+    assert bundle.inner_text().startswith("✗ regression add, sub on ")
+    assert "dropped in this release" in page.inner_text("#section-2 .reason")
+    script = bundle.locator("text=Its reproducer").get_attribute("href")
+    assert (tmp_path / "reports" / script).resolve() == new.folder / new.results["findings"][0]["reproducer"]
+    bundle.locator("text=In the new report").click()
+    assert "no kernel" in page.inner_text("#finding-1")

@@ -1,5 +1,6 @@
 """`opsweep diff OLD NEW`: what changed between two runs."""
 
+import os
 from pathlib import Path
 
 from opsweep.commands import Parser, UsageError, reading_results
@@ -9,6 +10,11 @@ from opsweep.results.files import PAGE_MARK, ReportFolderError, claim_folder, re
 from opsweep.results.loading import load_results
 
 _EXIT_STATUSES = {"no regression": 0, "regressed": 1, "inconclusive": 2}
+
+
+def _path_to_report(results: str, start: Path) -> str | None:
+    folder = Path(results) if Path(results).is_dir() else Path(results).parent
+    return os.path.relpath(folder, start) if (folder / "index.html").is_file() else None
 
 
 def main(arguments: list[str]) -> int:
@@ -26,7 +32,10 @@ def main(arguments: list[str]) -> int:
     page = options.report_dir / "diff.html"
     with reading_results(options.old, options.new):
         comparison = compare(load_results(options.old), load_results(options.new))
-        text, lines = render_diff(comparison), list(diff_lines(comparison))
+        text, lines = (
+            render_diff(comparison, _path_to_report(options.new, page.parent)),
+            list(diff_lines(comparison)),
+        )
     try:
         claim_folder(options.report_dir, {page.name: PAGE_MARK})
         replace_file(page, text)

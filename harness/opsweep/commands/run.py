@@ -25,8 +25,8 @@ def main(arguments: list[str]) -> int:
     try:
         import pytest
 
-        from opsweep.plugin.isolation import SUITE, isolate
+        from opsweep.plugin.isolation import SUITE, OwnCommand, isolate
 
-        return pytest.main([str(SUITE), *isolate(), *arguments])
+        return pytest.main([str(SUITE), *isolate(), *arguments], plugins=[OwnCommand()])
     finally:
         stop_signals.release()

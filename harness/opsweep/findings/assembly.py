@@ -24,6 +24,7 @@ from opsweep.findings.grouping.clauses import Cases
 from opsweep.findings.grouping.fitted_clauses import ClauseFitter
 from opsweep.findings.grouping.joining import Cause
 from opsweep.findings.grouping.trigger import Trigger, learn_trigger
+from opsweep.findings.harm import SEVERE, harm_of
 from opsweep.findings.population import Population
 from opsweep.findings.probe import Probe
 from opsweep.findings.stand_ins import StandIns
@@ -32,14 +33,17 @@ from opsweep.findings.writing.markdown import finding_markdown
 from opsweep.findings.writing.sentence import sentence
 from opsweep.judging.detail import detail_of
 from opsweep.judging.symptoms import symptom_in
-from opsweep.results.format import Failure, Finding, Results, SmallestCase
+from opsweep.known.rule import KnownFailure
+from opsweep.results.format import RANKS, Failure, Finding, Results, SmallestCase
 from opsweep.results.wording import case_command, device_line
 from opsweep.sweep.settings import Settings
 from opsweep.text import gist
 from opsweep_cases.case import Case
 from opsweep_cases.case_list import configuration_of
+from opsweep_cases.dtypes import FLOATS
 from opsweep_cases.groups import Group
 from opsweep_cases.operators import OPERATORS
+from opsweep_references.unsettled import unsettled
 
 T = TypeVar("T")
 
@@ -100,7 +104,7 @@ def add_findings(
     finally:
         for investigation in investigations:
             investigation.without_optimiser.close()
-    found.sort(key=lambda pair: (pair[0]["known"], -pair[0]["count"], pair[0]["backend"]))
+    found.sort(key=lambda pair: _order(pair[0]))
     for number, (finding, failures) in enumerate(found):
         name = re.sub(
             r"\W+", "-", f"{finding['backend'].rpartition(':')[2]}-{finding['smallest']['op']}", flags=re.A
@@ -111,6 +115,11 @@ def add_findings(
             failure["finding"] = number
     results["findings"] = [finding for finding, _ in found]
     return was_stopped
+
+
+def _order(finding: Finding) -> tuple[object, ...]:
+    rank = list(RANKS).index(finding["rank"])
+    return finding["known"], rank, "unsettled" in finding, -finding["count"], finding["backend"]
 
 
 class _Investigation:
@@ -129,6 +138,7 @@ class _Investigation:
         self._backend = results["backends"][self._running_backend.spec.label]
         self._stand_ins = StandIns(failures)
         self._failures = failures = self._stand_ins.failures
+        self._others = [probe.on(each) for each in running.backends.values() if each is not probe.backend]
         self.without_optimiser = WithoutOptimiser(running, probe)
         self._settings = settings
         ran = self._backend["groups"]
@@ -158,8 +168,10 @@ class _Investigation:
                 return False
             return trigger.covers(case) or not any(other.covers(case) for other in others)
 
-        at = self._best_example(cause, failures, others)
-        first, case = failures[at], population.case(rows[at])
+        cases = list(map(population.case, rows.tolist()))
+        harms = list(map(harm_of, cases, failures))
+        at = self._best_example(cause, failures, others, cases, harms)
+        first, case = failures[at], cases[at]
         shrunk = Shrunk(case, repeats="not alone" if "needs_other_cases" in first else "untested")
         if (
             verdict != "timeout"
@@ -180,6 +192,7 @@ class _Investigation:
             "rule": cause.rule,
             "ops": population.values("op", rows),
             "dtypes": population.values("dtype", rows),
+            "rank": list(RANKS)[harms[at]],
             "trigger": sentence(stated, self._fitter, len(rows), self._backend["counts"].get("pass", 0)),
             "selectors": stated.selectors(),
             "witness": first["case"],
@@ -198,11 +211,37 @@ class _Investigation:
         is_rewritten = OPERATORS[case.op].is_composite and shrunk.repeats != "not alone" and not cause.rule
         if is_rewritten and (unoptimised := self.without_optimiser.run(shrunk.case)):
             finding["unoptimised"] = unoptimised
+        if text := self._unsettled(rules, case, first, harms[at]):
+            finding["unsettled"] = text
+        if shrunk.run and not cause.rule and (passing_it := self._passing(shrunk.case)):
+            finding["passes_on"] = passing_it
         finding["script"] = self._script(finding, shrunk)
         finding["markdown"] = finding_markdown(finding, self._backend["description"], __version__)
         return finding, reported
 
-    def _best_example(self, cause: Cause, failures: list[Failure], others: Sequence[Trigger]) -> int:
+    def _unsettled(self, rules: Sequence[KnownFailure], case: Case, failure: Failure, harm: int) -> str:
+        """A person has settled it for a known failure that has a kind."""
+        if kinds := {rule.kind for rule in rules} - {""}:
+            return "Its known failure says that no specification settles this." * ("open" in kinds)
+        is_float = case.output_dtype in FLOATS
+        return "" if harm == SEVERE else unsettled(case.op, failure.get("error_kind", ""), is_float=is_float)
+
+    def _passing(self, case: Case) -> list[str]:
+        """The labels of the run's other backends that pass it."""
+        labels = []
+        with suppress(OutOfTime):
+            for probe in (each for each in self._others if each.is_offered(case)):
+                labels += [probe.backend.spec.label] * (probe.run(case).outcome.verdict == "pass")
+        return labels
+
+    def _best_example(
+        self,
+        cause: Cause,
+        failures: list[Failure],
+        others: Sequence[Trigger],
+        own: Sequence[Case],
+        harms: Sequence[int],
+    ) -> int:
         """The smallest failure that is typical, shows alone, and meets no other finding's trigger."""
         cases = Cases(self._population, cause.rows)
         shared = cases.rows_of(reduce(or_, (other.within(cases) for other in others), 0))
@@ -210,7 +249,9 @@ class _Investigation:
         flaws = zip(
             [symptom_in(failure) != cause.symptom for failure in failures],
             ["rerun_options" in failure for failure in failures],
+            harms,
             np.isin(cause.rows, shared).tolist(),
+            [any(0 in shape for shape in case.shapes) for case in own],
             # A wrong boolean is right on every other run, and NumPy has no bfloat16.
             self._population.among("dtype", ("bool", "bfloat16"), cause.rows).tolist(),
             self._population.failure[cause.rows].tolist(),

@@ -11,6 +11,8 @@ from opsweep.judging.batch import Batch
 from opsweep.verdicts import UNDECLARED, Outcome
 from opsweep.wire.pipe import Lost
 from opsweep_cases.case import Case
+from opsweep_cases.case_set import FIRST_EDITION
+from opsweep_cases.editions import edition_of
 from opsweep_cases.operators import nodes_of
 from opsweep_references.conventions import InForce
 
@@ -29,6 +31,13 @@ class Probe:
         self.seed = seed
         self._budget = budget
         self._slowest = 0.0
+
+    def on(self, backend: RunningBackend) -> "Probe":
+        return Probe(backend, self.seed, self._budget)
+
+    def is_offered(self, case: Case) -> bool:
+        """Whether a sweep could have given it to this backend, were its variant left out."""
+        return self.backend.greeting.supported_operators is not None or edition_of(case) == FIRST_EDITION
 
     def in_force(self, case: Case) -> InForce:
         return self.backend.greeting.in_force(case)

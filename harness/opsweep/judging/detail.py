@@ -24,6 +24,7 @@ MAX_ELEMENTS = 256
 # For one input. Past this, each output element keeps the first and the last of those that it reads.
 _MAX_READS = 1024
 _WINDOW_ROWS, _WINDOW_COLUMNS = 6, 8
+_MAX_FURTHER = 64
 _HEAT_ROWS, _HEAT_COLUMNS = 32, 96
 # The judge keeps at least this many wrong positions.
 _MAX_HEAT_POSITIONS = 1 << 20
@@ -50,8 +51,21 @@ def detail_of(batch: Batch, number: int, outcome: Outcome) -> dict[str, Any]:
         "wrong": np.asarray(expected.wrong(actual)).tolist(),
         "inputs": list(map(_input, input_names(case), inputs, sources)),
         "heat": None if is_whole else _heat_map(shape, outcome.wrong),
+        **({} if is_whole else _further(batch, number, outcome, at)),
         **({"graph": graph_lines(case)} if OPERATORS[case.op].has_nodes else {}),
     }
+
+
+def _further(batch: Batch, number: int, outcome: Outcome, shown: Array) -> dict[str, Any]:
+    """Some wrong elements outside the window, each with its index and both values."""
+    assert outcome.actual is not None
+    assert outcome.wrong is not None
+    at = np.setdiff1d(outcome.wrong[: _MAX_FURTHER + len(shown)], shown)[:_MAX_FURTHER]
+    # Reads are made for all that lies between the first and the last.
+    if not (at := at[at < at[:1].sum() + _MAX_HEAT_POSITIONS]).size:
+        return {}
+    texts = spell_elements(batch.expected(number, at).nominal), spell_elements(outcome.actual[at])
+    return {"further": list(zip(at.tolist(), *texts, strict=True)), "wrong_count": len(outcome.wrong)}
 
 
 def _input(name: str, values: Array, sources: Sequence[Array]) -> dict[str, Any]:

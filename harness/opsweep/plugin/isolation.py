@@ -7,6 +7,10 @@ PACKAGE = Path(__file__).resolve().parent.parent
 SUITE = PACKAGE / "test_sweep.py"
 
 
+class OwnCommand:
+    """Among pytest's plugins, it marks a session of `opsweep run`, whose output is ours."""
+
+
 def isolate() -> list[str]:
     """Clears this process's environment of pytest's settings, and gives the options that do the rest."""
     for variable in ("PYTEST_ADDOPTS", "PYTEST_PLUGINS"):

@@ -1,7 +1,6 @@
 """The controller's part: header, progress, results, summary and exit status."""
 
 import json
-import time
 from collections.abc import Generator, Sequence
 from contextlib import nullcontext
 from pathlib import Path
@@ -11,20 +10,21 @@ import pytest
 
 from opsweep import __version__
 from opsweep.findings.explaining import explain_failures
+from opsweep.plugin.isolation import OwnCommand
 from opsweep.plugin.junit import add_problems
+from opsweep.plugin.progress import Progress
 from opsweep.plugin.sweep import Sweep
 from opsweep.report.folder import ReportFolder
 from opsweep.report.terminal import summary_lines
 from opsweep.results.format import Results
+from opsweep.results.wording import headline
 from opsweep.stop_signals import uninterrupted
 from opsweep.sweep.shard_description import describe_part
 from opsweep.sweep.tally import Tally
-from opsweep.text import counted
+from opsweep.text import counted, one_line
 
 if TYPE_CHECKING:
     from opsweep.plugin.xdist_workers import Nodes
-
-_PROGRESS_SECONDS = 10
 
 
 class Reporter:
@@ -40,7 +40,6 @@ class Reporter:
         self._collected: Sequence[str] = ()
         self._recorded: set[str] = set()
         self._deaths: list[str] = []
-        self._last_progress = time.monotonic()
         self._results: Results | None = None
         self._report: Path | None = None
         self._was_signalled = False
@@ -50,6 +49,26 @@ class Reporter:
         terminal = config.pluginmanager.get_plugin("terminalreporter")
         if terminal is not None and config.option.reportchars == "fE":
             terminal.reportchars = "Ew"
+        is_command = any(isinstance(each, OwnCommand) for each in config.pluginmanager.get_plugins())
+        # With -v, even our own command lists pytest's items.
+        self._is_alone = is_command and terminal is not None and config.option.verbose <= 0
+        self._owes_header = self._is_alone and config.option.verbose == 0
+        self._terminal: Any = terminal
+        self._progress = Progress(terminal, is_alone=self._is_alone) if terminal else None
+        if self._is_alone:
+            # So quiet, pytest leaves out its header and its count of items.
+            config.option.verbose = -2
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_collection(self) -> Generator[None, object, object]:
+        for line in self.pytest_report_header() if self._owes_header else ():
+            self._terminal.line(line)
+        return (yield)
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_report_teststatus(self) -> Generator[None, Any, Any]:
+        status = yield
+        return (status[0], "", "") if self._is_alone else status
 
     def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
         # xdist obeys -x by raising a subclass.
@@ -77,7 +96,8 @@ class Reporter:
             self._planned_cases = record["planned_cases"]
             self._recorded.add(report.nodeid)
             self._tally.add(record)
-            self._show_progress()
+            if self._progress:
+                self._progress.advance(self._tally.cases, self._planned_cases, self._tally.new_failures)
         elif report.failed and "::test_backend_starts[" not in report.nodeid:
             # A fault of ours, or a pytest worker that died.
             self._tally.problems.append(f"{self._loss(report.nodeid)}: {report.longreprtext[-1500:]}")
@@ -88,15 +108,6 @@ class Reporter:
         label, group = item
         cases = counted(len(group.configurations), "case")
         return f"no verdict on {label} for the {cases} of group {group.name}"
-
-    def _show_progress(self) -> None:
-        terminal: Any = self._config.pluginmanager.get_plugin("terminalreporter")
-        if terminal is not None and time.monotonic() - self._last_progress > _PROGRESS_SECONDS:
-            self._last_progress = time.monotonic()
-            tally = self._tally
-            terminal.write(
-                f"\n{tally.cases:,} of {self._planned_cases:,} cases, {tally.new_failures:,} failed\n"
-            )
 
     # First, while xdist still has its gateways to other machines.
     @pytest.hookimpl(tryfirst=True)
@@ -113,11 +124,15 @@ class Reporter:
         if results["failures"]:
             # After Ctrl-C, nobody wants to wait for cases to run again.
             began = None if was_stopped else sweep.began
+            if self._progress and self._is_alone:
+                self._progress.say(f"sorting {counted(len(results['failures']), 'failure')} into findings")
             with self._nodes.backends_at_hand(results) if self._nodes else nullcontext():
                 if explain_failures(results, sweep.groups, sweep.running, sweep.settings, began=began):
                     exitstatus = pytest.ExitCode.INTERRUPTED
                     results["complete"] = False
                     results["status"] = results["status"].replace("passed", "incomplete")
+        if self._progress:
+            self._progress.end()
         with uninterrupted():
             self._report = self._folder.publish(results)
             add_problems(self._config, results)
@@ -158,3 +173,6 @@ class Reporter:
             terminalreporter.section(f"opsweep: {self._results['status']}", green=passed, red=not passed)
             for line in summary_lines(self._results, self._report):
                 terminalreporter.line(line)
+            if self._is_alone:
+                verdict = f"{self._results['status'].capitalize()}. {headline(self._results)}"
+                terminalreporter.line(one_line(verdict, 1000), green=passed, red=not passed, bold=True)

@@ -5,7 +5,7 @@ from functools import partial
 
 from markupsafe import Markup
 
-from opsweep.report.failure_list import list_failures
+from opsweep.report.failure_list import MAX_FINDINGS, list_failures
 from opsweep.report.rendering import render
 from opsweep.results.format import Results
 from opsweep.verdicts import FAILING
@@ -13,7 +13,6 @@ from opsweep_cases.operators import KINDS, OPS
 
 MAX_BYTES = 4_800_000
 _FINDINGS_SHARE = 0.4
-_MAX_FINDINGS = 500
 
 
 def render_report(results: Results) -> str:
@@ -37,7 +36,7 @@ def _findings(results: Results, room: int) -> Sequence[tuple[Markup, Markup]]:
     """Each one's entry in the list, and its article. The last quarter of the room takes brief articles."""
     shown = []
     reserve = room // 4
-    for number, finding in enumerate(results["findings"][:_MAX_FINDINGS], 1):
+    for number, finding in enumerate(results["findings"][:MAX_FINDINGS], 1):
         part = partial(render, results=results, finding=finding, number=number)
         entry, article = part("finding_entry.html"), part("finding.html", brief=False)
         if len((entry + article).encode()) > room - reserve:

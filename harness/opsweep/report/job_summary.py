@@ -77,6 +77,7 @@ def _title(number: int, finding: Finding) -> str:
 def _finding(number: int, finding: Finding) -> str:
     smallest = finding["smallest"]
     facts = {
+        "Rank": wording.rank_line(finding),
         "Trigger": finding["trigger"],
         "Diagnosis": finding["diagnosis"],
         "Smallest case": smallest["case"],

@@ -10,7 +10,9 @@ from opsweep.results.wording import (
     REPEATS,
     counts_line,
     failure_message,
+    rank_line,
     rerun_command,
+    second_opinion_line,
     unoptimised_line,
     varied,
 )
@@ -43,11 +45,13 @@ def _finding_lines(results: Results, report: Path | None) -> Iterator[str]:
         smallest = finding["smallest"]
         yield one_line(f"{number}. {finding['verdict']} on {finding['backend']}: {finding['trigger']}", 1000)
         facts = {
+            "rank": rank_line(finding),
             "smallest": smallest["case"],
             "": one_line(gist(finding["verdict"], smallest["message"])),
             "repeats": finding["repeats"] in ("sometimes", "not alone") and REPEATS[finding["repeats"]],
             "passes": finding["nearest_pass"],
             "diagnosis": finding["diagnosis"],
+            "others": second_opinion_line(finding),
             "optimiser": unoptimised_line(finding),
             "rerun": smallest["command"],
             "script": report and str(report.parent / finding["reproducer"]),

@@ -115,6 +115,15 @@ class SmallestCase(FailingCase):
     command: str
 
 
+# A finding's rank, the most harmful first, with what each means.
+RANKS = {
+    "severe": "a crash, a memory fault, or a wrong result on everyday inputs",
+    "refusal": "it refuses a plain case",
+    "edge": "it takes extreme bounds or special values",
+    "rounding": "the result is only slightly off",
+}
+
+
 class Unoptimised(TypedDict):
     option: str
     verdict: str
@@ -130,6 +139,7 @@ class Example(TypedDict):
     repeats: str
     needs_other_cases: bool
     unoptimised: NotRequired[Unoptimised]
+    passes_on: NotRequired[Sequence[str]]  # the run's other backends that pass the smallest case
     script: str
 
 
@@ -142,6 +152,8 @@ class Finding(Example):
     rule: str | None
     ops: Sequence[str]
     dtypes: Sequence[str]
+    rank: NotRequired[str]
+    unsettled: NotRequired[str]  # what no specification says
     trigger: str
     selectors: dict[str, Sequence[Any]]  # as a known-failure rule spells them
     shape_map: dict[str, Any] | None  # only the page's script reads it

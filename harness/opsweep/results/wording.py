@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from itertools import chain, zip_longest
 from pathlib import Path
 
-from opsweep.results.format import BackendResults, Counts, Failure, Finding, Results
+from opsweep.results.format import RANKS, BackendResults, Counts, Failure, Finding, Results
 from opsweep.text import counted, gist, one_line
 from opsweep.verdicts import FAILING
 
@@ -81,6 +81,17 @@ def unoptimised_line(finding: Finding) -> str:
     return one_line(f"With {run['option']} it {outcome}.")
 
 
+def rank_line(finding: Finding) -> str:
+    """Empty for results that were saved without ranks."""
+    rank = finding.get("rank", "")
+    return f"{rank}: {RANKS[rank]}. {finding.get('unsettled', '')}".strip() if rank in RANKS else rank
+
+
+def second_opinion_line(finding: Finding) -> str:
+    labels = finding.get("passes_on", ())
+    return f"The smallest case passes on {'; '.join(labels)}." * bool(labels)
+
+
 def varied(failures: Sequence[Failure]) -> list[Failure]:
     """The first failure of each backend, operator and verdict, then the second, and so on."""
     kinds = defaultdict(list)
@@ -99,7 +110,14 @@ def headline(results: Results) -> str:
     failure = "new failure" if known else "failure"
     text = f"{counted(new, failure)} among {judged}" if new else f"No {failure} among {judged}"
     text += f", in {counted(findings, 'finding')}" * bool(findings)
-    return text + f"; {counted(known, 'known failure')}" * bool(known) + "."
+    text += f"; {counted(known, 'known failure')}" * bool(known) + "."
+    # One that nobody named is only left out.
+    unstarted = [label for label in results["absent"] if any(label in each for each in results["problems"])]
+    if unstarted:
+        return f"{'; '.join(unstarted)} did not start. {text}"
+    return (
+        f"{text} The run has {counted(len(results['problems']), 'problem')}." if results["problems"] else text
+    )
 
 
 def split_counts(tally: Counts) -> dict[str, int]:

@@ -59,6 +59,8 @@ def shape_map(population: Population, failing: Array) -> dict[str, Any] | None:
         chosen = near if len(near) >= _MAX_MAP_SIDE // 2 else partners
         sides.append(sorted({*chosen[: _MAX_MAP_SIDE - 1], anchor[side]}, key=_order))
     left, right = sides
+    if len(left) == len(right) == 1:
+        return None
     return {
         "op": case.op,
         "dtype": dtype_of(case),

@@ -20,6 +20,8 @@ def finding_markdown(finding: Finding, description: Mapping[str, str], version: 
     facts = [f"- Smallest case: `{smallest['case']}`. {REPEATS[finding['repeats']]}"]
     facts += [f"- Nearest case that passes: `{finding['nearest_pass']}`"] * bool(finding["nearest_pass"])
     facts += [f"- Diagnosis: `{finding['diagnosis']}`"] * bool(finding["diagnosis"])
+    facts += [f"- {finding.get('unsettled')}"] * ("unsettled" in finding)
+    facts += [f"- It passes on `{label}`." for label in finding.get("passes_on", ()) if "`" not in label]
     facts += [f"- {unoptimised_line(finding)}"] * ("unoptimised" in finding)
     sections = [
         f"{MARKDOWN_MARK}\n### {finding['verdict']}: `{smallest['case']}`",

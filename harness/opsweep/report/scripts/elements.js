@@ -63,6 +63,17 @@ function placeAfterKey(key, place, columnCount, wrong) {
   }[key];
 }
 
+// The wrong elements that lie outside the grids.
+function furtherTable({ further, wrong, wrong_count: count, shape }) {
+  const rest = count - wrong.length - further.length;
+  const rows = further.map(([index, expected, actual]) => element("tr", { tabIndex: -1 },
+    element("th", { scope: "row" }, spellIndex(index, shape)), element("td", {}, expected), element("td", {}, actual)));
+  const head = element("tr", {}, ["Index", "Expected", "Actual"].map((name) => element("th", { scope: "col" }, name)));
+  return element("figure", { className: "further" },
+    element("figcaption", {}, element("b", {}, "Other wrong elements"), rest > 0 && ` (${spellNumber(rest)} more are left out)`),
+    element("div", { className: "viewport" }, element("table", { className: "grid" }, element("thead", {}, head), element("tbody", {}, rows))));
+}
+
 function showElements(detail, parent) {
   const inputs = detail.inputs.map(({ name, dtype, shape, at, values }) => tensorGrid({
     name, shape, at, texts: values, className: "input", note: `${dtype}, shape ${spellShape(shape)}${at ? ", only what is read" : ""}`,
@@ -77,9 +88,10 @@ function showElements(detail, parent) {
   outputBox.style.setProperty("--characters", longest);
   const hint = (detail.at ? "The grids show the part around the first wrong element. " : "")
     + "Choose an output element, by click or arrow keys, to light up what it should read. Enter goes to the next wrong one.";
+  const further = detail.further && furtherTable(detail);
   const view = element("div", { className: "elements" },
     detail.graph && element("pre", { className: "log graph", tabIndex: 0 }, detail.graph.join("\n")),
-    detail.heat && heatMap(detail.heat, detail.shape), inputBox, outputBox, line, element("p", { className: "quiet hint" }, hint));
+    detail.heat && heatMap(detail.heat, detail.shape), inputBox, outputBox, line, further, element("p", { className: "quiet hint" }, hint));
   scrollTogether(outputs.map(({ viewport }) => viewport));
   parent.append(view);
 
@@ -99,14 +111,23 @@ function showElements(detail, parent) {
   outputs.forEach(({ table, columnCount }, side) => {
     const cells = outputCells[side];
     const move = (event, place) => {
-      if (!cells[place]) return;
+      // Alt+Left is the browser's Back.
+      if (!cells[place] || event.altKey || event.ctrlKey || event.metaKey) return;
       event.preventDefault();
       choose(place, side);
       cells[place].focus();
     };
     table.addEventListener("click", (event) => move(event, cells.indexOf(event.target)));
-    table.addEventListener("keydown", (event) =>
-      move(event, placeAfterKey(event.key, cells.indexOf(event.target), columnCount, detail.wrong)));
+    table.addEventListener("keydown", (event) => {
+      const place = cells.indexOf(event.target);
+      if (further && event.key === "Enter" && place >= detail.wrong.at(-1)) further.querySelector("tbody tr").focus();
+      else move(event, placeAfterKey(event.key, place, columnCount, detail.wrong));
+    });
+  });
+  further?.addEventListener("keydown", (event) => {
+    if (event.key !== "Enter") return;
+    if (!event.target.nextSibling) choose(detail.wrong[0], 1);
+    (event.target.nextSibling ?? outputCells[1][detail.wrong[0]]).focus();
   });
   choose(detail.wrong[0] ?? 0, 1);
 }

@@ -3,9 +3,14 @@ const failuresSection = document.getElementById("failures");
 const showFailures = failuresSection && startFailures(failuresSection);
 
 function followAddress() {
-  const state = readState();
+  const [state, place] = [readState(), history.state];
   showFinding(state.show);
-  showFailures?.(state);
+  const row = showFailures?.(state, place);
+  if (place) return returnTo(place);
+  if (row && state.at === "failures") {
+    row.firstChild.focus({ preventScroll: true });
+    return row.scrollIntoView();
+  }
   const section = state.at && document.getElementById(state.at);
   if (!section) return;
   section.tabIndex = -1;
@@ -18,8 +23,10 @@ document.addEventListener("click", (event) => {
   const link = event.target.closest('a[href^="#"]');
   if (!link || event.defaultPrevented || event.ctrlKey || event.metaKey || event.shiftKey) return;
   event.preventDefault();
-  history.pushState(null, "", link.dataset.section ? addressWith({ at: link.dataset.section }) : link.hash);
+  goTo(link.dataset.section ? addressWith({ at: link.dataset.section }) : link.hash);
   followAddress();
 });
-addEventListener("hashchange", followAddress);
+history.scrollRestoration = "manual";
+addEventListener("popstate", followAddress);
+for (const type of ["scrollend", "pagehide"]) addEventListener(type, rememberPlace);
 followAddress();
