@@ -64,10 +64,12 @@ def _nodes_alone(batch: Batch, number: int, features: Collection[str]) -> Iterat
 
 
 def _outcome(backend: RunningBackend, case: Case, seed: int) -> Outcome:
+    was_fresh = backend.worker.is_fresh
     try:
         return backend.worker.attempt(Batch([case], seed, backend.greeting.in_force(case)), [0])[0]
     except Lost as lost:
-        return lost.outcome
+        # An earlier case may have harmed the process.
+        return lost.outcome if was_fresh or not backend.worker.is_fresh else _outcome(backend, case, seed)
 
 
 def _explains(alone: Outcome, in_graph: Outcome) -> bool:

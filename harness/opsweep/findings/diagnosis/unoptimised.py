@@ -31,7 +31,7 @@ class WithoutOptimiser:
             outcome = lost.outcome
         except (BadOption, Unavailable):
             return None
-        is_judged = outcome.fails or outcome.verdict == "pass"
+        is_judged = outcome.verdict not in ("unsupported", "skipped", "fallback")
         return {"option": self._option, "verdict": outcome.verdict} if is_judged else None
 
     def close(self) -> None:
