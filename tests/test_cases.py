@@ -87,7 +87,9 @@ def test_the_full_depth_lists_valid_cases_once():
 def test_quick_touches_every_family_and_operator_and_standard_every_signature():
     assert {group.family for group in groups_at("quick")} == set(FAMILIES)
     quick, standard = ({(group.op, group.dtypes) for group in groups_at(d)} for d in ("quick", "standard"))
-    assert standard == {(op, dtypes) for op in OPS for dtypes in SIGNATURES[op]}
+    declared = {(op, dtypes) for op in OPS for dtypes in SIGNATURES[op]}
+    # A graph has whatever inputs its nodes need.
+    assert {(op, dtypes) for op, dtypes in standard ^ declared if not OPERATORS[op].has_nodes} == set()
     assert {op for op, _ in quick} == set(OPS)
     assert quick >= {(op, dtypes) for op, dtypes in standard if OPERATORS[op].edition_for(dtypes) == 1}
 

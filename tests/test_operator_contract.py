@@ -153,17 +153,23 @@ def test_a_value_just_outside_each_interval_is_refused(op):
     assert refused > 500
 
 
+def has_mostly_wide_intervals(case):
+    expected = batch_of(case).expected(0)
+    if expected.size <= 8 or not ulp.is_float(expected.nominal.dtype) or not expected.nominal.any():
+        return False
+    # A sum may come to 0 by chance.
+    size = np.abs(expected.nominal.astype(float))
+    size[size == 0] = size.max()
+    with np.errstate(invalid="ignore"):
+        widths = [high.astype(float) - low.astype(float) for low, high in expected.intervals()]
+    return any((width > size / 4).mean() >= 0.5 for width in widths)
+
+
 def test_no_interval_is_wide_on_ordinary_data(op):
-    for case in (case for case in sample(op) if case.data == "ordinary"):
-        expected = batch_of(case).expected(0)
-        if expected.size > 8 and ulp.is_float(expected.nominal.dtype) and expected.nominal.any():
-            # A sum may come to 0 by chance.
-            size = np.abs(expected.nominal.astype(float))
-            size[size == 0] = size.max()
-            for low, high in expected.intervals():
-                with np.errstate(invalid="ignore"):
-                    is_wide = high.astype(float) - low.astype(float) > size / 4
-                assert is_wide.mean() < 0.5, case.id
+    cases = [case for case in sample(op) if case.data == "ordinary"]
+    wide = [case.id for case in cases if has_mostly_wide_intervals(case)]
+    # A graph may subtract near twins, or regroup a long sum in float16. docs/graphs.md states the limit.
+    assert len(wide) <= (len(cases) // 50 if OPERATORS[op].has_nodes else 0), wide
 
 
 def test_a_constant_output_and_a_wrong_index_are_caught(op):

@@ -52,7 +52,7 @@ CONSTANTS = [
     "chain/float32/2x3,scalar,3/mul/sub/constants=1,2",
 ]
 GRAPHS = [
-    "graph/float32/1x2x3x3,2x2x2x2/y=conv:x0,x1/t0=relu:y/constants=1",
+    "graph/float32/1x2x3x3,2x2x2x2,2/y=conv:x0,x1,x2/t0=relu:y/constants=1,2",
     "graph/float32/2x3,scalar/t0=mul:x0,x1/t1=softmax:t0/y=sub:t1,t0/also=t1/values1=0.5/constants=1",
 ]
 RUNTIME_BOUNDS = ["strided_slice/float32/5/1:4:2/bounds=runtime"]

@@ -12,6 +12,7 @@ from opsweep.sweep.running import run_group
 from opsweep.sweep.settings import Settings
 from opsweep.worker.loading import start_backend
 from opsweep_cases.groups import Selection, plan_groups
+from opsweep_cases.operators import OPERATORS
 from support import need
 
 MODULES = {
@@ -29,7 +30,7 @@ def test_types_that_an_engine_lacks_are_lacking_for_every_shape(engine):
     backend, _ = start_backend(engine, {})
     answers = defaultdict(set)
     for group in plan_groups(Selection("quick")):
-        for case in group.cases() if group.op != "chain" else ():
+        for case in group.cases() if not OPERATORS[group.op].is_composite else ():
             refusal = backend._refusal(case)
             answers[case.op, case.dtypes].add(refusal and type(refusal))
     assert [key for key, own in answers.items() if {UnsupportedTypes, None} <= own] == []

@@ -1,6 +1,7 @@
 """Rows just below, at and above each vector width: catches a dropped, overrun or misread tail."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cache, partial
 
 from opsweep_cases.case_set import CaseSet, by_depth
@@ -14,10 +15,12 @@ from opsweep_cases.families.operands import (
     style_of,
 )
 from opsweep_cases.families.tries import tries_on
-from opsweep_cases.operators import SIGNATURES
+from opsweep_cases.operators import OPERATORS, SIGNATURES
 from opsweep_cases.operators.slice import SliceConfiguration
 from opsweep_cases.shapes import VECTOR_LENGTHS, Pair, main_patterns
 from opsweep_cases.slices import WHOLE, Position
+
+_THINNER_EDITION = 3
 
 
 def tail_pairs() -> Iterator[Pair]:
@@ -54,4 +57,7 @@ def case_sets(depth: str) -> Iterator[CaseSet]:
     for dtypes in SIGNATURES["strided_slice"]:
         yield CaseSet("strided_slice", dtypes, _sliced_rows, by_depth(depth, quick=3))
     shapes = [shape for n in VECTOR_LENGTHS for shape in ((n,), (3, n), (n, 3))]
-    yield from tries_on(shapes, depth, quick=8, others=40)
+    for each in tries_on(shapes, depth, quick=12, others=40):
+        # Baselines name the cases of the earlier editions. The many later operators must fit the quick depth.
+        is_thinned = depth == "quick" and OPERATORS[each.op].edition >= _THINNER_EDITION
+        yield replace(each, count=min(each.count, 8)) if is_thinned else each

@@ -52,7 +52,7 @@ def detail_of(batch: Batch, number: int, outcome: Outcome) -> dict[str, Any]:
         "inputs": list(map(_input, input_names(case), inputs, sources)),
         "heat": None if is_whole else _heat_map(shape, outcome.wrong),
         **({} if is_whole else _further(batch, number, outcome, at)),
-        **({"graph": graph_lines(case)} if OPERATORS[case.op].has_nodes else {}),
+        **({"listing": graph_lines(case)} if OPERATORS[case.op].has_nodes else {}),
     }
 
 

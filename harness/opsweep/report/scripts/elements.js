@@ -90,7 +90,7 @@ function showElements(detail, parent) {
     + "Choose an output element, by click or arrow keys, to light up what it should read. Enter goes to the next wrong one.";
   const further = detail.further && furtherTable(detail);
   const view = element("div", { className: "elements" },
-    detail.graph && element("pre", { className: "log graph", tabIndex: 0 }, detail.graph.join("\n")),
+    detail.listing && element("pre", { className: "log graph", tabIndex: 0 }, detail.listing.join("\n")),
     detail.heat && heatMap(detail.heat, detail.shape), inputBox, outputBox, line, further, element("p", { className: "quiet hint" }, hint));
   scrollTogether(outputs.map(({ viewport }) => viewport));
   parent.append(view);
