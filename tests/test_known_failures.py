@@ -36,10 +36,10 @@ def read(tmp_path, content):
     return [vars(rule) for rule in read_known_failures(path, "known.toml")]
 
 
-def test_known_failures_are_xfail_and_stay_in_the_results(sweep, known):
-    run = sweep(WRONG, known(SAMPLE.read_text()), *FEW)
+def test_known_failures_are_xfail_and_stay_in_the_results(sweep, known, tmp_path):
+    run = sweep(WRONG, known(SAMPLE.read_text()), *FEW, "--junitxml=junit.xml")
     assert run.status == 0
-    assert "1 xfailed" in run.output
+    assert (tmp_path / "junit.xml").read_text().count('type="pytest.xfail"') == 1
     assert all(failure["known"] for failure in run.failures)
     [backend] = run.results["backends"].values()
     [rule] = backend["known_failures"]

@@ -43,6 +43,8 @@ def test_its_results_and_its_known_failures_mean_the_same(sweep, opsweep, tmp_pa
     saved = json.loads((RELEASED / "results.json").read_text())
     run = sweep(*SAMPLE_RUN, "--known-failures=known.toml")
     for then, now in zip(saved["failures"], run.failures, strict=True):
+        for later in ("further", "wrong_count"):
+            now.get("detail", {}).pop(later, None)
         assert {key: now[key] for key in then.keys() - {"finding"}} == {
             key: then[key] for key in then.keys() - {"finding"}
         }
