@@ -220,7 +220,7 @@ class _Investigation:
         return finding, reported
 
     def _unsettled(self, rules: Sequence[KnownFailure], case: Case, failure: Failure, harm: int) -> str:
-        """A person has settled it for a known failure that has a kind."""
+        """A known failure's kind, where it has one, decides."""
         if kinds := {rule.kind for rule in rules} - {""}:
             return "Its known failure says that no specification settles this." * ("open" in kinds)
         is_float = case.output_dtype in FLOATS

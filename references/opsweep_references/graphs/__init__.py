@@ -1,1 +1,1 @@
-"""Composes the bounds of a graph's nodes. docs/judging.md, "Graphs", has the argument."""
+"""Composes the bounds of a graph's nodes. docs/graphs.md, "What is accepted", has the argument."""

@@ -36,8 +36,8 @@ class Lowered(Generic[Key]):
 
 def declaration(table: Iterable[str], *, with_graphs: bool = False) -> list[str]:
     """The `supported_operators` of an engine with these in its table. A composite is checked by its steps."""
-    composites = (op for op, each in OPERATORS.items() if each.is_composite and each.has_nodes <= with_graphs)
-    return [*table, *composites]
+    composites = (each for each in OPERATORS.values() if each.is_composite)
+    return [*table, *(each.name for each in composites if with_graphs or not each.has_nodes)]
 
 
 class ModelBackend(Backend):
