@@ -8,6 +8,8 @@ FLUSHING = "subnormals-flush"
 CLAMPED_BACKWARD_START = "backward-start-clamps-to-zero"
 OPEN_NAN_ORDER = "min-max-of-nan-is-either-operand"
 REQUANTIZE_TO_EVEN = "requantize-ties-to-even"
+DOUBLE_ROUNDING = "requantize-may-round-twice"
+SLOPE_ON_CHANNELS = "vector-slope-follows-channels"
 EARLY_ZERO_POINT = "zero-point-may-be-added-first"
 HALF_POWER_IS_ROOT = "pow-of-one-half-may-be-sqrt"
 FINITE_MATH = "finite-math-only"
@@ -20,6 +22,8 @@ CONVENTIONS = (
     CLAMPED_BACKWARD_START,
     OPEN_NAN_ORDER,
     REQUANTIZE_TO_EVEN,
+    DOUBLE_ROUNDING,
+    SLOPE_ON_CHANNELS,
     EARLY_ZERO_POINT,
     HALF_POWER_IS_ROOT,
     FINITE_MATH,

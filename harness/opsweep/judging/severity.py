@@ -16,7 +16,7 @@ _KINDS = {
     SPECIAL: ("saturated", "wide", "nan", "tiny", "special"),
 }
 # As a share of the right value: four steps or more of bfloat16, the coarsest type.
-_IMPRECISION = 2**-5
+IMPRECISION = 2**-5
 _GROSS_LEVEL = SEVERITIES.index(GROSS)
 
 
@@ -26,7 +26,7 @@ def element_levels(kinds: Array, expected: Array, actual: Array) -> Array:
     if ulp.is_float(actual.dtype):
         with np.errstate(all="ignore"):
             right, given = expected.astype(np.float64), actual.astype(np.float64)
-            holds[IMPRECISE] |= np.abs(given - right) < _IMPRECISION * np.abs(right)
+            holds[IMPRECISE] |= np.abs(given - right) < IMPRECISION * np.abs(right)
     return np.select(list(holds.values()), list(map(SEVERITIES.index, holds)), _GROSS_LEVEL)
 
 

@@ -6,8 +6,9 @@ from typing import NamedTuple, TypedDict
 
 from opsweep.driver.running_backends import RunningBackend
 from opsweep.known.baseline import FAILING_STATES, NOT_FAILING, NOT_RUN, Baseline, is_no_worse, state_of
+from opsweep.known.corrections import corrected
 from opsweep.known.packing import split_id
-from opsweep.known.rule import KnownFailure, may_be_ours
+from opsweep.known.rule import KnownFailure
 from opsweep.known.setup import Setup
 from opsweep.results.format import Failure, Standing
 from opsweep.verdicts import PASS, Outcome
@@ -147,11 +148,16 @@ class GroupRules:
             counts[rule.name].update(passes=len(ids), mended=len(mended))
             counted |= mended
         fixed = [rule for rule, ids in covered.items() if rule.witness in ids and self._must_fail(rule)]
+        declared = [each.name for each in self._backend.greeting.conventions]
         return {
             "rule_counts": {name: dict(+own) for name, own in counts.items() if +own},
             "fixed": [rule.name for rule in fixed],
             "problems": [
-                *(self._fixed_problem(rule) for rule in fixed if not may_be_ours(rule.format, rule.witness)),
+                *(
+                    self._fixed_problem(rule)
+                    for rule in fixed
+                    if not corrected(rule.format, rule.witness, declared)
+                ),
                 *self._stale_problems(),
             ],
         }

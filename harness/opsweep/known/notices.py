@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 
-from opsweep.known.rule import may_be_ours
+from opsweep.known.corrections import corrected
 from opsweep.results.format import BackendResults, RuleResults
 from opsweep.results.totals import add_up_rule
 from opsweep.text import counted
@@ -14,12 +14,23 @@ def known_failure_notices(backends: Mapping[str, BackendResults], files: Collect
     for backend in backends.values():
         for rule in backend["known_failures"]:
             rules_by_file[rule.get("file")].append(rule)
+        yield from _corrections(backend)
     tested = [f"{label} {each['description'].get('version', '')}".strip() for label, each in backends.items()]
     for file in files:
         if file in rules_by_file:
             yield from _notices(file, rules_by_file[file])
         elif tested:
             yield f"{file} has no rule for any backend of this run: {'; '.join(tested)}."
+
+
+def _corrections(backend: BackendResults) -> Iterator[str]:
+    declared = [each["name"] for each in backend["conventions"]]
+    for rule in (each for each in backend["known_failures"] if each["fixed"] and "format" in each):
+        if accepted := corrected(rule["format"], rule["witness"], declared):
+            yield (
+                f"The witness of {rule['rule']} passes: {rule['witness']}. Either it is fixed, or it was "
+                f"{accepted}, which opsweep now accepts."
+            )
 
 
 def _notices(file: str, rules: list[RuleResults]) -> Iterator[str]:
@@ -38,11 +49,6 @@ def _notices(file: str, rules: list[RuleResults]) -> Iterator[str]:
         yield (
             f"{file} lists {counted(total['mended'], 'failure')} that this run passed. "
             "Until it is updated, it will excuse them if they come back."
-        )
-    for rule in (each for each in rules if each["fixed"] and may_be_ours(each["format"], each["witness"])):
-        yield (
-            f"The witness of {rule['rule']} passes: {rule['witness']}. Either it is fixed, or it was a "
-            "regrouping, which opsweep now accepts."
         )
     if total["failures"] and rules[0]["format"] == 1:
         yield f"{file} has format 1, so its rules would also excuse cases that pass today."

@@ -16,11 +16,8 @@ from opsweep_cases.case import Case
 from opsweep_cases.case_list import CaseList, id_prefix
 from opsweep_cases.case_set import FIRST_EDITION
 from opsweep_cases.conditions import Condition
-from opsweep_cases.dtypes import FLOATS
 from opsweep_cases.editions import edition_of
-from opsweep_cases.operators import OPERATORS, dtype_of
-from opsweep_cases.operators.chain import slices_of
-from opsweep_cases.parse import parse_case
+from opsweep_cases.operators import OPERATORS
 from opsweep_cases.traits.general import Traits
 from opsweep_cases.traits.of_cases import traits_for
 
@@ -143,17 +140,6 @@ class KnownFailure:
             and (verdict != "wrong-value" or is_no_worse(state, self.worst or state))
             and (not self.messages or message is None or any(text in message for text in self.messages))
         )
-
-
-def may_be_ours(file_format: int, witness: str) -> bool:
-    """Whether a rule may stem from the first release, which let no `chain` of floats be regrouped."""
-    case = parse_case(witness)
-    return (
-        file_format == 1
-        and OPERATORS[case.op].is_composite
-        and dtype_of(case) in FLOATS
-        and not slices_of(case)
-    )
 
 
 @cache

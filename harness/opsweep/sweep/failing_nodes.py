@@ -8,16 +8,18 @@ import numpy as np
 
 from opsweep.driver.running_backends import RunningBackend
 from opsweep.judging.batch import Batch
-from opsweep.judging.severity import IMPRECISE, ROUNDING
+from opsweep.judging.severity import IMPRECISE, IMPRECISION, ROUNDING
 from opsweep.verdicts import Outcome
 from opsweep.wire.pipe import Lost
 from opsweep_cases.case import PLAIN, Case
 from opsweep_cases.literals import MAX_LITERAL_ELEMENTS, spell_literal
 from opsweep_cases.operators import nodes_of, steps_of
 from opsweep_cases.validate import valid_among
+from opsweep_references.expected import Expected
 from opsweep_references.operators.graph import nodes_in_turn
+from opsweep_references.ulp import is_float
 
-# What follows such a node may fail in any way.
+# What follows such a node may fail in any way but by hanging.
 _UPSETTING = ("wrong-shape", "wrong-dtype", "memory", "crash")
 _SLIGHT = (ROUNDING, IMPRECISE)
 
@@ -42,7 +44,7 @@ def _failing_node(backend: RunningBackend, batch: Batch, number: int, failed: Ou
     for case in valid_among(_nodes_alone(batch, number, backend.greeting.features)):
         if case.id not in backend.nodes_tried:
             backend.nodes_tried[case.id] = _outcome(backend, case, batch.seed)
-        if _explains(outcome := backend.nodes_tried[case.id], failed):
+        if _explains(outcome := backend.nodes_tried[case.id], failed, batch, number):
             return FailingNode(case, outcome)
     return None
 
@@ -72,15 +74,20 @@ def _outcome(backend: RunningBackend, case: Case, seed: int) -> Outcome:
         return lost.outcome if was_fresh or not backend.worker.is_fresh else _outcome(backend, case, seed)
 
 
-def _explains(alone: Outcome, in_graph: Outcome) -> bool:
+def _explains(alone: Outcome, in_graph: Outcome, batch: Batch, number: int) -> bool:
     if alone.verdict == in_graph.verdict == "wrong-value":
         # A node that rounds badly must not hide a rewrite that is far out.
-        return alone.severity not in _SLIGHT or in_graph.severity in _SLIGHT or _is_sparse(in_graph)
-    return alone.verdict in (in_graph.verdict, *_UPSETTING)
+        is_slight = in_graph.severity in _SLIGHT
+        return alone.severity not in _SLIGHT or is_slight or _may_cancel(in_graph, batch.expected(number))
+    return alone.verdict == in_graph.verdict or (
+        alone.verdict in _UPSETTING and in_graph.verdict != "timeout"
+    )
 
 
-def _is_sparse(outcome: Outcome) -> bool:
-    """A slight error looks gross where terms cancel, which they do in few places."""
+def _may_cancel(outcome: Outcome, expected: Expected) -> bool:
+    """A slight error looks gross where terms cancel: in few places, and small beside the other elements."""
     assert outcome.wrong is not None
     assert outcome.actual is not None
-    return 8 * len(outcome.wrong) <= len(outcome.actual)
+    right, given = expected.nominal.astype(float), outcome.actual.astype(float)
+    is_small = (np.abs(given - right)[outcome.wrong] <= IMPRECISION * np.abs(right).max()).all()
+    return 8 * len(outcome.wrong) <= len(given) and bool(is_small or not is_float(outcome.actual.dtype))

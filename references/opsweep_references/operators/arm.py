@@ -1,16 +1,18 @@
 """The rules of Arm Compute Library's validation references."""
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from dataclasses import dataclass
 
 import numpy as np
 
 from opsweep_cases.kinds import by_name
+from opsweep_references.accuracy import Interval
 from opsweep_references.by_element import ElementWise, Rule
-from opsweep_references.conventions import REQUANTIZE_TO_EVEN, InForce
+from opsweep_references.conventions import DOUBLE_ROUNDING, REQUANTIZE_TO_EVEN, InForce
 from opsweep_references.floats import Step
 from opsweep_references.integers import narrow
 from opsweep_references.operators.binary import ADD, MUL, ArithmeticRule
+from opsweep_references.operators.requantize import SECOND_ROUNDING
 from opsweep_references.reads import Array, Maps, Reads, reads_by_position
 from opsweep_references.reference import Mistake, Params, Shapes
 
@@ -64,26 +66,42 @@ class _ArithmeticAdd(_WithOverflow):
         return ArithmeticRule([Step(ADD)], on_integers, conventions)
 
 
-def _quantized_prelu(params: Params, x: Array, slope: Array, conventions: InForce) -> Array:
-    def real(codes: Array, name: str) -> Array:
-        centred = codes.astype(np.float32) - np.float32(params[f"{name}_offset"])
-        return centred * np.float32(params[f"{name}_scale"])
+@dataclass
+class _QuantizedPreluRule(Rule):
+    params: Params
+    conventions: InForce
 
-    value = real(x, "x")
-    steps = np.where(value > 0, value, value * real(slope, "slope")) / np.float32(params["out_scale"])
-    if REQUANTIZE_TO_EVEN in conventions:
-        codes = np.rint(steps + np.float32(params["out_offset"]))
-    else:
-        # Arm's reference rounds ties away from zero, and only then adds the offset.
-        codes = np.copysign(np.floor(np.abs(steps).astype(np.float64) + 0.5), steps) + params["out_offset"]
-    return narrow(codes, np.dtype(np.uint8), saturate=True)
+    def _real(self, codes: Array, name: str) -> Array:
+        centred = codes.astype(np.float32) - np.float32(self.params[f"{name}_offset"])
+        return centred * np.float32(self.params[f"{name}_scale"])
+
+    def _steps(self, operands: Sequence[Array]) -> Array:
+        value, slope = map(self._real, operands, ("x", "slope"))
+        return np.where(value > 0, value, value * slope) / np.float32(self.params["out_scale"])
+
+    def _codes(self, steps: Array) -> Array:
+        offset = self.params["out_offset"]
+        if REQUANTIZE_TO_EVEN in self.conventions:
+            codes = np.rint(steps + np.float32(offset))
+        else:
+            # Arm's reference rounds ties away from zero, and only then adds the offset.
+            codes = np.copysign(np.floor(np.abs(steps).astype(np.float64) + 0.5), steps) + offset
+        return narrow(codes, np.dtype(np.uint8), saturate=True)
+
+    def result(self, operands: Sequence[Array]) -> Array:
+        return self._codes(self._steps(operands))
+
+    def intervals(self, operands: Sequence[Array]) -> Iterator[Interval]:
+        if DOUBLE_ROUNDING in self.conventions:
+            steps = self._steps(operands)
+            yield self._codes(steps - SECOND_ROUNDING), self._codes(steps + SECOND_ROUNDING)
 
 
 class _QuantizedPrelu(ElementWise):
     name = "quantized_prelu"
 
     def rule(self, params: Params, conventions: InForce) -> Rule:
-        return ArithmeticRule((), partial(_quantized_prelu, params), conventions)
+        return _QuantizedPreluRule(params, conventions)
 
     def mistakes(self, dtypes: Sequence[str], params: Params, conventions: InForce) -> Iterator[Mistake]:
         yield self.swapped(params, conventions)
@@ -119,4 +137,5 @@ class _LaplacianReconstruct(ElementWise):
         return reads_by_position((height, width), maps_at)
 
 
-BY_NAME = by_name(_PixelwiseMul(), _ArithmeticAdd(), _QuantizedPrelu(), _LaplacianReconstruct())
+QUANTIZED_PRELU = _QuantizedPrelu()
+BY_NAME = by_name(_PixelwiseMul(), _ArithmeticAdd(), QUANTIZED_PRELU, _LaplacianReconstruct())

@@ -1,17 +1,19 @@
 """PReLU: x where it is positive, and elsewhere x times the slope."""
 
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 
 import numpy as np
 
 from opsweep_cases.kinds import by_name
 from opsweep_references import ulp
 from opsweep_references.accuracy import Interval, flushed, replaced
-from opsweep_references.conventions import FLUSHING, InForce
+from opsweep_references.broadcast_unroll import broadcast_reads
+from opsweep_references.conventions import FLUSHING, SLOPE_ON_CHANNELS, InForce
 from opsweep_references.floats import FloatFunction, Step
 from opsweep_references.integers import overflowing
 from opsweep_references.operators.binary import Arithmetic
-from opsweep_references.reads import Array
+from opsweep_references.reads import Array, Reads
+from opsweep_references.reference import Params, Shapes
 
 
 def _prelu(x: Array, slope: Array) -> Array:
@@ -29,4 +31,17 @@ class _FloatPrelu(FloatFunction):
             yield replaced(interval, flushed(left, dtype) == 0, left)
 
 
-BY_NAME = by_name(Arithmetic("prelu", [Step(_FloatPrelu(_prelu))], overflowing(_prelu)))
+class _Prelu(Arithmetic):
+    moving_conventions = (SLOPE_ON_CHANNELS,)
+
+    def reads(self, shapes: Shapes, params: Params, conventions: InForce) -> Reads:
+        x, slope = shapes
+        if SLOPE_ON_CHANNELS in conventions and len(slope) == 1 and slope == x[1:2]:
+            slope += (1,) * (len(x) - 2)
+        return broadcast_reads((x, slope))
+
+    def plan_key(self, conventions: InForce) -> Hashable:
+        return self if SLOPE_ON_CHANNELS in conventions else super().plan_key(conventions)
+
+
+BY_NAME = by_name(_Prelu("prelu", [Step(_FloatPrelu(_prelu))], overflowing(_prelu)))

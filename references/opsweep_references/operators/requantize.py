@@ -18,7 +18,7 @@ from opsweep_references.reads import Array
 from opsweep_references.reference import Mistake, Params
 
 # What it adds to the error if a multiplication rounds, and then a shift by one rounds again.
-_SECOND_ROUNDING = 0.25
+SECOND_ROUNDING = 0.25
 # Of a multiplier, and of an addend once it is rescaled to the larger of the two scales.
 _FIXED_POINT = 2.0**-19
 
@@ -47,7 +47,7 @@ class _Requantizing(Rule):
 
     def intervals(self, operands: Sequence[Array]) -> Iterator[Interval]:
         steps, error = self._steps(operands)
-        error += _SECOND_ROUNDING
+        error += SECOND_ROUNDING
         yield self._codes(steps - error, operands), self._codes(steps + error, operands)
 
 

@@ -33,6 +33,11 @@ _CONVENTIONS = (
         "TensorFlow Lite's interpreter.cc: Interpreter::Invoke suppresses denormals, for speed",
         dtypes=("bfloat16", "float32"),
     ),
+    Convention(
+        "requantize-may-round-twice",
+        "LiteRT's 8-bit quantization specification, which promises no exact bits",
+        ops=("quantized_prelu",),
+    ),
     *(
         Convention(
             "integers-saturate",

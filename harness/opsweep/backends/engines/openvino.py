@@ -29,6 +29,11 @@ _NATIVE_CONVENTIONS = (
         "OpenVINO operation specification, StridedSlice-1: going backward, a begin is clamped to [0, n-1]",
         ops=("strided_slice", "chain"),
     ),
+    Convention(
+        "vector-slope-follows-channels",
+        "OpenVINO operation specification, PReLU-1: a 1-D slope as long as axis 1 applies per channel",
+        ops=("prelu",),
+    ),
 )
 _FOLDED = "constant folding"
 # A kernel's stray access, as OpenCL drivers report it.
