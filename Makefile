@@ -6,7 +6,12 @@ FRAMEWORK_TESTS := $(addprefix tests/engines/,test_torch.py test_torch_backend.p
 ACL_TESTS := tests/engines/test_acl.py
 # With an NVIDIA driver, take the CuPy build for its CUDA version. From 610, it says "CUDA UMD Version".
 CUDA := $(shell nvidia-smi 2>/dev/null | sed -n 's/.*CUDA \(UMD \)*Version: *\(1[23]\)\..*/cuda\2/p')
-quick = $(BIN)/opsweep run -q --depth=quick --known-failures=known-failures/$(1).toml --report-dir=reports/$(1)
+# An engine's quick depth with its known failures, and then the checks of the findings that it gives without.
+define quick
+OPSWEEP_FINDINGS_SECONDS=0 $(BIN)/opsweep run -q --depth=quick --known-failures=known-failures/$(1).toml --report-dir=reports/$(1)$(3) $(2)
+$(BIN)/python benchmarks/finding_checks.py reports/$(1)$(3)
+endef
+comma := ,
 
 .PHONY: sweep test lint test-own test-sweep test-engines $(ENGINES:%=quick-%) quick-vulkan quick-old test-frameworks acl test-acl test-wheel test-oldest bench
 
@@ -30,19 +35,19 @@ test-engines: .venv/dev .venv-old/ready
 	$(MAKE) --jobs=2 --output-sync quick-vulkan $(ENGINES:%=quick-%) quick-old
 
 quick-vulkan: .venv/dev
-	$(call quick,ncnn-vulkan) --backend=ncnn,target=vulkan
+	$(call quick,ncnn-vulkan,--backend=ncnn$(comma)target=vulkan)
 
 quick-old: .venv/dev .venv-old/ready
-	$(call quick,onnxruntime)-old --backend=onnxruntime,python=.venv-old/bin/python
+	$(call quick,onnxruntime,--backend=onnxruntime$(comma)python=.venv-old/bin/python,-old)
 
 $(ENGINES:%=quick-%): quick-%: .venv/dev
-	$(call quick,$*) --backend=$*
+	$(call quick,$*,--backend=$*)
 
 # Apart from `test`, because these two are large. JAX compiles every case, so it runs a third of them.
 test-frameworks: .venv/frameworks
 	$(BIN)/pytest $(FRAMEWORK_TESTS) -n 2 --dist=worksteal
-	$(call quick,torch) --backend=torch -n 2
-	$(call quick,jax) --backend=jax -n 2 --shard=1/3
+	$(call quick,torch,--backend=torch -n 2)
+	$(call quick,jax,--backend=jax -n 2 --shard=1/3)
 
 # Arm Compute Library and its driver, from Debian 12's packages. It may call sudo.
 acl: .venv/core
@@ -50,7 +55,7 @@ acl: .venv/core
 
 test-acl: acl
 	$(BIN)/pytest $(ACL_TESTS) -n 2 --dist=worksteal
-	$(call quick,acl) --backend=acl,target=neon
+	$(call quick,acl,--backend=acl$(comma)target=neon)
 
 test-wheel: .venv/dev
 	PYTHON=$(PYTHON) .ci/check-wheel

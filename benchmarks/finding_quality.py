@@ -9,47 +9,17 @@ of the sweep's. standard_reports.py makes such reports; run it on an idle machin
 """
 
 import sys
-import time
 from collections import Counter
 from pathlib import Path
 
 from measuring import argument_parser, print_table
+from regrouping import regroup, started
 
-from opsweep.driver.running_backends import RunningBackends
-from opsweep.driver.specs import parse_specs
-from opsweep.findings.assembly import add_findings
 from opsweep.report.folder import ReportFolder
-from opsweep.results.case_verdicts import selection_from
 from opsweep.results.loading import load_results
-from opsweep.results.verdict_runs import digest_of
-from opsweep.sweep.settings import DEFAULT_CASE_TIMEOUT, Settings
 from opsweep.tuning import tune_process
-from opsweep_cases.groups import plan_groups
 
 MIXED = 0.05
-
-
-def regroup(folder, results):
-    """Returns the seconds that it took."""
-    selection = selection_from(results["selection"])
-    groups = plan_groups(selection)
-    digests = {group.name: digest_of(group) for group in groups}
-    for backend in results["backends"].values():
-        if any(digests.get(name) != digest for name, (digest, _) in backend["groups"].items()):
-            sys.exit(f"{folder} was made with other cases than this opsweep lists; run it again")
-        backend["known"] = 0
-    specs, running = parse_specs(list(results["backends"])), RunningBackends(DEFAULT_CASE_TIMEOUT, False)
-    # A sweep leaves its workers running, so findings do not pay for the start.
-    running.enlist(specs)
-    if running.absent:
-        sys.exit(f"{folder}: its backend cannot start: {running.absent[0][1]}")
-    before = time.monotonic()
-    add_findings(
-        results, groups, running, Settings(selection, results["seed"]), began=before - results["seconds"]
-    )
-    seconds = time.monotonic() - before
-    running.close()
-    return seconds
 
 
 def row_for(folder, keep):
@@ -57,10 +27,9 @@ def row_for(folder, keep):
     failures = results["failures"]
     if not failures or not all(failure["known"] for failure in failures):
         sys.exit(f"{folder} must have failures, and a known-failure rule for each")
-    rules = [failure.pop("rule") for failure in failures]
-    for failure in failures:
-        failure["known"] = False
-    seconds = regroup(folder, results)
+    rules = [failure["rule"] for failure in failures]
+    with started(*results["backends"]) as running:
+        seconds = regroup(folder, results, running)
     if keep:
         (report := ReportFolder(keep / folder.name)).clear()
         report.publish(results)

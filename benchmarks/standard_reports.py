@@ -2,7 +2,7 @@
 
 python benchmarks/standard_reports.py [--folder=DIR] [ENGINE...]
 
-faults_found.py reads them.
+finding_quality.py reads them.
 """
 
 from pathlib import Path

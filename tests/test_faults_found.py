@@ -1,22 +1,26 @@
-import subprocess
-import sys
+"""What we say that we found is what the known failures hold."""
 
+import re
+
+import pytest
+from faults_found import ENGINES, OTHERS, causes_in, pages
+
+from opsweep.known.reading import parse_known_failures
 from support import ROOT
 
-
-def faults_found(*arguments):
-    command = [sys.executable, ROOT / "benchmarks/faults_found.py", *arguments]
-    return subprocess.run(command, capture_output=True, text=True)
+FILES = sorted((ROOT / "known-failures").glob("*.toml"))
 
 
-def test_the_page_quotes_the_scripts_as_they_ran_beside_the_sweep(sweep):
-    run = sweep(f"--backend={ROOT / 'examples/wrong_backend.py'}:Wrong", "--case=add/float32/2,2x1")
-    assert "use --run" in faults_found(run.folder).stderr
+@pytest.mark.parametrize("path", FILES, ids=lambda path: path.stem)
+def test_every_rule_has_a_kind_and_a_page(path):
+    assert [rule.name for rule in parse_known_failures(path.read_bytes(), path.name) if not rule.kind] == []
+    assert path.stem in ENGINES | OTHERS
 
-    assert faults_found("--run", run.folder).returncode == 0
-    # As on a machine where the script would do something else.
-    (run.folder / run.results["findings"][0]["reproducer"]).write_text("")
-    page = faults_found(f"{run.folder}=a note").stdout
-    assert "standard depth, a note\n" in page
-    assert "--depth=standard --case=add/float32/2,2x1\n" in page
-    assert page.endswith("| wrong-value | fails |\n")
+
+def test_the_pages_are_current():
+    assert [path.name for path, text in pages().items() if path.read_text() != text] == []
+
+
+def test_the_readme_counts_only_faults():
+    [count] = re.findall(r"\[(\d+) faults\]\(docs/faults-found.md\)", (ROOT / "README.md").read_text())
+    assert int(count) == sum(len(causes_in(name)["fault"]) for name in ENGINES)

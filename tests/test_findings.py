@@ -55,8 +55,8 @@ def findings_of(sweep, faults, *options):
         (
             "through_float32",
             ["--op=add,max", "--dtype=int32,int64"],
-            "^add and max in int32, on ",
-            "data=",
+            r"^add and max in int32, when an operand is past 2\^24: add\(\d+, 2\) gave ",
+            "scalar,scalar/values0=.*/data=",
             "through float32",
         ),
         (

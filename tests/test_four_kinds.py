@@ -27,14 +27,14 @@ FAULTY = f"--backend={ROOT}/tests/backends/four_kinds.py:Faulty"
         ),
         (
             "gather",
-            "on negative indices, when .*the indices' dtype is int32",
-            r",int32/2(x1)?,(scalar|1)/data=negative$",
+            "when an element of the indices is negative, the indices' dtype is int32",
+            r",int32/2(x1)?,(scalar|1)/values0=.*/values1=-1/data=negative$",
             "^negative indices were taken for 0$",
         ),
         (
             "cast",
             "in int16, int32 and int64, on .*the target is int8",
-            r"/(scalar|\d)/to=int8/data=",
+            r"/(scalar|\d)/to=int8/values0=1000/data=",
             "^saturated instead of wrapping$",
         ),
     ],

@@ -1,5 +1,7 @@
 """Which graphs a backend is given, and whose fault it is when one fails."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -84,7 +86,7 @@ def test_two_rewrites_are_two_findings(sweep):
         (["neg", "relu"], 2),
         (["transpose", "sub"], 2),
     ]
-    assert any("a node is transpose" in each["trigger"] for each in findings)
+    assert any(re.search("it has .*transpose", each["trigger"]) for each in findings)
 
 
 def test_a_merge_keeps_the_nodes_finding(sweep, opsweep, tmp_path):

@@ -22,6 +22,9 @@ FINDINGS_FLOW = [
     "diagnosis",
     "grouping",
     "writing",
+    "examining",
+    "investigation",
+    "shard_examples",
     "assembly",
     "explaining",
 ]

@@ -100,8 +100,9 @@ def test_it_cuts_two_causes_apart_and_loses_no_failure():
     assert found == {frozenset(filter(cause, sweep.cases)) for cause in (first, second)}
 
 
-def test_a_smaller_failing_case_takes_a_bound_out_but_no_flag():
+def test_a_failing_case_takes_out_the_conditions_that_it_breaks():
     bound, flag = map(parse_condition, ("rank >= 3", "b_broadcast"))
     trigger = Trigger({"op": ("add",)}, ((bound, flag),))
     assert trigger.widened_to(parse_case("add/int8/2,1")).alternatives == ((flag,),)
-    assert trigger.widened_to(parse_case("add/int8/2,2")) == trigger
+    assert trigger.widened_to(parse_case("add/int8/1x1x2,2")).alternatives == ((bound,),)
+    assert trigger.widened_to(parse_case("add/int8/1x1x2,1")) == trigger

@@ -37,11 +37,18 @@ class Parameter:
     def simpler(self, value: Any) -> Iterable[Any]:
         return () if self.default is REQUIRED or self.is_shared else (self.default,)
 
+    def nearby(self, value: Any) -> Iterable[Any]:
+        """Those with which to test whether this value matters."""
+        return ()
+
 
 @dataclass(frozen=True)
 class Integer(Parameter):
     def read(self, text: str) -> int:
         return read_integer(text, self.name)
+
+    def nearby(self, value: int | None) -> Iterable[int]:
+        return () if value is None else (value - 1, value + 1)
 
 
 @dataclass(frozen=True)
@@ -51,6 +58,9 @@ class Flag(Parameter):
     def read(self, text: str) -> int:
         require(text in ("0", "1", "false", "true"), f"{self.name} is 0 or 1, not {text!r}")
         return int(text in ("1", "true"))
+
+    def nearby(self, value: int) -> Iterable[int]:
+        return (1 - value,)
 
 
 @dataclass(frozen=True)
@@ -63,6 +73,14 @@ class Integers(Parameter):
 
     def spell(self, value: tuple[int, ...]) -> str:
         return ",".join(map(str, value)) or "empty"
+
+    def nearby(self, value: tuple[int, ...] | None) -> Iterable[tuple[int, ...]]:
+        own = value or ()
+        return [
+            (*own[:at], new, *own[at + 1 :])
+            for at, old in enumerate(own)
+            for new in {old - 1, old + 1, 0} - {old}
+        ]
 
 
 def float32(value: float) -> float:
@@ -111,6 +129,9 @@ class Choice(Parameter):
 
     def simpler(self, value: str) -> Iterable[str]:
         return self.choices[:1]
+
+    def nearby(self, value: str) -> Iterable[str]:
+        return [each for each in self.choices if each != value]
 
 
 @dataclass(frozen=True)

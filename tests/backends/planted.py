@@ -44,7 +44,7 @@ def column_reads_first(case, inputs, run):
 
 
 def drops_tail(case, inputs, run):
-    if case.op in ("mul", "min") and (output := run(inputs)).ndim and output.shape[-1] > 8:
+    if case.op in ("mul", "min") and (output := np.array(run(inputs))).ndim and output.shape[-1] > 8:
         output[..., output.shape[-1] // 8 * 8 :] = 0
         return output
 
@@ -96,6 +96,36 @@ def drops_nan(case, inputs, run):
 def infinite_quotient_is_nan(case, inputs, run):
     if case.op == "div" and inputs[0].dtype.kind == "f":
         return np.where(np.isinf(output := run(inputs)), np.nan, output)
+
+
+def infinite_slope(case, inputs, run):
+    if case.op == "prelu" and inputs[0].dtype.kind == "f":
+        return np.where(np.isinf(inputs[1]) & (inputs[0] > 0), np.nan, run(inputs))
+
+
+def refuses_in_four_ways(case, inputs, run):
+    if case.op == "div" and (rank := inputs[0].ndim) > 1:
+        reason = ("too many axes", "no such kernel", "bad layout", "out of registers")[inputs[1].ndim % 4]
+        raise ValueError(f"assertion failed ({reason}) at rank {rank}")
+
+
+def backward_slices_go_three_ways(case, inputs, run):
+    if case.op == "strided_slice" and min(case.params["strides"]) < 0:
+        if case.shapes[0] == (5,) and case.params["strides"][0] == -8:
+            os.abort()
+        if inputs[0].ndim > 2:
+            raise ValueError("it cannot go backward")
+        return run(inputs)[None]
+
+
+def lacks_sub(case, inputs, run):
+    if case.op == "sub":
+        raise KeyError("it has no such layer")
+
+
+def skips_badly(case, inputs, run):
+    if case.op == "strided_slice" and run(inputs).size == 0 and max(case.params["strides"]) > 1:
+        raise ValueError("it cannot skip through nothing")
 
 
 def crashes(case, inputs, run):

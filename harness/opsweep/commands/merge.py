@@ -8,7 +8,6 @@ from opsweep.commands import Parser, UsageError, reading_results
 from opsweep.findings.explaining import explain_failures
 from opsweep.merging.checks import check_case_lists, read_parts
 from opsweep.merging.coverage import check_groups_ran
-from opsweep.merging.examples import carry_examples
 from opsweep.merging.joining import merge
 from opsweep.report.folder import ReportFolder
 from opsweep.report.terminal import summary_lines
@@ -59,6 +58,6 @@ def _merged(shards: Sequence[Path]) -> Results:
     check_groups_ran(parts, groups)
     results = merge(parts)
     if results["failures"]:
-        explain_failures(results, groups, parts[0].running, settings, began=None)
-        carry_examples(results, [part.results for part in parts])
+        of_shards = [finding for part in parts for finding in part.results["findings"]]
+        explain_failures(results, groups, parts[0].running, settings, began=None, of_shards=of_shards)
     return results

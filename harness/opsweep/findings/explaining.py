@@ -4,7 +4,7 @@ import traceback
 from collections.abc import Sequence
 
 from opsweep.driver.running_backends import RunningBackends
-from opsweep.results.format import Results
+from opsweep.results.format import Finding, Results
 from opsweep.sweep.settings import Settings
 from opsweep_cases.groups import Group
 
@@ -16,13 +16,14 @@ def explain_failures(
     settings: Settings,
     *,
     began: float | None,
+    of_shards: Sequence[Finding] = (),
 ) -> bool:
     """Whether Ctrl-C cut it short. Whatever stops this, the verdicts still reach the report."""
     try:
         # A clean run does not pay even for the import.
         from opsweep.findings.assembly import add_findings
 
-        if was_stopped := add_findings(results, groups, running, settings, began=began):
+        if was_stopped := add_findings(results, groups, running, settings, began=began, of_shards=of_shards):
             results["notices"].append("The run was stopped before all of its findings were shrunk.")
         return was_stopped
     except KeyboardInterrupt:

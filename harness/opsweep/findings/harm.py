@@ -1,8 +1,9 @@
 """How much a failure matters, so that the findings stand in the order in which to read them."""
 
-from opsweep.judging.severity import IMPRECISE, ROUNDING, SPECIAL
+from opsweep.judging.severity import SLIGHT_SEVERITIES, SPECIAL
 from opsweep.results.format import RANKS, Failure
 from opsweep_cases.case import Case
+from opsweep_cases.dtypes import FLOATS
 from opsweep_cases.traits.of_cases import traits_of
 
 SEVERE, REFUSAL, EDGE, SLIGHT = range(len(RANKS))
@@ -11,10 +12,25 @@ _HARMING_THE_PROCESS = ("crash", "memory", "timeout")
 _REFUSING = ("error", "fallback")
 # The other kinds of data are there for their values.
 _EVERYDAY_DATA = ("ordinary", "fractions", "negative")
+_EXTREME = 2**31 - 1
+
+
+def _extremes_of(case: Case) -> set[str]:
+    traits = traits_of(case).items()
+    return {
+        name
+        for name, value in traits
+        if name.startswith("extreme_") or (isinstance(value, int) and value >= _EXTREME)
+    }
 
 
 def is_everyday(case: Case) -> bool:
-    return case.data in _EVERYDAY_DATA and not any(name.startswith("extreme_") for name in traits_of(case))
+    return case.data in _EVERYDAY_DATA and not _extremes_of(case)
+
+
+def oddities_of(case: Case) -> set[str]:
+    """What would make it a poor example of a fault that does not need that."""
+    return _extremes_of(case) | (traits_of(case).keys() & {"empty", "empty_input"})
 
 
 def harm_of(case: Case, failure: Failure) -> int:
@@ -22,9 +38,15 @@ def harm_of(case: Case, failure: Failure) -> int:
     verdict, severity = failure["verdict"], failure.get("severity")
     if verdict in _HARMING_THE_PROCESS:
         return SEVERE
-    if severity in (ROUNDING, IMPRECISE) and not _is_wrong_integer(case, failure):
+    # The largest float is one step from an infinity, and no rounding of it.
+    is_clamped = failure.get("error_kind") == "saturated" and case.output_dtype in FLOATS
+    if severity in SLIGHT_SEVERITIES and not (is_clamped or _is_wrong_integer(case, failure)):
         return SLIGHT
-    if not is_everyday(case) or (severity == SPECIAL and failure.get("error_kind") in ("wide", "saturated")):
+    if (
+        not is_everyday(case)
+        or is_clamped
+        or (severity == SPECIAL and failure.get("error_kind") in ("wide", "saturated"))
+    ):
         return EDGE
     return REFUSAL if verdict in _REFUSING else SEVERE
 

@@ -106,6 +106,14 @@ class Population:
         )
         return codes
 
+    def code_of(self, name: str, traits: Traits) -> int:
+        """What a trait's column would hold for a case with these traits."""
+        if name in WORDS:
+            return (
+                self.words[name].index(str(traits[name])) if traits.get(name) in self.words[name] else ABSENT
+            )
+        return int(traits.get(name, 0 if name in FLAGS else ABSENT))
+
     def values(self, field: str, rows: Array) -> tuple[str, ...]:
         return tuple(self.words[field][code] for code in np.flatnonzero(np.bincount(self.codes(field, rows))))
 

@@ -1,6 +1,7 @@
 """Runs single cases on the real backend after the sweep, within a budget."""
 
 import time
+from dataclasses import replace
 from math import inf
 from typing import NamedTuple
 
@@ -13,7 +14,7 @@ from opsweep.wire.pipe import Lost
 from opsweep_cases.case import Case
 from opsweep_cases.case_set import FIRST_EDITION
 from opsweep_cases.editions import edition_of
-from opsweep_cases.operators import nodes_of
+from opsweep_cases.operators import OPERATORS, nodes_of
 from opsweep_references.conventions import InForce
 
 # No case with more elements is run again.
@@ -36,8 +37,11 @@ class Probe:
         return Probe(backend, self.seed, self._budget)
 
     def is_offered(self, case: Case) -> bool:
-        """Whether a sweep could have given it to this backend, were its variant left out."""
-        return self.backend.greeting.supported_operators is not None or edition_of(case) == FIRST_EDITION
+        """Whether a sweep could have given it to this backend, whatever its values."""
+        greeting = self.backend.greeting
+        is_first = edition_of(replace(case, literals=())) == FIRST_EDITION
+        has_variant = {*OPERATORS[case.op].features_of(case.variant)} <= {*greeting.features}
+        return has_variant and (greeting.supported_operators is not None or is_first)
 
     def in_force(self, case: Case) -> InForce:
         return self.backend.greeting.in_force(case)
@@ -45,10 +49,13 @@ class Probe:
     def batch(self, case: Case, seed: int | None = None) -> Batch:
         return Batch([case], self.seed if seed is None else seed, self.in_force(case))
 
+    def check_time(self) -> None:
+        """Raises OutOfTime, unless there is time for a run, and then for a new worker to write a script."""
+        self._budget.check(2 * self._slowest)
+
     def run(self, case: Case, seed: int | None = None) -> Probed:
         """Raises OutOfTime."""
-        # There must be time for this run, and then for a new worker to write a script.
-        self._budget.check(2 * self._slowest)
+        self.check_time()
         began = time.monotonic()
         batch = self.batch(case, seed)
         if not all(map(self.backend.greeting.supports, (case, *nodes_of(case)))):

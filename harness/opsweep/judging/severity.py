@@ -10,6 +10,8 @@ from opsweep_references import ulp
 # Mildest first. Known-failures files hold these words, so a case must never come to get a worse one.
 SEVERITIES = ROUNDING, IMPRECISE, SPECIAL, PARTIAL, _ = ("rounding", "imprecise", "special", "partial", GROSS)
 
+SLIGHT_SEVERITIES = ROUNDING, IMPRECISE
+
 _KINDS = {
     ROUNDING: ("rounding", "off-by-one"),
     IMPRECISE: ("narrowed",),

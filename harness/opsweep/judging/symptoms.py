@@ -6,21 +6,33 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from opsweep.judging.error_kinds import GROSS
+from opsweep.text import gist
 from opsweep_cases.operators import OPERATORS
 
-_SOURCE_LINES = re.compile(r"\w+\.(?:cc|cpp|hpp|h|cu):\d+")
+_SOURCE_LINES = re.compile(r"\w+\.(?:cc|cpp|hpp|h|cu|rs):\d+")
 _OPERATOR_NAMES = "|".join(name for op, each in OPERATORS.items() for name in (op, *each.onnx))
+# In lower case, these say what went wrong more often than they name an operator other than the case's.
+_EVERYDAY_WORDS = "shape|range|size|not|and|or|where|equal|less|greater|identity|sign"
+# A word with a digit in it, a path or an operator's name.
+_NUMBERS_AND_NAMES = re.compile(
+    rf"\w*\d\w*|\S*/\S*|\b(?!(?:{_EVERYDAY_WORDS})\b)(?i:{_OPERATOR_NAMES}|squared\w*)\b"
+)
+# How a damaged process dies is a matter of luck.
+_DAMAGE = re.compile(
+    r"SIGSEGV|SIGBUS|(free|malloc|realloc|munmap_chunk)\w*\(\)|corrupt|harms its process|heap"
+)
 _PARTICULARS = re.compile(
     r"""'[^']*'|"[^"]*"|\[[^\]]*\]|\([^()]*\)|\{[^}]*\}|\S*\d\S*|\S*/\S*"""
     rf"|\b(?:{_OPERATOR_NAMES}|squared\w*)\b",
     re.IGNORECASE,
 )
 _TELLING_WORDS = 3
+_WORDS_OF_A_SIGNAL = 6  # the worker was killed by SIGABRT
 
 
 class Symptom(NamedTuple):
     verdict: str
-    detail: str  # an error's wording, or a wrong value's kind
+    detail: str  # the wording of an error or a crash, or a wrong value's kind
 
     @property
     def is_telling(self) -> bool:
@@ -28,7 +40,7 @@ class Symptom(NamedTuple):
         return (
             self.verdict == "fallback"
             or self.detail in ("wide", "narrowed")
-            or len(self.detail.split()) >= _TELLING_WORDS
+            or len(self.detail.split()) >= _TELLING_WORDS + _WORDS_OF_A_SIGNAL * (self.verdict == "crash")
         )
 
     @property
@@ -38,9 +50,10 @@ class Symptom(NamedTuple):
 
 
 @lru_cache(maxsize=4096)
-def _wording(message: str) -> str:
-    words = " ".join(re.findall(r"[A-Za-z_]+", _PARTICULARS.sub(" ", message)))[:200]
-    return " ".join([*_SOURCE_LINES.findall(message)[:3], words])
+def _wording(message: str, op: str) -> str:
+    """Each word once, since a list is as long as the case's rank. The x of "2 x 3" is none."""
+    words = re.findall(r"[A-Za-z_]{2,}", _NUMBERS_AND_NAMES.sub(" ", re.sub(rf"\b{op}\b", "", message)))
+    return " ".join(dict.fromkeys([*_SOURCE_LINES.findall(message), *words]))
 
 
 def shared_phrase(messages: Sequence[str]) -> str:
@@ -50,9 +63,11 @@ def shared_phrase(messages: Sequence[str]) -> str:
     return max((each for each in phrases if all(each in text for text in messages)), key=len, default="")
 
 
-def symptom_of(verdict: str, message: str, error_kind: str = "") -> Symptom:
-    return Symptom(verdict, _wording(message[:600]) if verdict == "error" else error_kind)
+def symptom_of(op: str, verdict: str, message: str, error_kind: str = "") -> Symptom:
+    text = gist(verdict, message)
+    is_worded = verdict == "error" or (verdict == "crash" and not _DAMAGE.search(text))
+    return Symptom(verdict, _wording(text, op) if is_worded else error_kind)
 
 
 def symptom_in(failure: Mapping[str, Any]) -> Symptom:
-    return symptom_of(failure["verdict"], failure["message"], failure.get("error_kind", ""))
+    return symptom_of(failure["op"], failure["verdict"], failure["message"], failure.get("error_kind", ""))

@@ -129,6 +129,13 @@ class Unoptimised(TypedDict):
     verdict: str
 
 
+class Changes(TypedDict):
+    """The ids of the cases with which a trigger was tested."""
+
+    failing: Sequence[str]
+    passing: Sequence[str]
+
+
 class Example(TypedDict):
     """The part of a finding that comes of running cases again, or of the backend's own machine."""
 
@@ -138,6 +145,9 @@ class Example(TypedDict):
     diagnosis: str | None
     repeats: str
     needs_other_cases: bool
+    changes: NotRequired[Changes]
+    operands: NotRequired[Sequence[str]]  # the values that it needs: "the slope is infinite"
+    call: NotRequired[str]  # "prelu(2, inf) gave NaN, not 2"
     unoptimised: NotRequired[Unoptimised]
     passes_on: NotRequired[Sequence[str]]  # the run's other backends that pass the smallest case
     script: str
@@ -152,6 +162,7 @@ class Finding(Example):
     rule: str | None
     ops: Sequence[str]
     dtypes: Sequence[str]
+    kind: NotRequired[str]  # of its known failure
     rank: NotRequired[str]
     unsettled: NotRequired[str]  # what no specification says
     trigger: str

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from itertools import chain, zip_longest
 from pathlib import Path
 
-from opsweep.results.format import RANKS, BackendResults, Counts, Failure, Finding, Results
+from opsweep.results.format import RANKS, BackendResults, Counts, Failure, Finding, Results, RuleResults
 from opsweep.text import counted, gist, one_line
 from opsweep.verdicts import FAILING
 
@@ -15,6 +15,13 @@ REPEATS = {
     "sometimes": "It fails on some runs and not on others.",
     "not alone": "It passes alone, and fails after or beside other cases.",
     "untested": "It was not run again.",
+}
+
+KIND_TITLES = {
+    "fault": "Faults",
+    "limit": "Limits that the engine documents",
+    "open": "Matters that no specification settles",
+    "": "Of no stated kind",
 }
 
 _RERUN_FOLDER = Path("reports/rerun")
@@ -26,6 +33,11 @@ def device_line(description: Mapping[str, str]) -> str:
         ", ".join(label + description[key] for key, label in labels.items() if key in description)
         or "not described"
     )
+
+
+def kind_of(rule: RuleResults) -> str:
+    """A later release may have more kinds."""
+    return kind if (kind := rule.get("kind", "")) in KIND_TITLES else ""
 
 
 def counts_line(tally: Counts) -> str:

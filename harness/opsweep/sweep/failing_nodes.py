@@ -8,7 +8,7 @@ import numpy as np
 
 from opsweep.driver.running_backends import RunningBackend
 from opsweep.judging.batch import Batch
-from opsweep.judging.severity import IMPRECISE, IMPRECISION, ROUNDING
+from opsweep.judging.severity import IMPRECISION, SLIGHT_SEVERITIES
 from opsweep.verdicts import Outcome
 from opsweep.wire.pipe import Lost
 from opsweep_cases.case import PLAIN, Case
@@ -21,7 +21,6 @@ from opsweep_references.ulp import is_float
 
 # What follows such a node may fail in any way but by hanging.
 _UPSETTING = ("wrong-shape", "wrong-dtype", "memory", "crash")
-_SLIGHT = (ROUNDING, IMPRECISE)
 
 
 class FailingNode(NamedTuple):
@@ -77,8 +76,12 @@ def _outcome(backend: RunningBackend, case: Case, seed: int) -> Outcome:
 def _explains(alone: Outcome, in_graph: Outcome, batch: Batch, number: int) -> bool:
     if alone.verdict == in_graph.verdict == "wrong-value":
         # A node that rounds badly must not hide a rewrite that is far out.
-        is_slight = in_graph.severity in _SLIGHT
-        return alone.severity not in _SLIGHT or is_slight or _may_cancel(in_graph, batch.expected(number))
+        is_slight = in_graph.severity in SLIGHT_SEVERITIES
+        return (
+            alone.severity not in SLIGHT_SEVERITIES
+            or is_slight
+            or _may_cancel(in_graph, batch.expected(number))
+        )
     return alone.verdict == in_graph.verdict or (
         alone.verdict in _UPSETTING and in_graph.verdict != "timeout"
     )

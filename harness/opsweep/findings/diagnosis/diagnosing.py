@@ -4,6 +4,7 @@ A case is run on several seeds. An explanation counts only if it gives every ele
 """
 
 from collections.abc import Callable
+from contextlib import suppress
 
 import numpy as np
 
@@ -15,6 +16,29 @@ from opsweep.findings.population import Population
 from opsweep.findings.probe import Probe
 from opsweep_cases.case import Case
 from opsweep_cases.dtypes import Array
+
+
+def diagnosis_of(probe: Probe, population: Population, rows: Array, smallest: Case) -> str | None:
+    """Of a finding. It names the operator for which it was proved, if that could not be done for them all."""
+    ops = population.values("op", rows)
+
+    def diagnosis_in(op: str) -> Diagnosis | None:
+        return diagnose_some(population, rows[population.among("op", [op], rows)], probe)
+
+    found = diagnosis_in(smallest.op)
+    if found is None or found.about != "arithmetic":
+        # An index reads best in the case that the reader has before them.
+        with suppress(OutOfTime):
+            own = None if smallest.literals else diagnose(probe, smallest)
+            # On an element or two, many a computation fits that a larger case has just ruled out.
+            is_weak = own and own.about == "arithmetic" and population.elements[rows].max() > 1
+            found = found if is_weak else own or found
+    found = found or next(filter(None, map(diagnosis_in, [op for op in ops if op != smallest.op][:1])), None)
+    if found is None or is_ruled_out(probe, smallest, found):
+        return None
+    rest = (diagnosis_in(op) for op in ops if op != found.op)
+    is_general = found.is_about_place or all(each and each.kind == found.kind for each in rest)
+    return found.text if is_general else f"in {found.op}: {found.text}"
 
 
 def diagnose_some(population: Population, rows: Array, probe: Probe) -> Diagnosis | None:

@@ -9,6 +9,7 @@ from opsweep_cases.case import PLAIN, Case, Shape
 from opsweep_cases.dtypes import Array
 from opsweep_cases.ids import spell_shapes
 from opsweep_cases.operators import OPERATORS, dtype_of
+from opsweep_cases.traits.of_cases import traits_of
 
 _MAX_MAP_SIDE = 32
 
@@ -23,13 +24,17 @@ def _alike(population: Population, case: Case, rows: Array) -> Array:
     return rows
 
 
-def nearest_pass(population: Population, row: int) -> Case | None:
-    rows = _alike(population, population.case(row), np.flatnonzero(population.passes))
-    if not len(rows):
+def most_similar(population: Population, case: Case, rows: Array) -> Case | None:
+    """Of these rows, and of the same operator."""
+    if not len(rows := _alike(population, case, rows)):
         return None
-    configurations, own = population.configuration[rows], population.configuration[row]
+    configurations, traits = population.configuration[rows], traits_of(case)
     differences = np.sum(
-        [column[configurations] != column[own] for column in population.by_configuration.values()], axis=0
+        [
+            column[configurations] != population.code_of(name, traits)
+            for name, column in population.by_configuration.items()
+        ],
+        axis=0,
     )
     return population.case(int(rows[np.lexsort((population.elements[rows], differences))[0]]))
 

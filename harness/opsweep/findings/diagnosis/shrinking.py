@@ -1,67 +1,92 @@
-"""Makes a failing case smaller on the real backend, for as long as it fails in the same way."""
+"""Makes a failing case smaller and plainer on the real backend, for as long as it fails in the same way."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import replace
 
-from opsweep.backend import BadOption, Unavailable
 from opsweep.findings.budget import OutOfTime
-from opsweep.findings.probe import Probe, Probed
-from opsweep.judging.symptoms import Symptom, symptom_of
-from opsweep.sweep.failing_nodes import failing_nodes
+from opsweep.findings.diagnosis.literals import carried, plainer_cases
+from opsweep.findings.diagnosis.trials import Trials
 from opsweep_cases.case import Case
+from opsweep_cases.operators import OPERATORS
 from opsweep_cases.simpler import simpler_cases
+from opsweep_cases.validate import valid_among
 
-MAX_RUNS = 150
-_RUNS_FOR_A_RESTART = 25
+_RUNS_FOR_SHAPES, _RUNS_FOR_VALUES = 150, 100
 _REPEATS = 3
 
 
-@dataclass
-class Shrunk:
-    case: Case
-    run: Probed | None = None  # a failing run of it
-    nearest_pass: Case | None = None
-    repeats: str = "untested"
-
-
-def fails_by_itself(probe: Probe, run: Probed) -> bool:
-    """A simpler graph may fail for a new reason: one of its nodes now does."""
-    try:
-        return not failing_nodes(probe.backend, run.batch, [run.outcome])
-    except (BadOption, Unavailable):
-        raise OutOfTime from None
-
-
-def shrink(probe: Probe, case: Case, symptom: Symptom, belongs: Callable[[Case], bool]) -> Shrunk:
-    """`belongs` is false for a case that would fail for another finding's reason."""
-    state = Shrunk(case)
-
-    def fails_alike(run: Probed) -> bool:
-        return symptom_of(run.outcome.verdict, run.outcome.message, run.outcome.error_kind) == symptom
-
-    try:
+def repeats_of(trials: Trials, case: Case) -> str:
+    """A key of REPEATS."""
+    runs = []
+    with suppress(OutOfTime):
         # A crash costs a restart, and one more has already shown that it repeats.
-        tries = [probe.run(case)]
+        for _ in range(1 if trials.symptom.verdict == "crash" else _REPEATS):
+            runs.append(trials.probe.run(case))
+    if not (failed := list(filter(trials.shows_the_fault, runs))):
+        return "not alone" if runs else "untested"
+    trials.remember(case, failed[0])
+    return "always" if len(failed) == len(runs) else "sometimes"
+
+
+def without_literals(case: Case) -> Case:
+    """A graph's literals are its constants, and stay."""
+    is_kept = OPERATORS[case.op].has_nodes or not case.literals
+    return case if is_kept else next(iter(valid_among([replace(case, literals=())])), case)
+
+
+def _simpler(case: Case) -> Iterator[Case]:
+    """Values that are spelt keep the kind of data that they came from, so that a rule for it covers them."""
+    return (each for each in simpler_cases(case) if each.data == case.data or not each.literals)
+
+
+class Shrinker:
+    def __init__(self, trials: Trials, case: Case, belongs: Callable[[Case], bool]) -> None:
+        """`belongs` is false for a case that might fail for another reason."""
+        self.case, self._trials, self._belongs = case, trials, belongs
+
+    def shrink(self) -> None:
+        trials = self._trials
         with suppress(OutOfTime):
-            for _ in range(0 if symptom.verdict == "crash" else _REPEATS - 1):
-                tries.append(probe.run(case))
-        failed = list(filter(fails_alike, tries))
-        state.repeats = "always" if len(failed) == len(tries) else "sometimes" if failed else "not alone"
-        if not failed:
-            return state
-        state.run = failed[0]
-        runs_left = MAX_RUNS
-        candidates = filter(belongs, simpler_cases(case))
-        while runs_left > 0 and (candidate := next(candidates, None)):
-            run = probe.run(candidate)
-            runs_left -= _RUNS_FOR_A_RESTART if run.outcome.verdict in ("crash", "timeout") else 1
-            if fails_alike(run) and fails_by_itself(probe, run):
-                state.case, state.run, state.nearest_pass = candidate, run, None
-                candidates = filter(belongs, simpler_cases(candidate))
-            elif run.outcome.verdict == "pass":
-                # Later steps are the smaller ones.
-                state.nearest_pass = candidate
-    except OutOfTime:
-        pass
-    return state
+            trials.allow(_RUNS_FOR_SHAPES)
+            self._descend(_simpler)
+        if OPERATORS[self.case.op].has_nodes:
+            return
+        with suppress(OutOfTime):
+            trials.allow(_RUNS_FOR_SHAPES)
+            if not self._may_need_values():
+                return
+            self._descend(self._smaller_with_values)
+        with suppress(OutOfTime):
+            trials.allow(_RUNS_FOR_VALUES)
+            drawn = without_literals(self.case)
+            if drawn.data == "ordinary" and self._belongs(drawn) and trials.fails_on_any_data(drawn):
+                self.case = drawn
+                return
+            if not self.case.literals:
+                self._step(carried(trials.run(self.case), self.case))
+            self._descend(plainer_cases)
+            self._descend(self._smaller_with_values)
+
+    def _may_need_values(self) -> bool:
+        case, trials = self.case, self._trials
+        if not (trials.may_be_luck or case.literals or case.data != "ordinary"):
+            trials.may_be_luck = trials.run(case, other_seed=1).outcome.verdict != trials.symptom.verdict
+            return trials.may_be_luck
+        return True
+
+    def _smaller_with_values(self, case: Case) -> Iterator[Case]:
+        for bare in filter(self._belongs, simpler_cases(without_literals(case))):
+            if bare.data == case.data:
+                yield from carried(self._trials.run(case), bare)
+
+    def _descend(self, steps: Callable[[Case], Iterable[Case]]) -> None:
+        while self._step(steps(self.case)):
+            pass
+
+    def _step(self, candidates: Iterable[Case]) -> bool:
+        smaller = next(
+            (each for each in candidates if self._belongs(each) and self._trials.fails(each)), None
+        )
+        self.case = smaller or self.case
+        return smaller is not None

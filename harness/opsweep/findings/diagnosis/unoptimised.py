@@ -6,6 +6,7 @@ from opsweep.backend import BadOption, Unavailable
 from opsweep.backends import WITHOUT_OPTIMISER
 from opsweep.driver.running_backends import RunningBackends
 from opsweep.driver.supervised_worker import SupervisedWorker
+from opsweep.findings.budget import OutOfTime
 from opsweep.findings.probe import Probe
 from opsweep.results.format import Unoptimised
 from opsweep.wire.pipe import Lost
@@ -26,10 +27,11 @@ class WithoutOptimiser:
         if not self._option:
             return None
         try:
+            self._probe.check_time()
             outcome = self._worker.attempt(self._probe.batch(case), [0])[0]
         except Lost as lost:
             outcome = lost.outcome
-        except (BadOption, Unavailable):
+        except (BadOption, OutOfTime, Unavailable):
             return None
         is_judged = outcome.verdict not in ("unsupported", "skipped", "fallback")
         return {"option": self._option, "verdict": outcome.verdict} if is_judged else None

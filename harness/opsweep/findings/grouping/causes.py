@@ -12,12 +12,10 @@ from opsweep.findings.grouping.graph_cores import graph_causes
 from opsweep.findings.grouping.joining import Cause, Joiner
 from opsweep.findings.grouping.splitting import Heaps, parts_of, take
 from opsweep.findings.probe import Probe
-from opsweep.judging.symptoms import Symptom, symptom_in
+from opsweep.judging.symptoms import symptom_in
 from opsweep.results.format import Failure
 from opsweep_cases.conditions import Condition
 from opsweep_cases.operators import OPERATORS
-
-_MAX_WORDINGS = 12
 
 
 def find_causes(
@@ -58,15 +56,11 @@ def _heaps(fitter: ClauseFitter, failures: Sequence[Failure]) -> list[dict[str, 
     """The new failures by operator, and the known ones by rule."""
     rows = fitter.all_failures.rows
     own = [failures[number] for number in fitter.population.failure[rows]]
-    symptoms = list(map(symptom_in, own))
-    wordings = Counter(symptom for symptom in symptoms if symptom.verdict == "error")
-    rare = {symptom for symptom, _ in wordings.most_common()[_MAX_WORDINGS:]}
     lists = defaultdict(list)
-    for row, failure, symptom in zip(rows.tolist(), own, symptoms, strict=True):
-        name = failure["rule" if failure["known"] else "op"]
-        # Each rewrite that refuses a graph does so seldom, and in its own words.
-        is_rare = symptom in rare and not OPERATORS[failure["op"]].has_nodes
-        lists[failure["known"], name, Symptom("error", "") if is_rare else symptom].append(row)
+    for row, failure in zip(rows.tolist(), own, strict=True):
+        lists[failure["known"], failure["rule" if failure["known"] else "op"], symptom_in(failure)].append(
+            row
+        )
     heaps: list[dict[str, Heaps]] = [{}, {}]
     for (is_known, name, symptom), members in lists.items():
         heaps[is_known].setdefault(name, {})[symptom] = np.array(members)
@@ -83,7 +77,7 @@ def _with_composites(fitter: ClauseFitter, cause: Cause, composite: str, heaps: 
     def explained(cases: Cases) -> int:
         return cases.meeting_any(steps) & meeting(cases, fit.clause[1:], fit.either_side)
 
-    rows = take(fitter.population, heaps, cause.symptom.verdict, explained)
+    rows = take(fitter.population, heaps, cause.symptom, explained)
     return replace(cause, fit=fitter.fit(np.concatenate([cause.rows, *rows]))) if rows else cause
 
 

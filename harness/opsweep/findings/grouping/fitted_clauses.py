@@ -27,6 +27,7 @@ _FEW_CASES = 60
 # These often come along with the real condition: an empty row, for one, is a whole number of vectors.
 _SIDE_EFFECTS = ("whole_vectors", "unit_axis", "full_neighbours", "a_higher_rank", "b_higher_rank", "gap")
 _ORDER = {name: place for place, name in enumerate((*FLAGS, *WORDS, *NUMBERS))}
+_RELATIONS = ("is", "not", ">=", "=", "<=")
 
 
 def cost_of(test: Test) -> float:
@@ -99,6 +100,15 @@ class ClauseFitter:
             self._passes_by_op[ops[0]] = Cases(self.population, rows)
         return self._passes_by_op[ops[0]]
 
+    def is_meaningful(self, condition: Condition, ops: Sequence[str]) -> bool:
+        """A trait may be lacking by chance: graphs lack most operators, and operators each other's traits."""
+        if condition.relation != "not":
+            return True
+        having, passes = condition._replace(relation="is"), self.all_passes
+        return not is_about_a_node(condition.trait) and (
+            len(ops) < 2 or all(passes.meeting(having) & passes.meeting(OneOf("op", (op,))) for op in ops)
+        )
+
     def fit(self, rows: Array, named: tuple[Condition, ...] = ()) -> FittedClause:
         population = self.population
         plain = shared_conditions(population, rows)
@@ -150,9 +160,8 @@ class ClauseFitter:
             return 0 if is_idle else gain * plainness(test)
 
         clause: list[Test] = [ops, *named]
-        # Among a hundred operators, the failing graphs lack most by chance.
-        conditions = (each for each in shared if not (each.relation == "not" and is_about_a_node(each.trait)))
-        candidates: list[Test] = [*fields, *_tightest(conditions)]
+        conditions = (each for each in shared if self.is_meaningful(each, ops.words))
+        candidates: list[Test] = [*fields, *tightest(conditions)]
         while len(clause) <= _MAX_TESTS + len(named) // 2 and (before := covered(clause)) > failing:
             own, twin = passes.meeting_all(clause), either_side and passes.meeting_all(map(mirrored, clause))
             left = {}
@@ -177,14 +186,13 @@ def _mirror_image(conditions: Shared) -> Shared:
     return frozenset(map(mirrored, conditions))
 
 
-def _tightest(conditions: Iterable[Condition]) -> list[Condition]:
+def tightest(conditions: Iterable[Condition]) -> list[Condition]:
     """One for each trait and relation, in an order that settles ties."""
-    tightest: dict[tuple[str, str], Condition] = {}
+    best: dict[tuple[str, str], Condition] = {}
     for condition in conditions:
         name, relation, value = condition
-        rival = tightest.setdefault((name, relation), condition).value
+        rival = best.setdefault((name, relation), condition).value
         if value != rival and (int(value) > int(rival)) == (relation == ">="):
-            tightest[name, relation] = condition
-    return sorted(
-        tightest.values(), key=lambda each: (_ORDER[each.trait], each.relation != "=", each.relation)
-    )
+            best[name, relation] = condition
+    # Where the sweep has no larger value, "at least 2" claims less than "is 2".
+    return sorted(best.values(), key=lambda each: (_ORDER[each.trait], _RELATIONS.index(each.relation)))

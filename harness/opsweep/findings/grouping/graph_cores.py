@@ -11,7 +11,7 @@ from contextlib import suppress
 import numpy as np
 
 from opsweep.findings.budget import OutOfTime
-from opsweep.findings.diagnosis.shrinking import fails_by_itself
+from opsweep.findings.diagnosis.trials import fails_by_itself
 from opsweep.findings.grouping.fitted_clauses import ClauseFitter, FittedClause
 from opsweep.findings.grouping.joining import Cause
 from opsweep.findings.grouping.splitting import Heaps

@@ -15,6 +15,7 @@ from opsweep.findings.grouping.splitting import FLOAT_CLASS, type_class
 from opsweep.findings.probe import Probe
 from opsweep.judging.symptoms import Symptom
 from opsweep_cases.dtypes import Array
+from opsweep_cases.operators import OPERATORS
 
 # In nats, how much worse one trigger may explain two causes, for each failure of the smaller one.
 _LOSS = 1.0
@@ -22,6 +23,10 @@ _LOSS_IN_ONE_KERNEL = 1.5
 # Two faults seldom share a trigger that picks out less than this share of their operators' cases.
 _RARE = 1 / 3
 _VERY_RARE = 1 / 10
+_SHARE_KEPT = 0.4
+_FEW_PASSES = 0.5  # for each failure
+_WRONG_OUTPUTS = {"wrong-value", "wrong-shape"}
+_OF_SPECIAL_VALUES = ("special", "nan")
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +42,13 @@ class Cause:
 
     @property
     def symptom(self) -> Symptom:
-        return self.symptoms.most_common(1)[0][0]
+        """The commonest. Only a rule can hold a crash beside other failures, and then it shows."""
+        return max(self.symptoms, key=lambda each: (each.verdict == "crash", self.symptoms[each]))
+
+
+def _kind_of(op: str) -> str:
+    """Operators that broadcast do so with the same code, whatever they compute."""
+    return "broadcasting" if OPERATORS[op].has_shape_map else OPERATORS[op].kind
 
 
 class _Pair:
@@ -46,6 +57,8 @@ class _Pair:
         ours, theirs = larger.fit.scope, smaller.fit.scope
         self.same_symptom = 3 * smaller.symptoms[larger.symptom] >= smaller.symptoms.total()
         self.same_verdict = larger.symptom.verdict == smaller.symptom.verdict
+        self.are_wrong_outputs = {larger.symptom.verdict, smaller.symptom.verdict} <= _WRONG_OUTPUTS
+        self.share_code = bool({*map(_kind_of, ours["op"])} & {*map(_kind_of, theirs["op"])})
         self.same_op, self.same_data = (bool({*ours[field]} & {*theirs[field]}) for field in ("op", "data"))
         classes = [set(map(type_class, scope["dtype"])) for scope in (ours, theirs)]
         self.same_type = bool(classes[0] & classes[1])
@@ -63,8 +76,9 @@ class Joiner:
     def joint(self, larger: Cause, smaller: Cause, *, across_types: bool) -> FittedClause | None:
         """The clause that fits both, if they are one cause."""
         pair = _Pair(larger, smaller)
-        # A fault can raise for one type and misread another, but it gives one kind of value for like data.
+        # A misread can give wrong values and wrong shapes, but one kind of value for like data.
         could_differ = pair.same_op and pair.same_data and (pair.same_type or not pair.same_verdict)
+        could_differ &= pair.are_wrong_outputs
         if not ((pair.same_symptom or could_differ) and (pair.same_type or across_types)):
             return None
         if (larger, smaller) not in self._apart:
@@ -80,6 +94,9 @@ class Joiner:
         # The smaller one may be the fringe of the larger, with a trigger that takes in both already.
         # But a lone failure's is wide for want of evidence, which is no reason to give up a condition.
         is_fringe = joint.passes <= 1.5 * other.passes and (len(other.rows) > 1 or not one.conditions)
+        # Where values play no part, a trigger under which few cases fail is one that fits two causes.
+        if symptom.verdict != "wrong-value":
+            is_fringe &= len(joint.rows) / joint.covered >= _SHARE_KEPT * len(one.rows) / one.covered
         if not pair.same_symptom:
             return loss <= _LOSS or (is_fringe and pair.same_verdict and bool(joint.conditions))
         if not (pair.same_op and (pair.same_type or pair.are_integers)):
@@ -94,6 +111,11 @@ class Joiner:
 
     def _is_linked(self, pair: _Pair, joint: FittedClause) -> bool:
         symptom = pair.larger.symptom
+        # Each operator has its own special cases, and each kind of operator its own code.
+        if not pair.same_op and (symptom.detail in _OF_SPECIAL_VALUES or not pair.share_code):
+            is_sharp = joint.passes <= _FEW_PASSES * len(joint.rows)
+            is_one_message = symptom.is_telling and symptom.verdict != "wrong-value"
+            return (is_one_message and is_sharp) or self._have_one_diagnosis(pair)
         if (pair.same_symptom and pair.same_op and pair.same_type) or self._share(joint) < _RARE:
             return True
         if not pair.same_symptom:
@@ -110,6 +132,11 @@ class Joiner:
             return not proofs and (not symptom.is_vague or (pair.same_op and pair.are_integers))
         has_own_dtypes = symptom.detail != "special" and self._share(joint, with_dtype=True) < _RARE
         return has_own_dtypes or not symptom.is_vague or symptom in self.widespread
+
+    def _have_one_diagnosis(self, pair: _Pair) -> bool:
+        one = self._diagnosis(pair.larger)
+        other = one and one.about == "arithmetic" and self._diagnosis(pair.smaller)
+        return bool(one and other and one.kind == other.kind)
 
     def _lies_in(self, inner: FittedClause, outer: FittedClause) -> bool:
         cases = Cases(self._fitter.population, inner.rows)

@@ -32,17 +32,19 @@ def parts_of(fitter: ClauseFitter, op: str, heaps: Heaps) -> Iterator[tuple[Symp
                 continue
             for fit in _by_type(fitter, fitter.fit(part)):
                 is_certain = len(fit.rows) >= _CERTAIN * fit.covered
-                strays = take(population, left, symptom.verdict, fit.within) if is_certain else []
+                strays = take(population, left, symptom, fit.within) if is_certain else []
                 yield (
                     symptom,
                     fitter.fit(np.concatenate([fit.rows, *strays])) if strays else fit,
                 )
 
 
-def take(population: Population, heaps: Heaps, verdict: str, chosen: Callable[[Cases], int]) -> list[Array]:
-    """Removes some of the failures that have this verdict."""
+def take(population: Population, heaps: Heaps, like: Symptom, chosen: Callable[[Cases], int]) -> list[Array]:
+    """Removes some of the failures with this symptom, or of a wrong value with any kind."""
     taken = []
-    for symptom in [symptom for symptom in heaps if symptom.verdict == verdict]:
+    for symptom in [
+        symptom for symptom in heaps if symptom == like or symptom.verdict == like.verdict == "wrong-value"
+    ]:
         cases = Cases(population, heaps.pop(symptom))
         if subset := chosen(cases):
             taken.append(cases.rows_of(subset))

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from opsweep.findings.grouping.clauses import FIELDS, Cases, OneOf, mirrored
+from opsweep.findings.grouping.clauses import FIELDS, Cases, OneOf, Test, mirrored
 from opsweep.findings.grouping.fitted_clauses import ClauseFitter, FittedClause
 from opsweep.findings.grouping.learning import split_by_clause
 from opsweep.findings.population import Population
@@ -17,13 +17,16 @@ from opsweep_cases.case import Case
 from opsweep_cases.conditions import Condition
 from opsweep_cases.dtypes import Array
 from opsweep_cases.operators import dtype_of
-from opsweep_cases.traits.names import NUMBERS
 from opsweep_cases.traits.of_cases import traits_of
 
 _MAX_ALTERNATIVES = 3
 _MAX_CONDITIONS = 8
 # One more alternative must cut the cases that meet the trigger to this share, of which as large a share fail.
 _SHARPER = 0.6
+
+
+def fields_of(case: Case) -> dict[str, str]:
+    return dict(zip(FIELDS, (case.op, dtype_of(case), case.data), strict=True))
 
 
 @dataclass(frozen=True)
@@ -34,23 +37,44 @@ class Trigger:
     alternatives: tuple[tuple[Condition, ...], ...]
 
     def covers(self, case: Case) -> bool:
-        own = {"op": case.op, "dtype": dtype_of(case), "data": case.data}
-        traits = traits_of(case)
-        in_scope = all(own[field] in words for field, words in self.scope.items())
-        return in_scope and any(
-            all(each.holds(traits) for each in conditions) for conditions in self.alternatives
+        return all(fields_of(case)[field] in words for field, words in self.scope.items()) and not self.unmet(
+            case
         )
 
-    def widened_to(self, case: Case) -> "Trigger":
-        """Without a bound that this failing case breaks: it came from the sizes that the sweep has."""
+    def unmet(self, case: Case) -> list[Condition]:
+        """Those of the alternative that the case comes nearest to meeting."""
+        return self._nearest(case)[1]
+
+    def conditions_for(self, case: Case) -> tuple[Condition, ...]:
+        """That alternative."""
+        return self._nearest(case)[0]
+
+    def _nearest(self, case: Case) -> tuple[tuple[Condition, ...], list[Condition]]:
         traits = traits_of(case)
-        unmet = [[each for each in conditions if not each.holds(traits)] for conditions in self.alternatives]
-        fewest = min(unmet, key=len)
-        if not fewest or any(each.trait not in NUMBERS for each in fewest):
-            return self
-        refuted = {*fewest, *map(mirrored, fewest)}
-        alternatives = [tuple(each for each in tests if each not in refuted) for tests in self.alternatives]
-        return Trigger(self.scope, _needed(alternatives))
+        pairs = ((tests, [each for each in tests if not each.holds(traits)]) for tests in self.alternatives)
+        return min(pairs, key=lambda pair: len(pair[1]))
+
+    def widened_to(self, case: Case) -> "Trigger":
+        """Without what this failing case shows not to matter."""
+        own = fields_of(case)
+        scope = {field: tuple(dict.fromkeys((*words, own[field]))) for field, words in self.scope.items()}
+        nearest, unmet = self._nearest(case)
+        kept = tuple(each for each in nearest if each not in unmet)
+        shorter = {frozenset(map(mirrored, nearest)): tuple(map(mirrored, kept)), frozenset(nearest): kept}
+        return Trigger(scope, _needed([shorter.get(frozenset(each), each) for each in self.alternatives]))
+
+    def without(self, condition: Condition) -> "Trigger":
+        return Trigger(
+            self.scope,
+            _needed([tuple(each for each in tests if each != condition) for tests in self.alternatives]),
+        )
+
+    def narrowed_by(self, test: Test) -> "Trigger":
+        if isinstance(test, OneOf):
+            return Trigger({**self.scope, test.field: test.words}, self.alternatives)
+        # It takes the place of a looser bound.
+        others = ([each for each in tests if each[:2] != test[:2]] for tests in self.alternatives)
+        return Trigger(self.scope, _needed([(*tests, test) for tests in others]))
 
     def within(self, cases: Cases) -> int:
         in_scope = cases.meeting_all(OneOf(*item) for item in self.scope.items())

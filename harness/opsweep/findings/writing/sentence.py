@@ -5,11 +5,13 @@ from collections.abc import Sequence
 from opsweep.findings.grouping.clauses import OneOf
 from opsweep.findings.grouping.fitted_clauses import ClauseFitter
 from opsweep.findings.grouping.trigger import Trigger
+from opsweep.results.format import Example
 from opsweep_cases.conditions import Condition
+from opsweep_cases.graphs.traits import having, is_about_a_node
 from opsweep_cases.operators import DATA_KINDS, OPERATORS
 from opsweep_cases.traits.names import FLAGS, NUMBERS, WORDS
 
-_MAX_LISTED = 7
+_MAX_LISTED, _MAX_KINDS_OF_DATA = 7, 2
 
 
 def _listed(words: Sequence[str], joiner: str = "and") -> str:
@@ -28,8 +30,23 @@ def _phrase(condition: Condition, operands: Sequence[str]) -> str:
     return text.format(**dict(zip("abc", operands, strict=True)))
 
 
-def sentence(trigger: Trigger, fitter: ClauseFitter, failing: int, backend_passes: int) -> str:
-    ops = trigger.scope["op"]
+def _phrases(conditions: Sequence[Condition], operands: Sequence[str]) -> list[str]:
+    nodes = [each for each in conditions if each.relation == "is" and is_about_a_node(each.trait)]
+    names = [each.trait.removeprefix(having("")) for each in nodes]
+    others = [_phrase(each, operands) for each in conditions if each not in nodes]
+    return [f"it has {' + '.join(names)}"] * bool(nodes) + others
+
+
+def _kinds_of_data(kinds: Sequence[str]) -> str:
+    if len(kinds) > _MAX_KINDS_OF_DATA and "ordinary" not in kinds:
+        return "unusual values"
+    return _listed([DATA_KINDS[kind] for kind in kinds], "or") if kinds else ""
+
+
+def sentence(
+    trigger: Trigger, fitter: ClauseFitter, failing: int, backend_passes: int, example: Example
+) -> str:
+    ops, values = trigger.scope["op"], example.get("operands", ())
     passes = fitter.passes_of(ops)
     operands = OPERATORS[ops[0]].operand_phrases if len(ops) == 1 else "abc"
     text = (
@@ -40,16 +57,17 @@ def sentence(trigger: Trigger, fitter: ClauseFitter, failing: int, backend_passe
         spared = [dtype for dtype in judged if dtype not in dtypes]
         is_most = len(dtypes) > _MAX_LISTED and spared
         text += f" in every dtype but {_listed(spared)}" if is_most else f" in {_listed(dtypes)}"
-    if "data" in trigger.scope:
-        text += f", on {_listed([DATA_KINDS[kind] for kind in trigger.scope['data']], 'or')}"
-    if all(trigger.alternatives):
-        clauses = [
-            _listed([_phrase(each, operands) for each in conditions]) for conditions in trigger.alternatives
-        ]
+    data = _kinds_of_data(trigger.scope.get("data", ()))
+    text += f", on {data}" * bool(data and not values)
+    if values or all(trigger.alternatives):
+        clauses = [_listed([*values, *_phrases(conditions, operands)]) for conditions in trigger.alternatives]
         text += ", when " + ", or when ".join(clauses)
 
     inside = trigger.within(passes).bit_count()
     same_ops = passes.meeting(OneOf("op", ops)).bit_count()
     others = same_ops - inside or backend_passes - inside
-    text += f": {failing:,} of {failing + inside:,} such cases fail"
+    # The sweep's cases are counted by their kind of data, since not all of them hold those values.
+    counted = f"cases on {data or 'any data'}" if values else "such cases"
+    text += f": {example['call']}. " if "call" in example else ": "
+    text += f"{failing:,} of {failing + inside:,} {counted} fail"
     return text + (f", and none of {others:,} others" if others else "")

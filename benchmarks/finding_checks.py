@@ -1,0 +1,156 @@
+"""Checks that every finding says only what is so. It fails if one does not.
+
+    python benchmarks/finding_checks.py [--keep=DIR] REPORT...
+
+Each run's failures are grouped again without their known failures, and the cases that the findings name are
+run once more on the real backend. CI does this for each engine.
+"""
+
+import re
+import sys
+from collections import defaultdict
+from math import prod
+from pathlib import Path
+
+from measuring import argument_parser
+from regrouping import regroup, started
+
+from opsweep.findings.budget import Budget
+from opsweep.findings.diagnosis.differences import is_one_change
+from opsweep.findings.probe import Probe
+from opsweep.judging.symptoms import symptom_in, symptom_of
+from opsweep.known.reading import parse_known_failures, read_rule
+from opsweep.report.folder import ReportFolder
+from opsweep.results.loading import load_results
+from opsweep.tuning import tune_process
+from opsweep_cases.literals import MAX_LITERAL_ELEMENTS
+from opsweep_cases.operators import OPERATORS
+from opsweep_cases.parse import parse_case
+from opsweep_cases.traits.of_cases import traits_of
+
+WORDED = ("error", "crash")
+TRIES = 4
+
+
+def meets(finding, case):
+    """As a known failure with the finding's selectors would."""
+    selectors = {key: list(value) for key, value in finding["selectors"].items()}
+    rule = read_rule({"reason": "-", "witness": finding["witness"], **selectors}, "", 0)
+    return rule.may_cover(case) and rule.covers(case)
+
+
+def of_the_grouping(finding, failures):
+    verdicts = {each["verdict"] for each in failures}
+    if len(verdicts) > 1 and verdicts != {"wrong-value", "wrong-shape"}:
+        yield f"it mixes the verdicts {sorted(verdicts)}"
+    if finding["verdict"] in WORDED and len(set(map(symptom_in, failures))) > 1:
+        yield "it mixes messages"
+    if stray := next((each for each in failures if not meets(finding, parse_case(each["case"]))), None):
+        yield f"{stray['case']} does not meet the trigger"
+
+
+def of_the_example(finding, failures):
+    smallest = parse_case(finding["smallest"]["case"])
+    if not meets(finding, smallest):
+        yield "the smallest case does not meet the trigger"
+    witness = next(each for each in failures if each["case"] == finding["witness"])
+    rivals = [
+        traits_of(parse_case(each["case"]))
+        for each in failures
+        if (symptom_in(each), each.get("severity")) == (symptom_in(witness), witness.get("severity"))
+        and "rerun_options" not in each
+        and parse_case(each["case"]).data == parse_case(witness["case"]).data
+    ]
+    odd = re.compile("empty$|empty_input|extreme_").match
+    if any(map(odd, traits_of(smallest))) and any(not any(map(odd, each)) for each in rivals):
+        yield "the smallest case is empty or extreme, and need not be"
+    if failing := [
+        each for each in finding.get("changes", {}).get("failing", ()) if not meets(finding, parse_case(each))
+    ]:
+        yield f"{failing[0]} fails too, so a condition does not matter"
+    if finding["nearest_pass"]:
+        passing = parse_case(finding["nearest_pass"])
+        if not is_one_change(smallest, passing):
+            yield "the nearest pass differs in more than one thing"
+        if meets(finding, passing) and not (
+            finding.get("operands") and passing.literals != smallest.literals
+        ):
+            yield "the nearest pass meets the trigger"
+
+
+def on_the_backend(finding, engine, numpy, is_steady):
+    smallest, verdict = parse_case(finding["smallest"]["case"]), finding["verdict"]
+    if numpy.run(smallest).outcome.fails:
+        yield "NumPy fails the smallest case too"
+    if finding["repeats"] != "always" or not is_steady:
+        return
+    due = symptom_of(smallest.op, verdict, finding["smallest"]["message"])
+    # Each crash costs a worker, and has shown twice already.
+    outcomes = (engine.run(smallest).outcome for _ in range(TRIES))
+    if verdict != "crash" and due not in (
+        symptom_of(smallest.op, each.verdict, each.message) for each in outcomes
+    ):
+        yield "the smallest case does not show the fault"
+    if finding["nearest_pass"] and engine.run(parse_case(finding["nearest_pass"])).outcome.fails:
+        yield "the nearest pass fails"
+    can_be_spelt = (
+        max(map(prod, smallest.shapes)) <= MAX_LITERAL_ELEMENTS and not OPERATORS[smallest.op].has_nodes
+    )
+    was_finished = finding.get("changes", {}).get("passing")
+    others = (engine.run(smallest, engine.seed + 100 + number).outcome.fails for number in range(TRIES))
+    if verdict == "wrong-value" and can_be_spelt and was_finished and not any(others):
+        yield "the smallest case fails by the luck of its data"
+
+
+def unsteady_failures(results):
+    """Those that a known failure puts down to stray memory or to chance, which no rerun can check."""
+    files = results.get("known_files", ())
+    rules = (rule for name in files for rule in parse_known_failures(Path(name).read_bytes(), name))
+    unsteady = {rule.name for rule in rules if not rule.is_steady}
+    return {each.get("node", each)["case"] for each in results["failures"] if each.get("rule") in unsteady}
+
+
+def untrue(results, running, unsteady=frozenset()):
+    """A line for each thing that is wrong."""
+    members = defaultdict(list)
+    for failure in results["failures"]:
+        members[failure["finding"]].append(failure.get("node", failure))
+    with started("numpy") as reference:
+        numpy = Probe(reference.backends["numpy"], results["seed"], Budget(float("inf")))
+        for number, finding in enumerate(results["findings"]):
+            engine = numpy.on(running.backends[finding["backend"]])
+            checks = [of_the_grouping(finding, members[number]), of_the_example(finding, members[number])]
+            is_steady = unsteady.isdisjoint(each["case"] for each in members[number])
+            for check in (*checks, on_the_backend(finding, engine, numpy, is_steady)):
+                yield from (f"finding {number + 1}, {finding['smallest']['case']}: {text}" for text in check)
+
+
+def check(folder, keep):
+    results = load_results(folder)
+    unsteady = unsteady_failures(results)
+    with started(*results["backends"]) as running:
+        seconds = regroup(folder, results, running)
+        lines = list(untrue(results, running, unsteady))
+    if keep:
+        (report := ReportFolder(keep / folder.name)).clear()
+        report.publish(results)
+    findings = results["findings"]
+    shrunk = sum("changes" in each for each in findings)
+    print(
+        f"{folder}: {len(findings)} findings in {seconds:.0f} s, {shrunk} of them shrunk; {len(lines)} untrue"
+    )
+    print(*lines, sep="\n", end="\n" * bool(lines))
+    return not lines
+
+
+def main():
+    parser = argument_parser(__doc__)
+    parser.add_argument("reports", nargs="+", type=Path, metavar="REPORT", help="a report folder")
+    parser.add_argument("--keep", type=Path, metavar="DIR", help="where to write the regrouped reports")
+    options = parser.parse_args()
+    tune_process()
+    sys.exit(not all([check(folder, options.keep) for folder in options.reports]))  # noqa: C419  each runs
+
+
+if __name__ == "__main__":
+    main()

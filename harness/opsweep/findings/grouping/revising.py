@@ -1,0 +1,86 @@
+"""Corrects a learnt trigger by the cases that were run to test it."""
+
+from collections.abc import Iterator
+from functools import reduce
+
+from opsweep.findings.diagnosis.experiments import Tried
+from opsweep.findings.grouping.clauses import OneOf, Test
+from opsweep.findings.grouping.fitted_clauses import ClauseFitter, FittedClause, plainness, tightest
+from opsweep.findings.grouping.trigger import Trigger, fields_of
+from opsweep_cases.case import Case
+from opsweep_cases.dtypes import DTYPES
+from opsweep_cases.traits.of_cases import traits_of
+
+_MAX_ADDED, _MAX_CONDITIONS = 3, 5
+# Where this share of a trigger's cases fail, it needs no more conditions.
+COMPLETE = 0.9
+_LEAST_GAIN = 0.08  # in that share, as a part of it
+_EXACT = (("=", 0), ("=", 1))
+
+
+def failing_share(fitter: ClauseFitter, fit: FittedClause, trigger: Trigger) -> float:
+    return len(fit.rows) / (len(fit.rows) + trigger.within(fitter.passes_of(fit.ops)).bit_count())
+
+
+def revised(
+    fitter: ClauseFitter, fit: FittedClause, learnt: Trigger, smallest: Case, tried: Tried
+) -> Trigger:
+    """It covers the failing cases, and gains the conditions that set passing ones apart from them."""
+    failing = [smallest, *tried.failing]
+    trigger = reduce(Trigger.widened_to, failing, learnt)
+    if smallest.literals and "ordinary" not in fit.scope["data"] and "data" not in trigger.scope:
+        trigger = trigger.narrowed_by(
+            OneOf("data", tuple(dict.fromkeys((*fit.scope["data"], *(each.data for each in failing)))))
+        )
+    # A case that differs in its values alone says nothing of the rest.
+    passing = [each for each in tried.passing if not _differs_in_values(smallest, each)]
+    tests = list(_shared_tests(fitter, fit, failing))
+    for _ in range(_MAX_ADDED):
+        inside, share = list(filter(trigger.covers, passing)), failing_share(fitter, fit, trigger)
+        if not inside or share >= COMPLETE or max(map(len, trigger.alternatives)) >= _MAX_CONDITIONS:
+            break
+        worth = {}
+        for test in tests:
+            narrower = trigger.narrowed_by(test)
+            if not all(map(narrower.covers, inside)):
+                worth[test] = (failing_share(fitter, fit, narrower) / share - 1) * plainness(test) ** 4
+        if max(worth.values(), default=0) < _LEAST_GAIN:
+            break
+        trigger = trigger.narrowed_by(max(worth, key=worth.__getitem__))
+    return _without_idle_fields(fitter, fit, trigger, tried)
+
+
+def _differs_in_values(one: Case, other: Case) -> bool:
+    return (one.dtypes, one.shapes, one.params, one.variant) == (
+        other.dtypes,
+        other.shapes,
+        other.params,
+        other.variant,
+    )
+
+
+def _shared_tests(fitter: ClauseFitter, fit: FittedClause, failing: list[Case]) -> Iterator[Test]:
+    """Those that all failures meet. Most exact sizes would only describe the few that ran."""
+    own = [fields_of(each)["dtype"] for each in failing]
+    yield OneOf("dtype", tuple(dict.fromkeys((*fit.scope["dtype"], *own))))
+    traits = list(map(traits_of, failing))
+    shared = (
+        each for each in fit.shared[0] if fitter.is_meaningful(each, fit.ops) and all(map(each.holds, traits))
+    )
+    yield from tightest(
+        each for each in shared if isinstance(each.value, str) or each.relation == ">=" or each[1:] in _EXACT
+    )
+
+
+def _without_idle_fields(fitter: ClauseFitter, fit: FittedClause, trigger: Trigger, tried: Tried) -> Trigger:
+    """A list of dtypes or kinds of data may have grown until it leaves no passing case out."""
+    scope = dict(trigger.scope)
+    if "dtype" in scope:
+        scope["dtype"] = tuple(sorted(scope["dtype"], key=list(DTYPES).index))
+    for field in ("dtype", "data"):
+        narrow = Trigger(scope, trigger.alternatives)
+        wide = Trigger({name: words for name, words in scope.items() if name != field}, trigger.alternatives)
+        is_idle = failing_share(fitter, fit, wide) == failing_share(fitter, fit, narrow)
+        if is_idle and all(wide.covers(each) == narrow.covers(each) for each in tried.passing):
+            scope = wide.scope
+    return Trigger(scope, trigger.alternatives)

@@ -1,0 +1,29 @@
+"""Chooses the kind of script that can show a finding."""
+
+from opsweep.findings.probe import Probe
+from opsweep.findings.writing import reproducer
+from opsweep.results.format import BackendResults, Example
+from opsweep.results.wording import device_line
+from opsweep.text import gist
+from opsweep_cases.case import Case
+from opsweep_cases.case_list import configuration_of
+
+
+def script_for(
+    probe: Probe, results: BackendResults, verdict: str, example: Example, case: Case, case_timeout: float
+) -> str:
+    backend, smallest = probe.backend, example["smallest"]
+    about = [
+        f"Case {case.id}: {verdict}: {gist(verdict, smallest['message'])}",
+        f"Seen on {backend.spec.label}: {device_line(results['description'])}",
+    ]
+    touched_guard = verdict == "memory" and not smallest["message"].startswith("changed")
+    is_large = configuration_of(case).elements > reproducer.MAX_ELEMENTS
+    if example["needs_other_cases"] or touched_guard or verdict == "fallback" or is_large:
+        return reproducer.command_script(smallest["command"], about)
+    batch = probe.batch(case)
+    runner = backend.greeting.scripts and backend.worker.script(batch)
+    runner = runner or reproducer.backend_runner(backend.spec, batch, backend.greeting)
+    if "--check-heap" in smallest["command"].split():
+        runner = reproducer.CHECKING_THE_HEAP + runner
+    return reproducer.script(batch, runner, verdict, about, case_timeout)

@@ -1,0 +1,121 @@
+"""What a finding says is so. benchmarks/finding_checks.py checks the same on every engine."""
+
+import re
+from copy import deepcopy
+
+import pytest
+from finding_checks import untrue
+from regrouping import started
+
+from opsweep.judging.symptoms import symptom_of
+from opsweep_cases.parse import parse_case
+from support import ROOT
+
+PLANTED = f"{ROOT}/tests/backends/planted.py:Planted,faults="
+
+
+def flaws_in(results):
+    with started(*results["backends"]) as running:
+        return list(untrue(results, running))
+
+
+def findings_of(sweep, faults, *options):
+    results = sweep(f"--backend={PLANTED}{faults}", "-k=not big and not large", *options).results
+    assert results["notices"] == flaws_in(results) == []
+    return results
+
+
+@pytest.mark.parametrize("seed", [0, 1, 2])
+def test_a_fault_of_values_names_the_operand_and_no_shape(sweep, seed):
+    options = "--op=prelu,div", "--family=values", "--dtype=float32", f"--seed={seed}"
+    results = findings_of(sweep, "infinite_slope+infinite_quotient_is_nan", *options)
+    by_op = {tuple(each["ops"]): each for each in results["findings"]}
+    assert by_op.keys() == {("prelu",), ("div",)}
+    finding = by_op["prelu",]
+    assert finding["trigger"].startswith("prelu, when the slope is infinite: prelu(2, inf) gave NaN, not 2. ")
+    assert finding["smallest"]["case"] == "prelu/float32/scalar,scalar/values0=2/values1=inf/data=special"
+    assert finding["nearest_pass"] == "prelu/float32/scalar,scalar/values0=2/values1=2"
+    assert "when" not in finding["selectors"]
+
+
+def test_a_condition_that_does_not_matter_is_dropped(sweep):
+    # Among these, just the cases that fail have a high rank.
+    failing = [f"--case=mul/float32/2x{n}x9,9" for n in (1, 2, 3)]
+    passing = [f"--case=mul/float32/{n},{n}" for n in (2, 3, 4, 5, 6)] + ["--case=mul/float32/3x8,8"]
+    [finding] = findings_of(sweep, "drops_tail", *failing, *passing)["findings"]
+    assert "rank" not in finding["trigger"]
+    assert max(map(len, finding["smallest"]["shapes"])) == 1
+    assert re.search("is at least 9", finding["trigger"])
+
+
+def test_errors_with_other_words_are_other_findings(sweep):
+    results = findings_of(sweep, "refuses_in_four_ways", "--op=div", "--dtype=int8", "--family=broadcast")
+    reasons = [
+        re.search(r"\((.*?)\) at rank", each["smallest"]["message"])[1] for each in results["findings"]
+    ]
+    assert len(reasons) == len(set(reasons)) == 4
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "are_alike"),
+    [
+        ("bad shape [2 x 3] in node 'c0_t1'", "bad shape [4 x 1 x 7] in node 'c12_t3'", True),
+        ("no kernel for Add of int8", "no kernel for Sub of uint16", True),
+        (
+            "(-215:Assertion failed) a > 0 in function 'load'",
+            "(-215:Assertion failed) a > 0 in function 'run'",
+            False,
+        ),
+        ("layer.cpp:97: refused", "layer.cpp:140: refused", False),
+        ("a long preamble " * 60 + "too deep", "a long preamble " * 60 + "too wide", False),
+    ],
+)
+def test_numbers_and_names_aside_a_message_tells_causes_apart(one, other, are_alike):
+    assert (symptom_of("add", "error", one) == symptom_of("sub", "error", other)) == are_alike
+
+
+def test_a_crash_hides_under_no_other_verdict(sweep):
+    cases = [
+        "5/4:0:-8",
+        "5/3:1:-8",
+        "5/4:0:-1",
+        "5/4:1:-2",
+        "4/3:0:-1",
+        "2x2x2/1:0:-1",
+        "5/0:4:1",
+        "2x2x2/0:1:1",
+    ]
+    options = [f"--case=strided_slice/int8/{each}" for each in cases]
+    findings = findings_of(sweep, "backward_slices_go_three_ways", *options)["findings"]
+    assert sorted(each["verdicts"] for each in findings) == [["crash"], ["error"], ["wrong-shape"]]
+
+
+def test_the_example_is_typical(sweep):
+    options = "--op=sub,strided_slice", "--dtype=float32", "--depth=quick"
+    findings = findings_of(sweep, "lacks_sub+skips_badly", *options)["findings"]
+    smallest = {each["smallest"]["op"]: parse_case(each["smallest"]["case"]) for each in findings}
+    assert smallest["sub"].id == "sub/float32/scalar,scalar"
+    assert not re.search("min|max", smallest["strided_slice"].id)
+
+
+def test_the_checks_can_fail(sweep):
+    results = findings_of(sweep, "column_reads_first", "--op=add", "--dtype=float32", "--depth=quick")
+    [finding] = results["findings"]
+
+    def flaws_with(**changes):
+        changed = deepcopy(results)
+        changed["findings"][0].update(changes)
+        return " ".join(flaws_in(changed))
+
+    stray = flaws_with(smallest={**finding["smallest"], "case": "add/float32/3,3"})
+    assert "the smallest case does not meet the trigger" in stray
+    assert "the smallest case does not show the fault" in stray
+    failing = flaws_with(nearest_pass="add/float32/scalar,3x1")
+    assert "the nearest pass meets the trigger" in failing
+    assert "the nearest pass fails" in failing
+    assert "more than one thing" in flaws_with(nearest_pass="add/int8/3x4x5,3x4x5")
+    assert "a condition does not matter" in flaws_with(
+        changes={"failing": ["add/float32/3,3"], "passing": []}
+    )
+    results["failures"][-1]["verdict"] = "crash"
+    assert "mixes the verdicts" in flaws_with()
