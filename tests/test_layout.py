@@ -10,7 +10,7 @@ HARNESS = ROOT / "harness" / "opsweep"
 FLOW = [
     *("text", "verdicts", "vector_level", "tuning", "stop_signals"),
     *("memory", "backend", "checking", "wire", "backends", "worker"),
-    *("judging", "driver", "results", "known", "sweep", "findings", "report"),
+    *("judging", "driver", "results", "models", "known", "sweep", "findings", "report"),
     *("remote", "plugin", "merging", "selfcheck", "commands", "cli", "__main__", "test_sweep"),
 ]
 FINDINGS_FLOW = [

@@ -74,6 +74,17 @@ class OnnxGraph(Protocol):
         """Gives its name."""
 
 
+class OnnxNode(NamedTuple):
+    """A node of a user's model."""
+
+    opset: int
+    values: dict[str, Any]  # of its `onnx_parameters`
+    inputs: tuple[str, ...]  # our names for the others that it has
+    shapes: Shapes
+    output: int  # the one to judge
+    outputs: int
+
+
 class Operator:
     name: str
     kind = "other"  # `--op` takes it for all of its operators; it also names the family of their own cases
@@ -91,6 +102,9 @@ class Operator:
     onnx: Sequence[str] = ()  # the types of the ONNX nodes that compute with its values
     opsets: Sequence[int] = ()  # one from 9 to 22 for each version of its node, but the version that 18 has
     since: Mapping[str, int] = NO_PARAMS  # for a kind of data or a dtype, the first opset that has it
+    idle_attributes: Collection[str] = ()  # of its node; they change no result
+    attribute_inputs: Mapping[str, str] = NO_PARAMS  # the attributes of early opsets that became inputs
+    has_weights = False  # its constants are learnt, so those of a user's model are never spelt
     is_composite = False  # it is made of other operators
     has_nodes = False  # each of its steps is a case of its own, with its own dtypes
     has_shape_map = False  # a finding shows which pairs of shapes fail
@@ -213,6 +227,14 @@ class Operator:
         )
         return outputs[case.params.get(OUTPUT.name, 0)]
 
+    def read_onnx(self, node: OnnxNode) -> Params:
+        """The reverse of `write_onnx`. Raises CaseError."""
+        values = {p.name: p.from_onnx(node.values[p.name]) for p in self.parameters if p.name in node.values}
+        params = self.params(**{_INPUTS: node.inputs, OUTPUT.name: node.output, **values})
+        for name in (name for name, value in params.items() if value is REQUIRED):
+            raise CaseError(f"it has no {name}")
+        return params
+
     # What follows from the rest, unless an operator's ids or steps are unusual.
 
     @property
@@ -230,6 +252,14 @@ class Operator:
     @cached_property
     def id_keys(self) -> Sequence[str]:
         return [each.name.lower() for each in self.parameters]
+
+    @cached_property
+    def onnx_parameters(self) -> Collection[str]:
+        """The attributes and inputs of its node that `read_onnx` takes."""
+        return [each.name for each in self.parameters]
+
+    def with_fed_params(self, variant: Variant, params: Values) -> Variant:
+        return replace(variant, fed_params=True) if self.can_feed(params) else variant
 
     @cached_property
     def main_signature(self) -> Signature:

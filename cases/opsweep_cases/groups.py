@@ -4,7 +4,7 @@ import re
 from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate
 from operator import attrgetter, itemgetter
@@ -12,10 +12,11 @@ from typing import NamedTuple
 
 from opsweep_cases.case import PLAIN, Case
 from opsweep_cases.case_list import CaseList, configuration_of
-from opsweep_cases.case_set import FIRST_EDITION, CaseSet
+from opsweep_cases.case_set import EDITION, FIRST_EDITION, CaseSet
 from opsweep_cases.configuration import Configuration
 from opsweep_cases.editions import edition_of
 from opsweep_cases.families import FAMILIES, GRAPH_FAMILIES
+from opsweep_cases.model_cases import parsed, versions_of
 from opsweep_cases.operators import OPERATORS
 from opsweep_cases.parse import parse_case
 
@@ -23,6 +24,7 @@ HIGHEST_SHORT_RANK = 4
 _WORTH_REMEMBERING = 100
 _MAX_CASES = 2000
 _MAX_ELEMENTS = 1 << 21
+MODEL = "model"  # the family of the cases of a user's model
 NAMED = "named"  # the family of a case that is asked for by its id
 
 
@@ -36,6 +38,7 @@ class Selection:
     families: tuple[str, ...] = ()
     case_ids: tuple[str, ...] = ()
     first_cases_only: bool = False  # and those that it asks for by name
+    model_cases: tuple[str, ...] = ()  # their ids; they take the place of the families
 
     def admits(self, op: str, dtypes: tuple[str, ...]) -> bool:
         return (not self.ops or op in self.ops) and (
@@ -46,6 +49,10 @@ class Selection:
         """Naming one of the first operators does not ask for its newer cases: older commands do that."""
         is_named = bool(self.case_ids) or (op in self.ops and OPERATORS[op].edition > FIRST_EDITION)
         return edition == FIRST_EDITION or is_named
+
+    def is_for_any_backend(self, op: str, dtypes: tuple[str, ...], edition: int) -> bool:
+        """One that declares nothing was written for the first cases, and may take a newer one for those."""
+        return self.is_first_or_named(op, OPERATORS[op].edition_for(dtypes) if self.model_cases else edition)
 
     def case_sets(self) -> Iterator[tuple[str, CaseSet, int]]:
         """With each one's family and edition. `first_cases_only` is not applied."""
@@ -65,6 +72,10 @@ class Selection:
 
     @property
     def has_unnamed_newer_cases(self) -> bool:
+        if self.model_cases:
+            return not all(
+                self.is_for_any_backend(each.op, each.dtypes, EDITION) for each in parsed(self.model_cases)
+            )
         case_sets = () if self.case_ids else self.case_sets()
         return not all(self.is_first_or_named(case_set.op, edition) for _, case_set, edition in case_sets)
 
@@ -82,6 +93,13 @@ class Group:
     high_rank: bool = False
     large: bool = False
     edition: int = FIRST_EDITION
+    instead_of: tuple[str, ...] = ()  # it is for the backends that lack these features
+    part_of: "tuple[Group, Sequence[int]] | None" = None  # a whole group, and the places in it of these cases
+
+    def only(self, numbers: Sequence[int]) -> "Group":
+        whole, places = self.part_of or (self, range(len(self.configurations)))
+        configurations = [self.configurations[at] for at in numbers]
+        return replace(self, configurations=configurations, part_of=(whole, [places[at] for at in numbers]))
 
     def cases(self) -> CaseList:
         return CaseList(self.op, self.dtypes, self.configurations)
@@ -101,6 +119,8 @@ class _Kind(NamedTuple):
 def plan_groups(selection: Selection) -> list[Group]:
     if selection.case_ids:
         return _named_groups(selection)
+    if selection.model_cases:
+        return _model_groups(selection)
     case_sets: dict[tuple[str, tuple[str, ...]], list[tuple[str, CaseSet, int]]] = defaultdict(list)
     # Earlier editions go first, so that a later one takes neither their cases nor their groups' names.
     for family, case_set, edition in sorted(selection.case_sets(), key=itemgetter(2)):
@@ -113,6 +133,22 @@ def plan_groups(selection: Selection) -> list[Group]:
 def _named_groups(selection: Selection) -> list[Group]:
     cases = dict.fromkeys(map(parse_case, selection.case_ids))
     return [named_group(case) for case in cases if selection.admits(case.op, case.dtypes)]
+
+
+def _model_groups(selection: Selection) -> list[Group]:
+    for_lack_of: dict[Case, frozenset[str]] = {}
+    for exact in (each for each in parsed(selection.model_cases) if selection.admits(each.op, each.dtypes)):
+        for case, lacking in versions_of(exact):
+            for_lack_of[case] = lacking & for_lack_of.get(case, lacking)
+    alike = defaultdict(list)
+    for case, lacking in for_lack_of.items():
+        alike[case.op, case.dtypes, edition_of(case), tuple(sorted(lacking))].append(configuration_of(case))
+    planner = _Planner()
+    return [
+        replace(group, instead_of=instead_of)
+        for (op, dtypes, edition, instead_of), own in alike.items()
+        for group in planner.groups(op, dtypes, [(MODEL, CaseSet(op, dtypes, own.copy), edition)])
+    ]
 
 
 def named_group(case: Case) -> Group:

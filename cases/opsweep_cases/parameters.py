@@ -34,6 +34,10 @@ class Parameter:
     def spell(self, value: Any) -> str:
         return str(value)
 
+    def from_onnx(self, value: Any) -> Any:
+        """From an attribute or an input of a node. Raises CaseError."""
+        return self.read(",".join(map(str, np.ravel(value).tolist())).lower())
+
     def simpler(self, value: Any) -> Iterable[Any]:
         return () if self.default is REQUIRED or self.is_shared else (self.default,)
 
@@ -46,6 +50,10 @@ class Parameter:
 class Integer(Parameter):
     def read(self, text: str) -> int:
         return read_integer(text, self.name)
+
+    def from_onnx(self, value: Any) -> int:
+        require(np.size(value) == 1, f"{self.name} is one number")
+        return int(np.ravel(value)[0])
 
     def nearby(self, value: int | None) -> Iterable[int]:
         return () if value is None else (value - 1, value + 1)
@@ -74,6 +82,9 @@ class Integers(Parameter):
     def spell(self, value: tuple[int, ...]) -> str:
         return ",".join(map(str, value)) or "empty"
 
+    def from_onnx(self, value: Any) -> tuple[int, ...]:
+        return tuple(map(int, np.ravel(value).tolist()))
+
     def nearby(self, value: tuple[int, ...] | None) -> Iterable[tuple[int, ...]]:
         own = value or ()
         return [
@@ -81,6 +92,11 @@ class Integers(Parameter):
             for at, old in enumerate(own)
             for new in {old - 1, old + 1, 0} - {old}
         ]
+
+
+@dataclass(frozen=True)
+class Extents(Integers):
+    """Integers that spell a shape."""
 
 
 def float32(value: float) -> float:
@@ -114,6 +130,10 @@ class Floats(Parameter):
 
     def spell(self, value: tuple[float, ...]) -> str:
         return ",".join(spell_literal(np.array(value, np.float32)))
+
+    def from_onnx(self, value: Any) -> tuple[float, ...] | None:
+        """Before opset 13, Resize leaves a list out by giving an empty one."""
+        return super().from_onnx(value) if np.size(value) else None
 
 
 @dataclass(frozen=True)

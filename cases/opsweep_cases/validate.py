@@ -52,7 +52,7 @@ def _check_signature(operator: Operator, case: Case) -> None:
     if operator.has_nodes:
         require(len(case.dtypes) == count, f"there are {len(case.dtypes)} dtypes for {count} shapes")
     elif not operator.takes(case.dtypes):
-        allowed = [signature for signature in operator.signatures if len(signature) == count]
+        allowed = [each for each in operator.signatures if len(each) == count] or operator.signatures
         better = nearest(",".join(case.dtypes), map(operator.spell_dtypes, allowed))
         raise CaseError(f"{op} does not take {','.join(case.dtypes)}; the nearest that it takes is {better}")
     names = input_names(case)
@@ -83,7 +83,7 @@ def _check_variant(operator: Operator, case: Case) -> None:
         require(segment.partition("=")[0] in operator.variants, f"{case.op} cannot be run with {segment}")
     require(not variant.fed_params or operator.can_feed(case.params), "it has no parameter that can be fed")
     if variant.opset:
-        require(operator.opsets, f"{case.op} is swept at one opset only")
+        require(operator.opsets or operator.has_nodes, f"{case.op} is swept at one opset only")
         least = max(operator.least_opset(shapes, case.params), operator.since.get(case.data, 0))
         # Slice has taken its bounds as inputs since 10, and negative axes since 11.
         least = max(least, 10 * variant.runtime_bounds, 11 * (variant.axes == "negative"))

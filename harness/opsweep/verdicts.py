@@ -8,6 +8,8 @@ from opsweep_cases.dtypes import Array
 
 FAILING = ("wrong-value", "wrong-shape", "wrong-dtype", "memory", "error", "crash", "timeout", "fallback")
 VERDICTS = ("pass", *FAILING, "unsupported", "skipped")
+# Among a group's saved verdicts, this holds the place of a case that a budget left out.
+UNCHOSEN = "unchosen"
 
 
 class Output(NamedTuple):

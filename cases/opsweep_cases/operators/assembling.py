@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import product
 
 from opsweep_cases.axes import AXIS_FLAGS, AXIS_NUMBERS, axis_traits, checked_axis, renumbered, without_axis
-from opsweep_cases.case import Params, Shape, require
+from opsweep_cases.case import Params, Shape, Signature, require
 from opsweep_cases.definition import Shapes, Values, alike
 from opsweep_cases.dtypes import DTYPES
 from opsweep_cases.kinds import by_name
@@ -25,8 +25,9 @@ def _with_extent(shape: Shape, axis: int, extent: int) -> Shape:
 class _Concat(Listing):
     name = "concat"
     kind = "movement"
-    inputs = ("a", "b", "c")
+    inputs = tuple("abcdefghijklmnop")
     signatures = alike(DTYPES, 2, 3, 1)
+    input_counts = tuple(range(1, len(inputs) + 1))  # the families stop at three, but models do not
     parameters = (Integer("axis"),)
     onnx = ("Concat",)
     opsets = (9, 11)
@@ -39,6 +40,9 @@ class _Concat(Listing):
         agree = len({(len(shape), without_axis(shape, axis)) for shape in shapes}) == 1
         require(agree, "the shapes may differ only along the axis")
         return _with_extent(shapes[0], axis, sum(shape[axis] for shape in shapes))
+
+    def takes(self, dtypes: Signature) -> bool:
+        return len(set(dtypes)) == 1
 
     def least_opset(self, shapes: Shapes, params: Values) -> int:
         return 11 * (params["axis"] < 0)
@@ -105,6 +109,7 @@ class _Pad(Listing):
         Integers("axes", default=None),
     )
     onnx = ("Pad",)
+    attribute_inputs = Params(value="constant_value")
     opsets = (9, 11, 13, 19, 21)
     operand_phrases = ("x", "the constant value", "")
     words = Params(mode="the mode")

@@ -28,6 +28,7 @@ class _Clip(Operator):
     signatures = alike(NUMBERS, 3, 2, 1)
     parameters = (present_inputs(*inputs),)
     onnx = ("Clip",)
+    attribute_inputs = Params(min="min", max="max")
     opsets = (11, 12)
     operand_phrases = ("x", "the first bound", "the second bound")
     flags = _FLAGS

@@ -89,6 +89,7 @@ class _Conv(OfImages):
     parameters: Sequence[Parameter] = _PARAMETERS
     onnx: Sequence[str] = ("Conv",)
     opsets = (9, 22)
+    has_weights = True
     operand_phrases = ("x", "the weight tensor", "the bias")
     flags, numbers, words, data_words = _FLAGS, _NUMBERS, WINDOW_WORDS, DATA_WORDS
     _input_channel_axis = 1  # of w

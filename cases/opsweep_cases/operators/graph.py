@@ -33,7 +33,7 @@ class _Graph(Operator):
     inputs = INPUTS
     signatures = alike(DTYPES, 1)  # and any mix that its nodes take
     input_counts = tuple(range(1, MAX_INPUTS + 1))
-    variants = ("constants", "after")
+    variants = ("constants", "after", "opset")
     id_keys = KEYS
     is_composite = has_nodes = mixes_output_dtypes = True
     operand_phrases = INPUTS[:3]
@@ -73,7 +73,8 @@ class _Graph(Operator):
             node_operators()[node["op"]].check_dtypes(own, node["params"])
 
     def check_case(self, case: Case) -> None:
-        self.own_opset(case.params)
+        own = self.own_opset(case.params)
+        require(not own or case.variant.opset in (0, own), f"a node has the meaning of opset {own}")
         check_defined([each for each in in_order(outputs_of(case)) if each.op])
 
     def check_rerun(self, shapes: Shapes, earlier: Shapes, params: Values) -> None:
@@ -84,6 +85,15 @@ class _Graph(Operator):
 
     def fixed_axes(self, number: int, rank: int) -> Sequence[int]:
         return range(rank)
+
+    def least_opset(self, shapes: Shapes, params: Values) -> int:
+        known = value_shapes(shapes, params)
+        return max(
+            node_operators()[node["op"]].least_opset(
+                tuple(known[name] for name in node["inputs"]), node["params"]
+            )
+            for node in params["nodes"]
+        )
 
     def own_opset(self, params: Values) -> int:
         opsets = {node_operators()[node["op"]].own_opset(node["params"]) for node in params["nodes"]}
@@ -112,6 +122,7 @@ class _Graph(Operator):
 
     def simpler_cases(self, case: Case) -> Iterator[Case]:
         yield replace(case, variant=replace(case.variant, after=()))
+        yield replace(case, variant=replace(case.variant, opset=0))
         yield from simpler_graphs(case)
 
 

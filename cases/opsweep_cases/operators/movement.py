@@ -16,7 +16,7 @@ from opsweep_cases.axes import (
 from opsweep_cases.case import Params, Shape, require
 from opsweep_cases.case_set import ALL, CaseSet, LazyConfigurations, by_depth
 from opsweep_cases.configuration import Configuration
-from opsweep_cases.definition import OUTPUT, Operator, Shapes, Values, alike
+from opsweep_cases.definition import OUTPUT, OnnxNode, Operator, Shapes, Values, alike
 from opsweep_cases.dtypes import DTYPES
 from opsweep_cases.kinds import by_name
 from opsweep_cases.parameters import Integer, Integers
@@ -143,6 +143,7 @@ class _Split(Operator):
     signatures = alike(DTYPES, 1)
     parameters = (Integer("axis", default=0), Integers("split"), OUTPUT)
     onnx = ("Split",)
+    idle_attributes = ("num_outputs",)
     opsets = (9, 11, 13)
     flags, numbers = AXIS_FLAGS | _SPLIT_FLAGS, AXIS_NUMBERS | _SPLIT_NUMBERS
 
@@ -157,6 +158,13 @@ class _Split(Operator):
 
     def output_count(self, params: Values) -> int:
         return len(params["split"])
+
+    def read_onnx(self, node: OnnxNode) -> Params:
+        """Without sizes, the parts are equal but for a shorter last one."""
+        extent = node.shapes[0][checked_axis(node.values.get("axis", 0), len(node.shapes[0]))]
+        size = -(-extent // node.outputs)
+        even = [min(size, extent - part * size) for part in range(node.outputs)]
+        return super().read_onnx(node._replace(values={"split": even, **node.values}))
 
     def least_opset(self, shapes: Shapes, params: Values) -> int:
         return 11 * (params["axis"] < 0)

@@ -31,6 +31,8 @@ _VARIANCE = 4  # its number among batch normalisation's inputs
 
 class _Norm(Listing):
     kind = "normalisation"
+    has_weights = True
+    idle_attributes = ("momentum",)
     operand_phrases = ("x", "the scale", "the bias")
     data_words = DATA_WORDS | {"tiny": "values whose variance is near epsilon"}
     main_counts, other_counts = (14, 1000), (2, 60)

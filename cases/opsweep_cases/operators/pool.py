@@ -13,7 +13,7 @@ from opsweep_cases.configuration import Configuration
 from opsweep_cases.data import awkward, ordinary
 from opsweep_cases.data.draw import Draw
 from opsweep_cases.data.rows import Rows, small_whole_numbers
-from opsweep_cases.definition import Recipe, Shapes, Values, alike
+from opsweep_cases.definition import OnnxNode, Recipe, Shapes, Values, alike
 from opsweep_cases.dtypes import FLOATS, Array
 from opsweep_cases.kinds import by_name
 from opsweep_cases.parameters import Flag, Integer, Integers
@@ -239,6 +239,9 @@ class _MaxPool(_Pool):
 
     def output_count(self, params: Values) -> int:
         return 1 + int(params["with_indices"])
+
+    def read_onnx(self, node: OnnxNode) -> Params:
+        return Params(super().read_onnx(node), with_indices=node.outputs - 1)
 
     def onnx_values(self, params: Values) -> Values:
         return {name: each for name, each in super().onnx_values(params).items() if name != "with_indices"}

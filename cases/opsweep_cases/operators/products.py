@@ -32,6 +32,7 @@ Sizes = tuple[int, ...]  # M, K and N
 
 class _Product(Listing):
     kind = "products"
+    has_weights = True
     operand_phrases = ("a", "b", "the bias")
     numbers, data_words = _SIZES, DATA_WORDS
     main_counts, other_counts = (70, 2000), (3, 150)

@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Sequence
 from functools import cache
 
-from opsweep_cases.case import Params, Signature, Variant
+from opsweep_cases.case import NO_PARAMS, Params, Signature, Variant, require
 from opsweep_cases.case_set import CaseSet, by_depth
 from opsweep_cases.configuration import Configuration
 from opsweep_cases.data import operands
 from opsweep_cases.data.draw import Draw
 from opsweep_cases.data.ordinary import floats
-from opsweep_cases.definition import Values
+from opsweep_cases.definition import OnnxNode, Values
 from opsweep_cases.dtypes import FLOATS, NUMBERS, Array
 from opsweep_cases.kinds import by_name
 from opsweep_cases.operators.binary import DIVISION_PHRASES, NEAR, Division
@@ -30,6 +30,7 @@ def _by_constants() -> Sequence[Configuration]:
 
 class _Remainder(Division):
     edition = 3
+    onnx_parameters = ("fmod",)
 
     def __init__(self, name: str, *onnx: str, dtypes: Sequence[str] = NUMBERS, fmod: int = 0) -> None:
         super().__init__(
@@ -53,6 +54,10 @@ class _Remainder(Division):
     def in_onnx(self, dtypes: Signature) -> bool:
         """Mod must have `fmod` for floats."""
         return bool(self.onnx) and (dtypes[0] in FLOATS) == self._fmod
+
+    def read_onnx(self, node: OnnxNode) -> Params:
+        require(node.values.get("fmod", 0) == self._fmod, "opsweep has fmod for floats, and mod for integers")
+        return NO_PARAMS
 
     def onnx_values(self, params: Values) -> Values:
         return Params(fmod=1) if self._fmod else params

@@ -9,7 +9,7 @@ from opsweep_cases.definition import Shapes, Values, alike
 from opsweep_cases.dtypes import DTYPES
 from opsweep_cases.kinds import by_name
 from opsweep_cases.listing import Listing, Try
-from opsweep_cases.parameters import Choice, Integer, Integers, Parameter
+from opsweep_cases.parameters import Choice, Extents, Integer, Integers, Parameter
 from opsweep_cases.shapes import VECTOR_LENGTHS, broadcast_shape, pairs_of_rank
 from opsweep_cases.smaller_shapes import smaller_shapes
 from opsweep_cases.traits.general import Traits, present
@@ -20,7 +20,7 @@ class _Expand(Listing):
     name = "expand"
     kind = "movement"
     signatures = alike(DTYPES, 1)
-    parameters = (Integers("shape"),)
+    parameters = (Extents("shape"),)
     onnx = ("Expand",)
     opsets = (9,)
     operand_phrases = ("x", "the given shape", "")

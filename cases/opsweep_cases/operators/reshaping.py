@@ -10,7 +10,7 @@ from opsweep_cases.definition import Shapes, Values, alike
 from opsweep_cases.dtypes import DTYPES
 from opsweep_cases.kinds import by_name
 from opsweep_cases.listing import Listing, Try
-from opsweep_cases.parameters import Flag, Integer, Integers
+from opsweep_cases.parameters import Extents, Flag, Integer, Integers
 from opsweep_cases.smaller_shapes import smaller_shapes
 from opsweep_cases.traits.general import Traits, present
 
@@ -75,7 +75,7 @@ def _factorings(size: int, rank: int) -> Iterator[Shape]:
 
 class _Reshape(_Reshaping):
     name = "reshape"
-    parameters = (Integers("shape"), Flag("allowzero", default=0))
+    parameters = (Extents("shape"), Flag("allowzero", default=0))
     onnx = ("Reshape",)
     opsets = (9, 13, 19, 21)
     flags = Params(

@@ -13,10 +13,10 @@ from opsweep_cases.axes import checked_axis, without_axis
 from opsweep_cases.case import Params, Shape, Signature, require
 from opsweep_cases.case_set import ALL, CaseSet, LazyConfigurations, by_depth
 from opsweep_cases.configuration import Configuration
-from opsweep_cases.definition import Shapes, Values, alike
+from opsweep_cases.definition import OnnxNode, Shapes, Values, alike
 from opsweep_cases.dtypes import FLOATS
 from opsweep_cases.kinds import by_name
-from opsweep_cases.parameters import Choice, Flag, Float, Floats, Integers, float32
+from opsweep_cases.parameters import Choice, Extents, Flag, Float, Floats, Integers, float32
 from opsweep_cases.traits.general import Traits, present
 from opsweep_cases.window_cases import CHANNELS, OfImages, images_of, side_by_side, those_that_suit
 
@@ -94,7 +94,7 @@ class _Resize(OfImages):
     signatures = alike((*FLOATS, "int8", "uint8", "int32"), 1)
     parameters = (
         Floats("scales", default=None),
-        Integers("sizes", default=None),
+        Extents("sizes", default=None),
         Integers("axes", default=None),
         Choice("mode", ("nearest", "linear", "cubic"), default="nearest"),
         Choice(COORDINATES, (*_COORDINATE_MODES, CROPPING), default="half_pixel"),
@@ -136,6 +136,16 @@ class _Resize(OfImages):
 
     def can_feed(self, params: Values) -> bool:
         return True
+
+    def read_onnx(self, node: OnnxNode) -> Params:
+        """Exporters give a roi and a cubic coefficient whatever the mode, and they then mean nothing."""
+        require(node.opset >= 11, "before opset 11, ONNX does not say where its coordinates lie")
+        params = super().read_onnx(node)
+        return Params(
+            params,
+            roi=params["roi"] if params[COORDINATES] == "tf_crop_and_resize" else None,
+            sizes=params["sizes"] or None,
+        )
 
     def onnx_values(self, params: Values) -> Values:
         """Exporters always state the mode. An importer that needs it would hide all of nearest."""

@@ -1,15 +1,18 @@
 """`strided_slice`, with the five masks of TensorFlow and of OpenVINO's opset 1."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
-from opsweep_cases.axes import without_axis
+import numpy as np
+
+from opsweep_cases.axes import checked_axis, without_axis
 from opsweep_cases.case import PLAIN, Case, CaseError, Params, Shape, Signature, Variant, require
 from opsweep_cases.case_set import FIRST_EDITION
 from opsweep_cases.configuration import Configuration, facts_of
 from opsweep_cases.data import awkward
-from opsweep_cases.definition import OnnxGraph, Operator, Recipe, Shapes, Values, alike
+from opsweep_cases.definition import OnnxGraph, OnnxNode, Operator, Recipe, Shapes, Values, alike
 from opsweep_cases.dtypes import FIRST_DTYPES, FLOATS, LATER_INTEGERS
 from opsweep_cases.ids import spell_details
 from opsweep_cases.kinds import by_name
@@ -40,6 +43,7 @@ class _StridedSlice(Operator):
     variants = (*Operator.variants, "bounds", "axes")
     onnx = ("Slice",)
     opsets = (9, 10, 11)
+    onnx_parameters = ("starts", "ends", "axes", "steps")
     flags, numbers = SLICE_FLAGS, SLICE_NUMBERS
 
     def spell_params(self, params: Values) -> Sequence[str]:
@@ -81,6 +85,20 @@ class _StridedSlice(Operator):
             if positions:
                 yield (shape,), slice_params(positions)
         yield from super().simpler(shapes, params)
+
+    def with_fed_params(self, variant: Variant, params: Values) -> Variant:
+        return replace(variant, runtime_bounds=True)
+
+    def read_onnx(self, node: OnnxNode) -> Params:
+        given = {name: np.ravel(each).tolist() for name, each in node.values.items()}
+        starts, rank = given.get("starts", []), len(node.shapes[0])
+        lists = starts, given.get("ends", []), given.get("steps", [1] * len(starts))
+        axes = [checked_axis(axis, rank) for axis in given.get("axes", range(len(starts)))]
+        require(
+            {*map(len, lists)} == {len({*axes})} != {0}, "it has a start, an end and a step for each axis"
+        )
+        cuts = dict(zip(axes, map(Position, *lists), strict=True))
+        return slice_params([cuts.get(axis, WHOLE) for axis in range(max(cuts) + 1)])
 
     def least_opset(self, shapes: Shapes, params: Values) -> int:
         return 10 * any(stride != 1 for stride in params["strides"])

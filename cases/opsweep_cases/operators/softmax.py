@@ -11,7 +11,7 @@ from opsweep_cases.case_set import CaseSet
 from opsweep_cases.data import awkward, ordinary
 from opsweep_cases.data.draw import Draw
 from opsweep_cases.data.rows import Rows
-from opsweep_cases.definition import Recipe, Shapes, Values, alike
+from opsweep_cases.definition import OnnxNode, Recipe, Shapes, Values, alike
 from opsweep_cases.dtypes import FLOATS, Array, numpy_dtype
 from opsweep_cases.kinds import by_name
 from opsweep_cases.listing import Listing, Try
@@ -59,6 +59,10 @@ class _Softmax(Listing):
     def onnx_values(self, params: Values) -> Values:
         default = -1 if params["opset"] == _ONE_AXIS else 1
         return {} if params["axis"] == default else {"axis": params["axis"]}
+
+    def read_onnx(self, node: OnnxNode) -> Params:
+        opset = max(each for each in _OPSETS if each <= max(node.opset, _OPSETS[0]))
+        return Params(super().read_onnx(node), opset=opset)
 
     def recipes(self, dtypes: Signature) -> dict[str, Recipe]:
         return {"special": awkward.special, "masks": _masked, **self._recipes}

@@ -9,6 +9,7 @@ from opsweep.findings.explaining import explain_failures
 from opsweep.merging.checks import check_case_lists, read_parts
 from opsweep.merging.coverage import check_groups_ran
 from opsweep.merging.joining import merge
+from opsweep.models.coverage import add_coverage
 from opsweep.report.folder import ReportFolder
 from opsweep.report.terminal import summary_lines
 from opsweep.results.files import ReportFolderError
@@ -60,4 +61,6 @@ def _merged(shards: Sequence[Path]) -> Results:
     if results["failures"]:
         of_shards = [finding for part in parts for finding in part.results["findings"]]
         explain_failures(results, groups, parts[0].running, settings, began=None, of_shards=of_shards)
+    if models := results.get("models"):
+        add_coverage(results, models, groups)
     return results

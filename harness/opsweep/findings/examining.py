@@ -32,6 +32,7 @@ from opsweep_cases.conditions import Condition
 from opsweep_cases.operators import OPERATORS, dtype_of, output_shape
 
 _ROUNDS = 3
+_USUAL_DTYPES = ("float32", "int32")
 _FAILURES_SAMPLED, _RUNS_FOR_OPERANDS = 4, 40
 _DTYPES_TRIED_UNASKED = 2
 # So many failures, and so few passes, outweigh a changed case that fails: it has met another fault.
@@ -78,9 +79,11 @@ class Examination:
             map(harm_of, self._cases, failures),
             [len(oddities_of(case)) for case in self._cases],
             np.isin(rows, cases.rows_of(reduce(or_, others, 0))).tolist(),
+            [2 * counts[case.op] < max(counts.values()) for case in self._cases],
+            (population.elements[rows] > evidence.MAX_ELEMENTS).tolist(),
+            (~population.among("dtype", _USUAL_DTYPES, rows)).tolist(),
             # A wrong boolean is right on every other run, and NumPy has no bfloat16.
             population.among("dtype", ("bool", "bfloat16"), rows).tolist(),
-            [2 * counts[case.op] < max(counts.values()) for case in self._cases],
             # The run's failures are sorted smallest first.
             population.failure[rows].tolist(),
             range(len(failures)),

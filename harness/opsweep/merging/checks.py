@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from zlib import crc32
 
 from opsweep import __version__
 from opsweep.merging.saved_shard import SavedShard
@@ -10,7 +11,7 @@ from opsweep.results.loading import ResultsError, load_results
 from opsweep.results.verdict_runs import digest_of, split_runs
 from opsweep.results.wording import spell_setting
 from opsweep.sweep.shards import deal, plan_digest
-from opsweep.verdicts import FAILING
+from opsweep.verdicts import FAILING, UNCHOSEN
 from opsweep_cases.groups import Group
 
 _OPTIONS = {
@@ -19,6 +20,7 @@ _OPTIONS = {
     "dtypes": "--dtype",
     "families": "--family",
     "case_ids": "--case",
+    "budget": "--budget",
     "marks": "-m",
     "keywords": "-k",
     "tags": "--enable-tag",
@@ -57,6 +59,7 @@ def _read_part(path: Path) -> SavedShard:
         for _, runs in backend["groups"].values():
             for length, verdict in split_runs(runs):
                 counts[verdict] += length
+        del counts[UNCHOSEN]
         failures = Counter(each["verdict"] for each in results["failures"] if each["backend"] == label)
         if counts != backend["counts"] or any(failures[verdict] != counts[verdict] for verdict in FAILING):
             raise ResultsError(f"{path} is damaged: the counts, verdicts and failures of {label} disagree")
@@ -78,6 +81,8 @@ def _facts(part: SavedShard, other: SavedShard) -> Iterator[tuple[str, str]]:
         value = results["selection"].get(key)
         spelt = spell_setting(sorted(value) if isinstance(value, list) else value)
         yield "their case list", f"{option}={spelt}" if value else f"no {option}"
+    ids = results["selection"].get("model_cases", ())
+    yield "their models", f"{len(ids):,} cases ({crc32(' '.join(ids).encode()):08x})" if ids else "none"
     unstarted = [
         f" ({label} could not start: {reason})"
         for label, reason in results["absent"].items()

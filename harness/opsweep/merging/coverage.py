@@ -1,12 +1,12 @@
 """Checks that each shard ran every group that fell to it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from opsweep.merging.saved_shard import SavedShard
 from opsweep.plugin.choosing import chosen
-from opsweep.results.case_verdicts import selection_from
 from opsweep.results.loading import ResultsError
-from opsweep.sweep.running import turns_of
+from opsweep.sweep.budgeting import within_budget
+from opsweep.sweep.running import Turn, turns_of
 from opsweep.sweep.shards import deal
 from opsweep.text import counted
 from opsweep_cases.groups import Group
@@ -16,10 +16,15 @@ _GROUPS_NAMED = 3
 
 def check_groups_ran(parts: Sequence[SavedShard], groups: Sequence[Group]) -> None:
     """A shard that stopped early fails the merge by itself. Raises ResultsError."""
-    numbers = deal(groups, parts[0].shard.total)
+    numbers, turns = deal(groups, parts[0].shard.total), _turns(parts[0], groups)
     for part in (part for part in parts if part.results["complete"]):
-        own = [group for group in groups if numbers[group.name] == part.shard.number]
-        if missing := list(_missing(part, own)):
+        due = (
+            (backend.spec.label, group.name)
+            for group, backend in turns
+            if numbers[group.name] == part.shard.number
+        )
+        backends = part.results["backends"]
+        if missing := [f"{label}-{name}" for label, name in due if name not in backends[label]["groups"]]:
             named = ", ".join(missing[:_GROUPS_NAMED]) + ", ..." * (len(missing) > _GROUPS_NAMED)
             raise ResultsError(
                 f"{part} did not run {counted(len(missing), 'group')} that its options select ({named}): "
@@ -27,9 +32,10 @@ def check_groups_ran(parts: Sequence[SavedShard], groups: Sequence[Group]) -> No
             )
 
 
-def _missing(part: SavedShard, groups: Sequence[Group]) -> Iterator[str]:
-    selection = part.results["selection"]
-    turns = turns_of(groups, part.running, selection_from(selection))
-    for group, backend in chosen(turns, selection["marks"], selection["keywords"]):
-        if group.name not in part.results["backends"][backend.spec.label]["groups"]:
-            yield f"{backend.spec.label}-{group.name}"
+def _turns(part: SavedShard, groups: Sequence[Group]) -> list[Turn]:
+    """Of the whole run."""
+    selection, settings = part.results["selection"], part.settings()
+    turns = chosen(
+        turns_of(groups, part.running, settings.selection), selection["marks"], selection["keywords"]
+    )
+    return within_budget(turns, settings) if settings.budget else list(turns)

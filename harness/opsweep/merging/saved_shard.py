@@ -30,6 +30,8 @@ class SavedShard:
             seed=self.results["seed"],
             enabled_tags=tuple(selection["tags"]),
             case_timeout=self.facts["case_timeout"],
+            skips=tuple(selection.get("skips", ())),
+            budget=selection.get("budget", 0),
             launcher=self.facts["launcher"],
         )
 

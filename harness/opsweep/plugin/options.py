@@ -2,6 +2,7 @@
 
 import ast
 import math
+import re
 from collections.abc import Callable, Collection
 from dataclasses import replace
 from pathlib import Path
@@ -12,6 +13,7 @@ from opsweep.backend import BadOption
 from opsweep.driver.specs import Spec, parse_specs
 from opsweep.known.reading import KnownFailuresError, format_of, parse_known_failures, read_content
 from opsweep.known.rule import KnownFailure
+from opsweep.plugin.model_options import read_models
 from opsweep.sweep.settings import DEFAULT_CASE_TIMEOUT, TAGS, Settings
 from opsweep.sweep.shards import Shard, parse_shard
 from opsweep.text import one_line
@@ -29,7 +31,7 @@ _SKIPPABLE: dict[str, tuple[str, Callable[[list[str]], tuple[str, ...]]]] = {
     "dtype": ("dtype", lambda values: _names("dtype", values, DTYPES)),
     "data": ("kind of data", lambda values: _names("kind of data", values, DATA_KINDS)),
 }
-_SWEEP_OPTIONS = ("backend", "op", "dtype", "family", "case", "known_failures")
+_SWEEP_OPTIONS = ("backend", "op", "dtype", "family", "case", "model", "budget", "known_failures")
 
 
 def refuse_idle_options(config: pytest.Config) -> None:
@@ -58,9 +60,12 @@ def add_options(parser: pytest.Parser) -> None:
     for field, (what, _) in _SKIPPABLE.items():
         repeatable(f"--skip-{field}", field.upper(), f"Count the cases of this {what} as skipped.")
     repeatable("--case", "ID", "Only this case, whatever its tags.")
+    repeatable("--model", "FILE", "Only the cases of this ONNX model, in place of the families.")
+    repeatable("--input-shape", "NAME:1x128", "The shape of a model's input that has symbolic extents.")
     repeatable("--enable-tag", "TAG", "Run long, large or undefined cases as well.")
     repeatable("--known-failures", "FILE", "Expected failures, in TOML.")
     add("--depth", default="standard", metavar="DEPTH", help="quick, standard (the default) or full.")
+    add("--budget", metavar="N", help="At most N cases for each backend, the most telling first.")
     add("--seed", default="0", metavar="N", help="Changes the input data.")
     add(
         "--case-timeout",
@@ -99,6 +104,10 @@ def read_settings(config: pytest.Config) -> Settings:
     known_files, known_failures = _known_failures(config)
     if cases and option.family:
         raise pytest.UsageError("--case names cases outside any family, so it cannot go with --family")
+    if option.model and (cases or option.family):
+        raise pytest.UsageError("--model brings its own cases, so it cannot go with --case or --family")
+    budget = 0 if option.budget is None else _budget(option.budget)
+    model_cases, models = read_models(config)
     selection = Selection(
         depth=_name("depth", option.depth.removesuffix(","), DEPTHS),
         ops=_ops(option.op),
@@ -106,7 +115,8 @@ def read_settings(config: pytest.Config) -> Settings:
         families=_names("family", option.family, FAMILIES),
         case_ids=tuple(case.id for case in cases),
         # A gate that was set up before there were newer cases stays green, and says what it leaves out.
-        first_cases_only={format_of(content) for content, _ in known_files} == {1},
+        first_cases_only={format_of(content) for content, _ in known_files} == {1} and not models,
+        model_cases=model_cases,
     )
     for case in (case for case in cases if not selection.admits(case.op, case.dtypes)):
         raise pytest.UsageError(f"--op or --dtype would leave out --case={case.id}; drop one of them")
@@ -127,6 +137,12 @@ def read_settings(config: pytest.Config) -> Settings:
         ),
         declined=_name("verdict", option.declined, ("fallback", "unsupported")),
         check_heap=option.check_heap,
+        budget=budget,
+        models=models,
+        model_options=(
+            *(f"--model={each}" for each in option.model),
+            *(f"--input-shape={each}" for each in option.input_shape),
+        ),
         shard=_shard(option.shard),
         launcher=config.getini("opsweep_launcher"),
     )
@@ -170,6 +186,13 @@ def _shard(text: str | None) -> Shard | None:
         return None if text is None else parse_shard(text)
     except ValueError as error:
         raise pytest.UsageError(str(error)) from None
+
+
+def _budget(text: str) -> int:
+    """As people write a large number: 27000, 27,000 or 27_000."""
+    if not re.fullmatch(r"[1-9][0-9]{0,11}|[1-9][0-9]{0,2}([,_][0-9]{3}){1,3}", text.strip()):
+        raise pytest.UsageError(f"--budget takes a number of cases from 1, such as 20000, not {text!r:.40}")
+    return int(text.replace(",", ""))
 
 
 def _seconds(text: str) -> float:

@@ -10,6 +10,7 @@ import pytest
 
 from opsweep import __version__
 from opsweep.findings.explaining import explain_failures
+from opsweep.models.coverage import add_coverage
 from opsweep.plugin.isolation import OwnCommand
 from opsweep.plugin.junit import add_problems
 from opsweep.plugin.progress import Progress
@@ -77,7 +78,11 @@ class Reporter:
     def pytest_report_header(self) -> list[str]:
         settings = self._sweep.settings
         shard = f", shard {settings.shard}" if settings.shard else ""
-        title = f"opsweep {__version__}: depth {settings.selection.depth}, seed {settings.seed}{shard}"
+        budget = f", budget {settings.budget:,}" if settings.budget else ""
+        cases = (
+            counted(len(settings.models), "model") if settings.models else f"depth {settings.selection.depth}"
+        )
+        title = f"opsweep {__version__}: {cases}, seed {settings.seed}{budget}{shard}"
         return [title, *self._sweep.backend_lines()]
 
     @pytest.hookimpl(optionalhook=True)
@@ -134,6 +139,8 @@ class Reporter:
         if self._progress:
             self._progress.end()
         with uninterrupted():
+            if models := sweep.settings.models:
+                add_coverage(results, models, sweep.groups)
             self._report = self._folder.publish(results)
             add_problems(self._config, results)
         if exitstatus in (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED):

@@ -3,7 +3,7 @@
 import gc
 import json
 import time
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterable
 from concurrent.futures import wait
 from functools import cached_property
 
@@ -18,6 +18,7 @@ from opsweep.plugin.isolation import SUITE
 from opsweep.plugin.items import GroupItem, UnstartedItem, group_item_name, item_name
 from opsweep.remote.run_description import RunDescription, Starter
 from opsweep.results.wording import counts_line, device_line
+from opsweep.sweep.budgeting import within_budget
 from opsweep.sweep.group_record import GroupRecord, failures_in, record_without_running
 from opsweep.sweep.running import Turn, run_group, tags_of, turns_of
 from opsweep.sweep.settings import Settings
@@ -104,14 +105,19 @@ class Sweep:
         wait(waking)
         return items
 
-    def _turns(self) -> Iterator[Turn]:
+    def _turns(self) -> Iterable[Turn]:
         groups = in_running_order(self.groups) if self.running.backends else []
-        return turns_of(groups, self.running, self.settings.selection)
+        turns, option = turns_of(groups, self.running, self.settings.selection), self._config.option
+        if self.settings.budget:
+            return within_budget(chosen(turns, option.markexpr, option.keyword), self.settings)
+        return turns
 
     def undeclared_records(self) -> list[GroupRecord]:
         """For the groups that have no item, since their backend does not declare them."""
         # xdist's controller would otherwise list every case, which takes seconds at the full depth.
-        if all(backend.greeting.supports_everything for backend in self.running.backends.values()):
+        if self.settings.budget or all(
+            each.greeting.supports_everything for each in self.running.backends.values()
+        ):
             return []
         turns = [turn for turn in self._turns() if not turn.is_declared]
         if turns and (shard := self.settings.shard):

@@ -30,6 +30,7 @@ def describe_run(settings: Settings, running: RunningBackends, *, seat: int) -> 
         "shard": settings.shard and tuple(settings.shard),
         "report_dir": "",
         "known_failures": (),
+        "models": (),
     }
     return {"settings": plain, "backends": json.dumps(running.to_wire()), "seat": seat}
 

@@ -22,6 +22,11 @@ def job_summary(results: Results) -> str:
         *_some([f"> **Note:** {_code(text, 1000)}" for text in results["notices"]], "note"),
         "\n".join(_backend_table(results)),
         *(f"Not run: {_code(label)}: {_code(reason)}" for label, reason in results["absent"].items()),
+        *(
+            f"{_code(model['file'])} on {_code(label)}: {wording.coverage_line(model, coverage)}."
+            for model in results.get("models", ())
+            for label, coverage in model.get("coverage", {}).items()
+        ),
         *_findings(results),
         *_unexplained_failures(results),
     ]
@@ -79,6 +84,7 @@ def _finding(number: int, finding: Finding) -> str:
     facts = {
         "Rank": wording.rank_line(finding),
         "Trigger": finding["trigger"],
+        "Nodes": wording.model_nodes_line(finding, 5),
         "Diagnosis": finding["diagnosis"],
         "Smallest case": smallest["case"],
         "Message": one_line(gist(finding["verdict"], smallest["message"])),

@@ -9,10 +9,14 @@ from opsweep.results.format import Results
 from opsweep.results.wording import (
     REPEATS,
     counts_line,
+    coverage_line,
     failure_message,
+    input_shapes_line,
+    model_nodes_line,
     rank_line,
     rerun_command,
     second_opinion_line,
+    uncovered,
     unoptimised_line,
     varied,
 )
@@ -27,6 +31,7 @@ def summary_lines(results: Results, report: Path | None) -> Iterator[str]:
         yield f"{printable(label)}: {counts_line(backend)}"
         for reason, count in backend["reasons"].get("skipped", {}).items():
             yield f"    {count:,} skipped: {one_line(reason)}"
+    yield from _model_lines(results)
     if report:
         yield f"report: {report}"
     for problem in results["problems"]:
@@ -39,6 +44,16 @@ def summary_lines(results: Results, report: Path | None) -> Iterator[str]:
             yield printable(f"update: opsweep draft-known {arguments}")
 
 
+def _model_lines(results: Results) -> Iterator[str]:
+    for model in results.get("models", ()):
+        yield one_line(f"{model['file']}, with the inputs {input_shapes_line(model)}", 1000)
+        for label, coverage in model.get("coverage", {}).items():
+            yield f"    on {one_line(label)}: {coverage_line(model, coverage)}"
+            for node_type, reason, names in (kinds := uncovered(model, coverage))[:_SHOWN]:
+                yield " " * 8 + one_line(f"{len(names):,} {node_type}: {reason}")
+            yield from [" " * 8 + "... and more, in the report"] * (len(kinds) > _SHOWN)
+
+
 def _finding_lines(results: Results, report: Path | None) -> Iterator[str]:
     findings = [finding for finding in results["findings"] if not finding["known"]]
     for number, finding in enumerate(findings[:_SHOWN], 1):
@@ -46,6 +61,7 @@ def _finding_lines(results: Results, report: Path | None) -> Iterator[str]:
         yield one_line(f"{number}. {finding['verdict']} on {finding['backend']}: {finding['trigger']}", 1000)
         facts = {
             "rank": rank_line(finding),
+            "nodes": one_line(model_nodes_line(finding, 3), 1000),
             "smallest": smallest["case"],
             "": one_line(gist(finding["verdict"], smallest["message"])),
             "repeats": finding["repeats"] in ("sometimes", "not alone") and REPEATS[finding["repeats"]],

@@ -7,12 +7,13 @@ from typing import Any
 
 from opsweep.results.format import Results
 from opsweep.results.verdict_runs import digest_of, unpack_verdicts
+from opsweep.verdicts import UNCHOSEN
 from opsweep_cases.groups import Group, Selection, plan_groups
 
 
 def selection_from(saved: Mapping[str, Any]) -> Selection:
-    # The first release had no other cases, and no such key.
-    saved = {"first_cases_only": True, **saved}
+    # The first release had no other cases, and no such keys.
+    saved = {"first_cases_only": True, "model_cases": (), **saved}
     values: dict[str, Any] = {field.name: saved[field.name] for field in fields(Selection)}
     values |= {name: tuple(value) for name, value in values.items() if isinstance(value, list)}
     return Selection(**values)
@@ -43,7 +44,7 @@ class ListedCases:
 
     @property
     def is_filtered(self) -> bool:
-        """Whether -m, -k or a shard left out some of `ids`."""
+        """Whether -m, -k, a budget or a shard left out some of `ids`."""
         own = {"tags", "skips", "declined", *(field.name for field in fields(Selection))}
         return any(value for name, value in self._saved.items() if name not in own)
 
@@ -55,7 +56,8 @@ class ListedCases:
         unnamed = {}
         for name, (digest, runs) in groups:
             if group := self.group(name, digest):
-                named.update(zip(group.cases().ids(), unpack_verdicts(runs), strict=True))
+                pairs = zip(group.cases().ids(), unpack_verdicts(runs), strict=True)
+                named.update(each for each in pairs if each[1] != UNCHOSEN)
             else:
                 unnamed[name] = unpack_verdicts(runs)
         return named, unnamed

@@ -7,7 +7,7 @@ from opsweep.driver.specs import split_specs
 from opsweep.results.case_verdicts import ListedCases
 from opsweep.results.format import Failure, Results
 from opsweep.results.verdict_runs import split_runs
-from opsweep.verdicts import FAILING
+from opsweep.verdicts import FAILING, UNCHOSEN
 
 NEW, STOPPED, CHANGED, FIXED, STARTED = KINDS = (
     "New failures",
@@ -112,7 +112,8 @@ class _Pair:
         comparison, old, new = self._comparison, self._old, self._new
         # Most groups are the same in both runs, and need no ids.
         same = {name for name, stored in old.groups.items() if new.groups.get(name) == stored}
-        comparison.compared += sum(length for name in same for length, _ in split_runs(old.groups[name][1]))
+        runs = (run for name in same for run in split_runs(old.groups[name][1]))
+        comparison.compared += sum(length for length, verdict in runs if verdict != UNCHOSEN)
         (before, unnamed_before), (after, unnamed_after) = old.read(same), new.read(same)
         old_hides, new_hides = bool(unnamed_before), bool(unnamed_after)
         comparison.has_unnamed_groups |= old_hides or new_hides
@@ -127,7 +128,7 @@ class _Pair:
     def _by_place(self, group: str, before: list[str], after: list[str]) -> Iterator[Change]:
         """For a group that both runs list alike, and this opsweep does not. Failures go by their ids."""
         for place, (old, new) in enumerate(zip(before, after, strict=True), 1):
-            if old != new and old not in FAILING and new not in FAILING:
+            if old != new and {old, new}.isdisjoint((*FAILING, UNCHOSEN)):
                 yield Change(self._label, f"case {place} of group {group}", old, new)
 
     def _by_id(self, before: dict[str, str], after: dict[str, str], old_hides: bool, new_hides: bool) -> None:

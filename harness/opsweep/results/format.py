@@ -22,6 +22,8 @@ class SavedSelection(TypedDict):
     skips: NotRequired[Sequence[str]]
     declined: NotRequired[str]
     first_cases_only: NotRequired[bool]
+    budget: NotRequired[int]
+    model_cases: NotRequired[Sequence[str]]
 
 
 class Counts(TypedDict):
@@ -165,6 +167,7 @@ class Finding(Example):
     kind: NotRequired[str]  # of its known failure
     rank: NotRequired[str]
     unsettled: NotRequired[str]  # what no specification says
+    model_nodes: NotRequired[dict[str, list[str]]]  # the names of those that it concerns, by file
     trigger: str
     selectors: dict[str, Sequence[Any]]  # as a known-failure rule spells them
     shape_map: dict[str, Any] | None  # only the page's script reads it
@@ -172,6 +175,31 @@ class Finding(Example):
     reproducer: str
     onnx_files: NotRequired[dict[str, str]]  # a digest of each, by its path from the report folder
     summary: str
+
+
+class ModelNode(TypedDict):
+    name: str
+    type: str
+    op: str
+    # Places in the selection's model_cases: of the node itself, and of its runs and neighbours.
+    cases: list[int]
+    related: list[int]
+    reason: str  # why it has no case
+
+
+class Coverage(TypedDict):
+    """The lists hold places in the model's nodes."""
+
+    passed: int
+    failed: list[int]
+    uncovered: dict[str, list[int]]  # by reason
+
+
+class SweptModel(TypedDict):
+    file: str
+    input_shapes: list[dict[str, str]]  # more than one where opsweep chose them
+    nodes: list[ModelNode]  # without those that only hold a constant
+    coverage: NotRequired[dict[str, Coverage]]  # by backend
 
 
 class ShardFacts(TypedDict):
@@ -202,4 +230,5 @@ class Results(Conclusion):
     backends: dict[str, BackendResults]
     failures: list[Failure]
     findings: list[Finding]
+    models: NotRequired[list[SweptModel]]
     part: NotRequired[ShardFacts]

@@ -9,9 +9,9 @@ from typing import Any, cast
 
 from opsweep.results.conforming import first_flaw
 from opsweep.results.format import FORMAT, Results
-from opsweep.verdicts import VERDICTS
+from opsweep.verdicts import UNCHOSEN, VERDICTS
 
-_VERDICT_RUN = re.compile(f"[0-9]{{1,6}} ({'|'.join(VERDICTS)})")
+_VERDICT_RUN = re.compile(f"[0-9]{{1,6}} ({'|'.join((*VERDICTS, UNCHOSEN))})")
 
 
 class ResultsError(Exception):

@@ -6,7 +6,17 @@ from collections.abc import Mapping, Sequence
 from itertools import chain, zip_longest
 from pathlib import Path
 
-from opsweep.results.format import RANKS, BackendResults, Counts, Failure, Finding, Results, RuleResults
+from opsweep.results.format import (
+    RANKS,
+    BackendResults,
+    Counts,
+    Coverage,
+    Failure,
+    Finding,
+    Results,
+    RuleResults,
+    SweptModel,
+)
 from opsweep.text import counted, gist, one_line
 from opsweep.verdicts import FAILING
 
@@ -104,6 +114,40 @@ def second_opinion_line(finding: Finding) -> str:
     return f"The smallest case passes on {'; '.join(labels)}." * bool(labels)
 
 
+def model_nodes_line(finding: Finding, most: int) -> str:
+    """Empty for a run without models."""
+    return "; ".join(
+        f"{', '.join(names[:most])}{f' and {len(names) - most:,} more' * (len(names) > most)} in {file}"
+        for file, names in finding.get("model_nodes", {}).items()
+    )
+
+
+def input_shapes_line(model: SweptModel) -> str:
+    lines = [", ".join(f"{name}:{shape}" for name, shape in each.items()) for each in model["input_shapes"]]
+    advice = ". opsweep chose these; set your own with --input-shape" * (len(lines) > 1)
+    return f"{' and then '.join(lines) or 'none'}{advice}."
+
+
+def coverage_line(model: SweptModel, coverage: Coverage) -> str:
+    total, failed = len(model["nodes"]), len(coverage["failed"])
+    covered = coverage["passed"] + failed
+    # Rounded down, so that only all of them make 100%.
+    share = f"{1000 * covered // max(total, 1) / 10:g}%"
+    return (
+        f"{covered:,} of {counted(total, 'node')} covered ({share}): "
+        f"{coverage['passed']:,} passed, {failed:,} failed, {total - covered:,} not covered"
+    )
+
+
+def uncovered(model: SweptModel, coverage: Coverage) -> list[tuple[str, str, list[str]]]:
+    """Each type and reason with its nodes' names, the commonest first."""
+    names = defaultdict(list)
+    for reason, places in coverage["uncovered"].items():
+        for node in map(model["nodes"].__getitem__, places):
+            names[node["type"], reason].append(node["name"])
+    return sorted(((*key, own) for key, own in names.items()), key=lambda each: -len(each[2]))
+
+
 def varied(failures: Sequence[Failure]) -> list[Failure]:
     """The first failure of each backend, operator and verdict, then the second, and so on."""
     kinds = defaultdict(list)
@@ -152,6 +196,8 @@ def selection_line(results: Results) -> str:
     for key, value in results["selection"].items():
         if key == "case_ids" and value:
             parts.append(counted(len(results["selection"]["case_ids"]), "named case"))
+        elif key == "model_cases" and value:
+            parts[:1] = [counted(len(results.get("models", ())), "model")]  # in place of the depth
         elif value:
             parts.append(f"{names.get(key, key)} {spell_setting(value)}")
     return one_line(" · ".join([*parts, f"seed {results['seed']}"]))

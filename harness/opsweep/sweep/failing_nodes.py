@@ -53,6 +53,8 @@ def _nodes_alone(batch: Batch, number: int, features: Collection[str]) -> Iterat
     graph = batch.cases[number]
     nodes = [each if "constants" in features else replace(each, variant=PLAIN) for each in nodes_of(graph)]
     yield from nodes
+    if opset := graph.variant.opset:
+        yield from (replace(each, variant=replace(each.variant, opset=opset)) for each in nodes)
     if graph.variant.after and "reruns" in features:
         earlier = steps_of(replace(graph, shapes=graph.variant.after))
         for node, (first, _) in zip(nodes, earlier, strict=True):

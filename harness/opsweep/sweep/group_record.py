@@ -13,7 +13,7 @@ from opsweep.results.format import Failure, Standing
 from opsweep.results.verdict_runs import digest_of, pack_runs
 from opsweep.sweep.failing_nodes import FailingNode
 from opsweep.sweep.settings import Settings
-from opsweep.verdicts import PASS, Outcome
+from opsweep.verdicts import PASS, UNCHOSEN, Outcome
 from opsweep_cases.case import Case
 from opsweep_cases.groups import Group
 
@@ -62,11 +62,15 @@ def record_of(group: Group, backend: RunningBackend, outcomes: Sequence[Outcome]
         counts[outcome.verdict] += length
         if outcome is not PASS and not outcome.fails:
             reasons[outcome.verdict, outcome.message] += length
+    whole, places = group.part_of or (group, ())
+    if group.part_of:
+        chosen = dict(zip(places, (each.verdict for each in outcomes), strict=True))
+        runs = [(1, chosen.get(at, UNCHOSEN)) for at in range(len(whole.configurations))]
     return {
         "backend": backend.spec.label,
         "group": group.name,
         "op": group.op,
-        "digest": digest_of(group),
+        "digest": digest_of(whole),
         "verdicts": pack_runs(runs),
         "counts": dict(counts),
         "reasons": [(verdict, reason, count) for (verdict, reason), count in reasons.items()],

@@ -6,6 +6,7 @@ from copy import deepcopy
 
 from opsweep.results.verdict_runs import pack_runs, unpack_verdicts
 from opsweep.sweep.group_record import GroupRecord, LateFailure
+from opsweep.verdicts import UNCHOSEN
 
 
 def with_late_failures(records: Sequence[GroupRecord]) -> list[GroupRecord]:
@@ -28,7 +29,7 @@ def _amended(record: GroupRecord, late: Iterable[LateFailure]) -> GroupRecord:
             verdicts = unpack_verdicts(record["verdicts"])
             verdicts[each["number"]] = failure["verdict"]
             record["verdicts"] = pack_runs((1, verdict) for verdict in verdicts)
-            record["counts"] = dict(Counter(verdicts))
+            record["counts"] = dict(Counter(each for each in verdicts if each != UNCHOSEN))
             record["failures"].append(failure)
             _count_rule(record, failure.get("rule"), 1)
     return record

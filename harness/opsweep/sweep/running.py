@@ -48,12 +48,15 @@ class Turn(NamedTuple):
 
 def turns_of(groups: Iterable[Group], running: RunningBackends, selection: Selection) -> Iterator[Turn]:
     for group in groups:
-        is_for_all = selection.is_first_or_named(group.op, group.edition)
+        is_for_all = selection.is_for_any_backend(group.op, group.dtypes, group.edition)
         for backend in running.backends.values():
-            # One that declares nothing was written for the first cases, and may take a newer one for those.
             is_offered = is_for_all or backend.greeting.supported_operators is not None
             # A variant is the plain case again to a backend that cannot tell them apart.
-            if is_offered and (selection.case_ids or set(group.features) <= set(backend.greeting.features)):
+            features = set(backend.greeting.features)
+            is_suited = selection.case_ids or (
+                features >= set(group.features) and features.isdisjoint(group.instead_of)
+            )
+            if is_offered and is_suited:
                 yield Turn(group, backend)
 
 
@@ -101,6 +104,16 @@ def _excuse(group: Group, backend: RunningBackend, settings: Settings) -> Outcom
             "skipped", f"cut off after {MAX_SECONDS_UNANSWERED} s of crashes and hangs with no answer"
         )
     return None
+
+
+def runnable_part(group: Group, backend: RunningBackend, settings: Settings) -> Group | None:
+    """The cases that the backend declares, and that nothing skips."""
+    if not Turn(group, backend).is_declared or _excuse(group, backend, settings):
+        return None
+    if not (excused := _excused_graphs(group, backend, settings)):
+        return group
+    numbers = [number for number in range(len(group.configurations)) if number not in excused]
+    return group.only(numbers) if numbers else None
 
 
 def run_group(
@@ -182,7 +195,11 @@ def _place_harms(
         else:
             rules = GroupRules(settings.known_failures, backend, group, settings.seed)
             failure = failure_of(backend, case, outcome, group, settings, rules)
-            yield {"group": group.name, "number": number, "failure": failure}
+            yield {
+                "group": group.name,
+                "number": group.part_of[1][number] if group.part_of else number,
+                "failure": failure,
+            }
 
 
 def _empty_passes(batch: Batch, outcomes: Sequence[Outcome]) -> int:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from opsweep.known.rule import KnownFailure
+from opsweep.results.format import SweptModel
 from opsweep.results.wording import rerun_folder_option
 from opsweep.sweep.shards import Shard
 from opsweep_cases.groups import Selection
@@ -32,6 +33,9 @@ class Settings:
     shard: Shard | None = None
     skips: tuple[str, ...] = ()  # as in "dtype=int8"
     declined: str = "fallback"  # the verdict on a case that another target ran
+    budget: int = 0  # cases for each backend; 0 is no limit
+    models: tuple[SweptModel, ...] = ()
+    model_options: tuple[str, ...] = ()  # those that gave the models
     # What `known_failures` were read from: each file's content and name.
     known_files: tuple[tuple[bytes, str], ...] = ()
 
@@ -48,8 +52,7 @@ class Settings:
         if self.selection.case_ids:
             return shlex.join(f"--case={case_id}" for case_id in self.selection.case_ids)
         options = [
-            f"--depth={self.selection.depth}",
-            f"--family={family}",
+            *(self.model_options or (f"--depth={self.selection.depth}", f"--family={family}")),
             f"--op={op}",
             f"--dtype={main_dtype(op, dtypes)}",
         ]

@@ -91,6 +91,8 @@ class Tally:
                 "skips": settings.skips,
                 "declined": "" if settings.declined == "fallback" else settings.declined,
                 "first_cases_only": selection.first_cases_only,
+                "budget": settings.budget,
+                "model_cases": selection.model_cases,
             },
             "known_files": known_files,
             "absent": {spec.label: reason for spec, reason in running.absent},

@@ -17,7 +17,7 @@ from opsweep_references.conventions import FLUSHING, InForce
 from opsweep_references.operators.reduce import most_telling
 from opsweep_references.reads import Array, Shape
 from opsweep_references.reference import Mistake, Params, Shapes
-from opsweep_references.sums import product_intervals, widened
+from opsweep_references.sums import Sums, product_intervals, widened
 from opsweep_references.windows import joined, sliding_taps, spreading_taps
 
 _WHOLE_SLACK = 0.25
@@ -42,16 +42,12 @@ class _Conv(Computed):
         read = np.where(places < 0, x.dtype.type(padding), grouped[..., np.maximum(places, 0)])
         return read.swapaxes(2, 3).reshape(len(x), groups, len(places), grouped.shape[2] * places.shape[1])
 
-    def _terms(self, inputs: Sequence[Array], params: Params) -> Array:
-        """A row for each output element."""
+    def _sums(self, inputs: Sequence[Array], params: Params) -> Sums:
         x, w, *bias = map(widened, inputs)
-        products = (
-            self._patches(x, w.shape[2:], params)[:, :, None] * self._filters(w, params["group"])[:, :, None]
-        )
-        for each in bias:
-            column = np.broadcast_to(each.reshape(params["group"], -1, 1, 1), (*products.shape[:-1], 1))
-            products = np.concatenate((products, column), axis=-1)
-        return products.reshape(-1, products.shape[-1])
+        patches, filters = self._patches(x, w.shape[2:], params), self._filters(w, params["group"])
+        of_each_image = np.broadcast_to(filters, (len(x), *filters.shape))
+        addends = (np.tile(each.repeat(patches.shape[2]), len(x)) for each in bias)
+        return Sums.of_products(of_each_image, patches, *addends)
 
     def output_shape(self, shapes: Shapes, params: Params, conventions: InForce) -> Shape:
         x, w = shapes[:2]
@@ -67,12 +63,12 @@ class _Conv(Computed):
         x, dtype = inputs[0], inputs[0].dtype
         is_whole = all((widened(each) == np.rint(widened(each))).all() for each in inputs)
         for image in (x, flushed(x, dtype)) if FLUSHING in conventions and not is_whole else (x,):
-            terms = self._terms([image, *inputs[1:]], params)
-            sizes = np.nan_to_num(np.abs(terms), posinf=0).sum(axis=1)
-            slack = _ROUNDINGS_OF_A_TRANSFORM * ulp.unit_roundoff(dtype) * sizes
+            sums = self._sums([image, *inputs[1:]], params)
+            sizes = sums.magnitude
+            slack: Array | float = _ROUNDINGS_OF_A_TRANSFORM * ulp.unit_roundoff(dtype) * sizes
             if is_whole:
                 slack = min(_WHOLE_SLACK, float(sizes.max(initial=0)))
-            yield from product_intervals(terms, dtype, conventions, slack)
+            yield from product_intervals(sums, dtype, conventions, slack)
 
     def sources(
         self, inputs: Sequence[Array], params: Params, conventions: InForce, at: Array

@@ -14,7 +14,7 @@ from opsweep_references.conventions import FLUSHING, InForce
 from opsweep_references.operators.reduce import most_telling
 from opsweep_references.reads import Array, Shape
 from opsweep_references.reference import Mistake, Params, Shapes
-from opsweep_references.sums import product_intervals, widened
+from opsweep_references.sums import Sums, product_intervals, widened
 
 
 class _Product(Computed):
@@ -43,13 +43,12 @@ class _Product(Computed):
         for a in (inputs[0], flushed(inputs[0], dtype)) if FLUSHING in conventions else inputs[:1]:
             wide = list(map(widened, (a, *inputs[1:])))
             rows, columns = self._factors(wide, params)
-            products = rows[:, :, None] * columns[:, None]
-            products = products.reshape(prod(products.shape[:3]), rows.shape[2])
-            terms = np.column_stack((alpha * products, *(beta * each for each in self._bias(wide, params))))
+            bias = (beta / unit * each for each in self._bias(wide, params))
+            sums = Sums.of_products(alpha / unit * rows, columns, *bias)
             # A factor that is no power of two costs a rounding, before the sum or after it.
             roundings = 2 * any(abs(np.frexp(each)[0]) not in (0, 0.5) for each in (alpha, beta))
-            slack = roundings * ulp.unit_roundoff(dtype) * np.nan_to_num(np.abs(terms), posinf=0).sum(axis=1)
-            for low, high in product_intervals(terms / unit, dtype, conventions, slack / unit):
+            slack = roundings * ulp.unit_roundoff(dtype) * sums.magnitude
+            for low, high in product_intervals(sums, dtype, conventions, slack):
                 yield low * unit, high * unit
 
     def sources(

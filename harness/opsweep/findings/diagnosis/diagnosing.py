@@ -16,6 +16,7 @@ from opsweep.findings.population import Population
 from opsweep.findings.probe import Probe
 from opsweep_cases.case import Case
 from opsweep_cases.dtypes import Array
+from opsweep_references.operators import REFERENCES
 
 
 def diagnosis_of(probe: Probe, population: Population, rows: Array, smallest: Case) -> str | None:
@@ -65,15 +66,23 @@ def diagnose(probe: Probe, case: Case) -> Diagnosis | None:
         if evidence.wrong.sum() >= FEWEST_WRONG:
             # The explanations come simplest first, and any that fits gives these very outputs.
             for text in other_computations(evidence):
-                return Diagnosis(text, text, "arithmetic", case.op)
+                return Diagnosis(text, text, "arithmetic", case.op, text in _own_mistakes(probe, case))
         found = misread(evidence) or untouched(evidence) or _odd_operands(evidence)
     return found and found._replace(op=case.op)
+
+
+def _own_mistakes(probe: Probe, case: Case) -> set[str]:
+    return {
+        each.text for each in REFERENCES[case.op].mistakes(case.dtypes, case.params, probe.in_force(case))
+    }
 
 
 def is_ruled_out(probe: Probe, case: Case, diagnosis: Diagnosis) -> bool:
     """Whether a computation that explains another case of a finding does not give this one's output."""
     if diagnosis.about != "arithmetic" or diagnosis.op != case.op:
         return False
+    if diagnosis.is_for_params and diagnosis.text not in _own_mistakes(probe, case):
+        return True
     try:
         evidence = gather(probe, case)
     except OutOfTime:

@@ -27,6 +27,7 @@ class Diagnosis(NamedTuple):
     # "arithmetic" names the computation, "place" the elements read or written, "operands" only a trigger.
     about: str
     op: str = ""  # of the case that proved it
+    is_for_params: bool = False  # it is a mistake that only some of the operator's cases could show
 
     @property
     def is_about_place(self) -> bool:

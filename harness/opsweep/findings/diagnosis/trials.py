@@ -59,8 +59,8 @@ class Trials:
         return self.shows_the_fault(run := self.run(case)) and fails_by_itself(self.probe, run)
 
     def passes(self, case: Case) -> bool:
-        """And not by the luck of its data."""
-        return all(self.run(case, seed).outcome.verdict == "pass" for seed in self._seeds(case))
+        """And not by the luck of its data, or of what an output that was never written held before."""
+        return all(self.run(case, seed).outcome.verdict == "pass" for seed in {*self._seeds(case), 1})
 
     def fails_on_any_data(self, case: Case) -> bool:
         verdicts = (self.run(case, seed).outcome.verdict for seed in self._seeds(case))

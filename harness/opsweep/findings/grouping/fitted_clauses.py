@@ -11,6 +11,8 @@ from opsweep.findings.population import Population
 from opsweep_cases.conditions import Condition
 from opsweep_cases.dtypes import Array
 from opsweep_cases.graphs.traits import is_about_a_node
+from opsweep_cases.operators import OPERATORS
+from opsweep_cases.traits.general import SHAPE_FLAGS, VARIANT_FLAGS
 from opsweep_cases.traits.names import FLAGS, NUMBERS, WORDS
 
 Scope = dict[str, tuple[str, ...]]  # operators, dtypes and kinds of data
@@ -104,10 +106,11 @@ class ClauseFitter:
         """A trait may be lacking by chance: graphs lack most operators, and operators each other's traits."""
         if condition.relation != "not":
             return True
+        if OPERATORS[ops[0]].has_nodes:
+            is_own = condition.trait in OPERATORS[ops[0]].flags and not is_about_a_node(condition.trait)
+            return is_own or condition.trait in SHAPE_FLAGS or condition.trait in VARIANT_FLAGS
         having, passes = condition._replace(relation="is"), self.all_passes
-        return not is_about_a_node(condition.trait) and (
-            len(ops) < 2 or all(passes.meeting(having) & passes.meeting(OneOf("op", (op,))) for op in ops)
-        )
+        return len(ops) < 2 or all(passes.meeting(having) & passes.meeting(OneOf("op", (op,))) for op in ops)
 
     def fit(self, rows: Array, named: tuple[Condition, ...] = ()) -> FittedClause:
         population = self.population
