@@ -7,8 +7,8 @@ even sample takes cases from all over that same list. Faults are tried as `opswe
 """
 
 from contextlib import closing
-from itertools import pairwise
 
+import numpy as np
 from measuring import argument_parser, print_table
 
 from opsweep.driver.workers import start_worker
@@ -19,15 +19,16 @@ from opsweep.tuning import tune_process
 from opsweep_cases.case_set import golden_step
 from opsweep_cases.data.awkward import UNDEFINED
 from opsweep_cases.groups import Selection, plan_groups
-from opsweep_cases.ordering import most_telling, parts_at
+from opsweep_cases.ordering import most_telling, parts_of
 
 THREE_PERCENT = 27_000
 
 
-def even_sample(groups, budget):
-    places = [(at, case) for at, group in enumerate(groups) for case in range(len(group.configurations))]
-    step = golden_step(len(places))
-    return [places[turn * step % len(places)] for turn in range(budget)]
+def even_sample(groups, selection, budget):
+    ends = np.cumsum([len(group.configurations) for group in groups])
+    chosen = np.zeros(ends[-1], bool)
+    chosen[np.arange(budget) * golden_step(int(ends[-1])) % ends[-1]] = True
+    return np.split(chosen, ends[:-1])
 
 
 def offered(groups, spec):
@@ -43,9 +44,12 @@ def offered(groups, spec):
 
 def missed_at(budgets, order, groups, faults, seed):
     """The faults that are left after each budget."""
-    places = order(groups, max(budgets))
-    for start, stop in pairwise([0, *budgets]):
-        with closing(Hunter(parts_at(groups, places[start:stop]), seed)) as hunter:
+    earlier = [False] * len(groups)
+    for budget in budgets:
+        chosen = order(groups, Selection(), budget)
+        added = [own & ~np.asarray(before) for own, before in zip(chosen, earlier, strict=True)]
+        earlier = chosen
+        with closing(Hunter(parts_of(groups, added), seed)) as hunter:
             faults = [each for each in faults if not hunter.hunt(each).catch]
         yield faults
 
@@ -58,7 +62,7 @@ def main():
     parser.add_argument("--seed", type=int, default=0, metavar="N")
     options = parser.parse_args()
     tune_process()
-    budgets, groups = sorted(options.budgets), plan_groups(Selection())
+    budgets, groups = sorted(options.budgets), sorted(plan_groups(Selection()), key=lambda each: each.name)
     faults = [each for each in FAULTS.values() if each.kind != EVERY_OPERATOR]
     missed = {order: [[] for _ in budgets] for order in (most_telling, even_sample)}
     for host in dict.fromkeys(each.host for each in faults):

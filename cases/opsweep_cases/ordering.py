@@ -1,157 +1,114 @@
 """Puts cases in one fixed order, of which every beginning is as varied as it can be.
 
-A case has marks: its dtypes, kind of data, family, variant and traits. Each operator first gets a case for
-each of its marks, then one for each pair of marks, then a second for each pair, and so on. Of the cases that
-would do, the one that brings most other new pairs is taken. All sums are of small whole numbers, so every
-machine finds the same order.
+The cases of a smaller depth come first, since each family chose those with its faults in mind. Within a
+depth, a stratum is an operator with one variant and one kind of data. Each operator gets a case, then each
+stratum does, and then the strata grow with the square roots of their sizes. covering.py orders a stratum.
 """
 
 import heapq
 from collections import defaultdict
-from collections.abc import Generator, Hashable, Iterable, Iterator, Sequence
-from itertools import chain, count, islice
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import count, islice
+from math import sqrt
+from zlib import crc32
 
 import numpy as np
 
-from opsweep_cases.case_set import golden_step
-from opsweep_cases.configuration import Configuration
+from opsweep_cases.case_set import DEPTHS
+from opsweep_cases.covering import covering_order
 from opsweep_cases.dtypes import Array
-from opsweep_cases.groups import Group
+from opsweep_cases.groups import Group, Selection
 from opsweep_cases.operators import main_dtype
 from opsweep_cases.traits.general import Traits
 from opsweep_cases.traits.of_cases import traits_for
 
-Place = tuple[int, int]  # of a group, and of a case in it
-
-_CANDIDATES = 24
-# What a pair is worth, by the number of cases that have it already.
-_WORTH = np.array([256, 32, 8, 2, 1, 0], np.float32)
 _EXACT_UP_TO = 4
 
 
-def most_telling(groups: Sequence[Group], budget: int) -> list[Place]:
-    """The first of the order."""
-    by_op = defaultdict(list)
+def most_telling(groups: Sequence[Group], selection: Selection, budget: int) -> list[Array]:
+    """For each of these groups of the selection, which of its cases are among the first of the order."""
+    taken = [np.zeros(len(group.configurations), bool) for group in groups]
+    for within in _depths(groups, selection):
+        if sum(map(np.count_nonzero, within)) > budget:
+            _take_more(groups, taken, within, budget - sum(map(np.count_nonzero, taken)))
+            break
+        taken = within
+    return taken
+
+
+def parts_of(groups: Sequence[Group], chosen: Sequence[Array]) -> list[Group]:
+    return [
+        group.only(np.flatnonzero(own).tolist())
+        for group, own in zip(groups, chosen, strict=True)
+        if own.any()
+    ]
+
+
+def _depths(groups: Sequence[Group], selection: Selection) -> Iterator[list[Array]]:
+    """For each depth up to the selection's, which of each group's cases it has."""
+    is_listed = not (selection.case_ids or selection.model_cases)
+    texts: dict[object, set[str]] = defaultdict(set)
+    for depth in DEPTHS[: DEPTHS.index(selection.depth) * is_listed]:
+        for _, each, _ in replace(selection, depth=depth).case_sets():
+            texts[each.op, each.dtypes].update(own.text for own in each.configurations())
+        lists = ((texts[group.op, group.dtypes], group.configurations) for group in groups)
+        yield [np.array([each.text in known for each in own]) for known, own in lists]
+    yield [np.ones(len(group.configurations), bool) for group in groups]
+
+
+def _take_more(groups: Sequence[Group], taken: Sequence[Array], within: Sequence[Array], more: int) -> None:
+    strata: dict[tuple[str, ...], dict[int, Array]] = defaultdict(dict)
     for number, group in enumerate(groups):
-        by_op[group.op].append(number)
+        if within[number].any():
+            key = group.op, group.configurations[0].data, *group.features
+            strata[key][number] = np.flatnonzero(within[number])
+    sizes = {
+        key: len(
+            {groups[number].configurations[at].text for number, own in parts.items() for at in own.tolist()}
+        )
+        for key, parts in strata.items()
+    }
+    begun = {group.op for group, own in zip(groups, taken, strict=True) if own.any()}
+    # The largest stratum of each operator that has no case yet.
+    leading = {key[0]: key for key in sorted(strata, key=sizes.__getitem__) if key[0] not in begun}
     marks = _Marks()
-    orders = [_order(groups, numbers, marks) for numbers in by_op.values()]
-    return [place for _, place in islice(heapq.merge(*orders), budget)]
+
+    def order(key: tuple[str, ...]) -> Iterator[tuple[float, int, int, int]]:
+        """One stratum's cases, each after when it is due."""
+        parts, salt = strata[key], crc32(" ".join(key).encode())
+        numbers = np.concatenate([np.full(len(own), number) for number, own in parts.items()])
+        places = np.concatenate(list(parts.values()))
+        is_taken = np.concatenate([taken[number][own] for number, own in parts.items()])
+        own_marks = [each for number, own in parts.items() for each in marks.of(groups[number], own.tolist())]
+        first = 1 if is_taken.any() else 0
+        for turn, case in enumerate(covering_order(own_marks, is_taken, salt), first):
+            is_leading = not turn and leading.get(key[0]) == key
+            yield -1 if is_leading else turn / sqrt(sizes[key]), salt, int(numbers[case]), int(places[case])
+
+    for *_, number, place in list(islice(heapq.merge(*map(order, strata)), more)):
+        taken[number][place] = True
 
 
 class _Marks:
-    """Numbers them. Operators share most of their configurations, so those are remembered."""
+    """Numbers each case's dtype, family and traits. Operators share most of their configurations."""
 
     def __init__(self) -> None:
         self._numbers: dict[Hashable, int] = defaultdict(count().__next__)
         self._of_configurations: dict[object, dict[str, list[int]]] = defaultdict(dict)
 
-    def of_group(self, group: Group) -> list[int]:
-        own = [
-            ("dtypes", group.dtypes),
-            ("dtype", main_dtype(group.op, group.dtypes)),
-            ("family", group.family),
-        ]
-        own += [
-            ("data", group.configurations[0].data),
-            *(("shared", each) for each in group.configurations[0].shared),
-        ]
-        return [self._numbers[each] for each in own]
-
-    def of_cases(self, group: Group) -> Iterator[list[int]]:
-        traits_of = traits_for(group.op, group.dtypes)
+    def of(self, group: Group, places: Iterable[int]) -> Iterator[list[int]]:
+        first, traits_of = group.configurations[0], traits_for(group.op, group.dtypes)
+        names = ("dtype", main_dtype(group.op, group.dtypes)), ("family", group.family)
+        shared = [self._numbers[each] for each in (*names, *first.shared)]
         known = self._of_configurations[traits_of]
-        for each in group.configurations:
+        for each in map(group.configurations.__getitem__, places):
             if each.text not in known:
-                known[each.text] = [self._numbers[mark] for mark in _marks_of(each, traits_of(each))]
-            yield known[each.text]
+                known[each.text] = list(map(self._numbers.__getitem__, _rounded(traits_of(each))))
+            yield known[each.text] + shared
 
 
-def _marks_of(configuration: Configuration, traits: Traits) -> Iterator[Hashable]:
+def _rounded(traits: Traits) -> Iterator[Hashable]:
     """Past the first few, numbers differ only by their power of two."""
     for name, value in traits.items():
         yield name, value if isinstance(value, str) or value <= _EXACT_UP_TO else -value.bit_length()
-    yield "variant", configuration.variant.features
-
-
-def _table(groups: Sequence[Group], marks: _Marks) -> Array:
-    """A row for each mark that these cases have, in the order of its first case, and a column for each case."""
-    lists = [
-        own + shared
-        for group in groups
-        for shared in [marks.of_group(group)]
-        for own in marks.of_cases(group)
-    ]
-    numbers = np.fromiter(chain.from_iterable(lists), np.int32)
-    present, firsts = np.unique(numbers, return_index=True)
-    rows = np.zeros(present[-1] + 1, np.int32)
-    rows[present[np.argsort(firsts)]] = np.arange(len(present))
-    table = np.zeros((len(present), len(lists)), bool)
-    table[rows[numbers], np.arange(len(lists)).repeat(list(map(len, lists)))] = True
-    return table
-
-
-def _order(groups: Sequence[Group], numbers: Sequence[int], marks: _Marks) -> Iterator[tuple[float, Place]]:
-    """One operator's cases, each with how far the order has come: the round, and the share of it."""
-    own = [groups[number] for number in numbers]
-    starts = np.cumsum([0, *(len(group.configurations) for group in own)])
-    for progress, case in _Covering(_table(own, marks)).cases():
-        at = int(starts.searchsorted(case, side="right")) - 1
-        yield progress, (numbers[at], case - int(starts[at]))
-
-
-class _Covering:
-    def __init__(self, table: Array) -> None:
-        self._table = table
-        self._is_left = np.ones(table.shape[1], bool)
-        self._counts = np.zeros((len(table), len(table)), np.int32)
-        self._worth = np.full(self._counts.shape, _WORTH[0])
-
-    def cases(self) -> Iterator[tuple[float, int]]:
-        yield from self._round(-1, [(mark, mark) for mark in range(len(self._table))], 0)
-        as_numbers = self._table.astype(np.float32)
-        pairs: list[tuple[int, int]] = list(
-            map(tuple, np.argwhere(np.triu(as_numbers @ as_numbers.T)).tolist())
-        )
-        del as_numbers
-        while pairs:
-            fewest = int(min(self._counts[pair] for pair in pairs))
-            pairs = yield from self._round(fewest, pairs, fewest)
-
-    def _round(
-        self, number: int, pairs: list[tuple[int, int]], fewest: int
-    ) -> Generator[tuple[float, int], None, list[tuple[int, int]]]:
-        """One more case for each pair that has no more than `fewest`. Gives those that have cases left."""
-        left, step = [], golden_step(len(pairs))
-        for turn in range(len(pairs)):
-            one, other = pair = pairs[turn * step % len(pairs)]
-            if self._counts[pair] <= fewest:
-                if not len(
-                    candidates := np.flatnonzero(self._table[one] & self._table[other] & self._is_left)
-                ):
-                    continue
-                yield number + turn / len(pairs), self._take_best(candidates, turn)
-            left.append(pair)
-        return left
-
-    def _take_best(self, candidates: Array, salt: int) -> int:
-        if len(candidates) > _CANDIDATES:
-            candidates = candidates[
-                (salt + np.arange(_CANDIDATES) * golden_step(len(candidates))) % len(candidates)
-            ]
-        marks = self._table[:, candidates].astype(np.float32)
-        best = int(candidates[np.argmax((self._worth @ marks * marks).sum(axis=0))])
-        own = np.flatnonzero(self._table[:, best])
-        pairs = np.ix_(own, own)
-        self._counts[pairs] += 1
-        self._worth[pairs] = _WORTH.take(self._counts[pairs], mode="clip")
-        self._is_left[best] = False
-        return best
-
-
-def parts_at(groups: Sequence[Group], places: Iterable[Place]) -> list[Group]:
-    """Of each group that has some of these cases, just those."""
-    numbers = defaultdict(list)
-    for group, case in sorted(places):
-        numbers[group].append(case)
-    return [groups[group].only(own) for group, own in numbers.items()]

@@ -13,6 +13,7 @@ from opsweep.findings.grouping.clauses import Cases, OneOf
 from opsweep.findings.grouping.fitted_clauses import ClauseFitter, FittedClause
 from opsweep.findings.grouping.splitting import FLOAT_CLASS, type_class
 from opsweep.findings.probe import Probe
+from opsweep.judging.error_kinds import GROSS
 from opsweep.judging.symptoms import Symptom
 from opsweep_cases.dtypes import Array
 from opsweep_cases.operators import OPERATORS
@@ -23,7 +24,8 @@ _LOSS_IN_ONE_KERNEL = 1.5
 # Two faults seldom share a trigger that picks out less than this share of their operators' cases.
 _RARE = 1 / 3
 _VERY_RARE = 1 / 10
-_SHARE_KEPT = 0.4
+# Of the cases that meet a trigger, the share that fail; and how much of it a join must keep.
+_SHARP, _BLUNT, _SHARE_KEPT = 0.8, 0.15, 0.4
 _FEW_PASSES = 0.5  # for each failure
 _WRONG_OUTPUTS = {"wrong-value", "wrong-shape"}
 _OF_SPECIAL_VALUES = ("special", "nan")
@@ -90,6 +92,10 @@ class Joiner:
 
     def _is_tight(self, pair: _Pair, joint: FittedClause) -> bool:
         one, other, symptom = pair.larger.fit, pair.smaller.fit, pair.larger.symptom
+        # A sharp trigger of a gross fault is no luck, and one under which few cases fail is not its own.
+        is_blunt = len(joint.rows) < _BLUNT * joint.covered and symptom.detail == GROSS
+        if is_blunt and any(len(each.rows) >= max(_SHARP * each.covered, 3) for each in (one, other)):
+            return False
         loss = (joint.cost - one.cost - other.cost) / len(other.rows)
         # The smaller one may be the fringe of the larger, with a trigger that takes in both already.
         # But a lone failure's is wide for want of evidence, which is no reason to give up a condition.
