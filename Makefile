@@ -64,7 +64,9 @@ test-oldest:
 	PYTHON=$(PYTHON) .ci/check-oldest
 
 # For an idle machine. The CUDA rows need a GPU, and torch beside CuPy. A false refusal fails the last step.
-bench: .venv/dev $(if $(CUDA),.venv/frameworks)
+bench: .venv/frameworks
+	$(BIN)/python benchmarks/speed.py
+	$(BIN)/python benchmarks/budget_curve.py
 	$(BIN)/python benchmarks/overhead.py
 	$(BIN)/python benchmarks/kernels.py opencl
 	$(if $(CUDA),$(BIN)/python benchmarks/kernels.py cuda)

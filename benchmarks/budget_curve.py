@@ -75,7 +75,7 @@ def main():
                 names += [each.name for each in left]
 
     def caught(names):
-        return f"{len(faults) - len(names)} ({1 - len(names) / len(faults):.0%})"
+        return f"{len(faults) - len(names)} ({1 - len(names) / len(faults):.1%})"
 
     rows = [
         (f"{budget:,}", *map(caught, both)) for budget, *both in zip(budgets, *missed.values(), strict=True)

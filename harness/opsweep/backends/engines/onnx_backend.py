@@ -1,6 +1,7 @@
 """The base class for engines that read ONNX. It imports onnx only once a case needs it."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
+from functools import lru_cache
 from importlib.util import find_spec
 from types import ModuleType
 from typing import Any
@@ -20,6 +21,8 @@ Run = Callable[[dict[str, Array]], Sequence[Any]]
 OPSET, OLDEST_OPSET = 18, 11
 
 
+# Checking, packing and lowering each ask.
+@lru_cache(maxsize=256)
 def opset_for(case: Case, highest: int) -> int:
     """That of its model, on an engine that reads none above `highest`. Raises Unsupported."""
     least = least_opset(case)
@@ -32,9 +35,12 @@ def opset_for(case: Case, highest: int) -> int:
 
 
 def least_opset(case: Case) -> int:
-    nodes = [(OPERATORS[each.op], each) for each in nodes_of(case)]
-    of_dtypes = (operator.since.get(name, 0) for operator, each in nodes for name in each.dtypes)
-    return max(*(operator.least_opset(each.shapes, each.params) for operator, each in nodes), *of_dtypes)
+    least = 0
+    for node in nodes_of(case):
+        operator = OPERATORS[node.op]
+        of_dtypes = (operator.since.get(name, 0) for name in node.dtypes) if operator.since else ()
+        least = max(least, operator.least_opset(node.shapes, node.params), *of_dtypes)
+    return least
 
 
 ONNX_CONVENTIONS = (

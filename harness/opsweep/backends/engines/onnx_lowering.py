@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, lru_cache
 from itertools import count, filterfalse
 from typing import Any, NamedTuple
 
@@ -156,7 +156,9 @@ class OnnxModel(Lowered[str]):
 
     def _declare_output(self, name: str, case: Case) -> None:
         # Only the rank is declared, so that the engine must work the shape out for itself.
-        _declare(self._graph.output.add(name=name), output_dtype(case), [None] * len(output_shape(case)))
+        self._graph.output.add(
+            name=name, type=_tensor_type(output_dtype(case), (None,) * len(output_shape(case)))
+        )
 
     def _name(self, word: str) -> str:
         self._count += 1
@@ -176,8 +178,8 @@ class OnnxModel(Lowered[str]):
                 name=name, data_type=_element_type(dtype), dims=values.shape, raw_data=values.tobytes()
             )
         else:
-            extents = [(symbols or {}).get(axis, n) for axis, n in enumerate(values.shape)]
-            _declare(self._graph.input.add(name=name), dtype, extents)
+            extents = tuple(map(symbols.get, count(), values.shape)) if symbols else values.shape
+            self._graph.input.add(name=name, type=_tensor_type(dtype, extents))
             self.feeds[name] = values
         return name
 
@@ -194,17 +196,15 @@ class OnnxModel(Lowered[str]):
         outputs: int = 1,
     ) -> Sequence[str]:
         schema, attributes = _schema(node_type, self._opset), []
-        taken = {at for at, name in enumerate(schema.inputs) if name in values}
+        taken = {at for at, name in enumerate(schema.inputs) if name in values} if values else ()
         slots = dict(zip(filterfalse(taken.__contains__, count()), inputs, strict=False))
         for name, value in values.items():
             if name in schema.attributes:
                 attributes.append(_attribute(name, schema.attributes[name], value))
             else:
-                array = np.array(
-                    value, np.float32 if np.array(value).dtype == float and value != () else np.int64
-                )
+                array, dtype = _as_tensor(value)
                 slots[schema.inputs.index(name)] = self._operand(
-                    self._name(name), array, array.dtype.name, is_constant=name not in fed
+                    self._name(name), array, dtype, is_constant=name not in fed
                 )
         # Resize 11 has no way to leave out a list but to give an empty one.
         for at in (at for at in schema.required if at not in slots):
@@ -219,6 +219,12 @@ class OnnxModel(Lowered[str]):
             attribute=attributes,
         )
         return results
+
+
+def _as_tensor(parameter: Any) -> tuple[Array, str]:
+    numbers = parameter if isinstance(parameter, tuple) else (parameter,)
+    dtype = "float32" if float in map(type, numbers) else "int64"
+    return np.array(parameter, dtype), dtype
 
 
 def _symbols(case: Case, number: int, name: str, prefix: str) -> dict[int, str]:
@@ -253,12 +259,7 @@ def _attribute(name: str, kind: Any, value: Any) -> onnx.AttributeProto:
     return onnx.helper.make_attribute(name, _element_type(value) if value in DTYPES else value)
 
 
-def _declare(value: onnx.ValueInfoProto, dtype: str, extents: Sequence[int | str | None]) -> None:
-    tensor = value.type.tensor_type
-    tensor.elem_type = _element_type(dtype)
-    tensor.shape.SetInParent()
-    for extent in extents:
-        if isinstance(extent, int):
-            tensor.shape.dim.add(dim_value=extent)
-        else:
-            tensor.shape.dim.add(dim_param=extent)
+@lru_cache(maxsize=1 << 14)
+def _tensor_type(dtype: str, extents: tuple[int | str | None, ...]) -> onnx.TypeProto:
+    """A sweep has few distinct ones, and protobuf copies one far faster than Python builds it."""
+    return onnx.helper.make_tensor_type_proto(_element_type(dtype), extents)

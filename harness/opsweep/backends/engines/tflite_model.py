@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 from struct import pack
 from typing import Any, NamedTuple
 
-import flatbuffers
 import tflite
 
 from opsweep.backends.engines.base import Lowered
+from opsweep.backends.engines.flat_buffer import FlatBuffer
 from opsweep_cases.case import Shape
 from opsweep_cases.dtypes import Array
 
@@ -29,10 +29,9 @@ class TfliteModel(Lowered[int]):
 
     def __init__(self) -> None:
         super().__init__()
-        self._builder = flatbuffers.Builder(1 << 16)
-        # Offsets of what is written already. Writing is the main cost, so equal things are written once.
-        self._written: dict[object, int] = {}
-        self._buffers = [self._table("Buffer")]
+        self._buffer = FlatBuffer(tflite)
+        self._buffers = {self._table("Buffer"): 0}  # each one's number, by its table
+        self._tensor_tables: dict[object, int] = {}
         self._tensors: list[int] = []
         self._operators: list[int] = []
         self._ops: list[str] = []
@@ -61,37 +60,34 @@ class TfliteModel(Lowered[int]):
         return number
 
     def constant(self, values: Array, element: Element) -> int:
-        self._buffers.append(self._table("Buffer", Data=self._vector(values.tobytes(), 1, _BUFFER_ALIGNMENT)))
-        return self.tensor(values.shape, element, False, buffer=len(self._buffers) - 1)
+        # As in a converted model, equal constants share their data.
+        data = self._table("Buffer", Data=self._buffer.vector(values.tobytes(), 1, _BUFFER_ALIGNMENT))
+        return self.tensor(values.shape, element, False, self._buffers.setdefault(data, len(self._buffers)))
 
     def tensor(self, shape: Shape, element: Element, is_dynamic: bool, buffer: int = 0) -> int:
-        self._tensors.append(
-            self._table(
-                "Tensor",
-                Shape=self._ints(*shape),
-                ShapeSignature=self._ints(*[-1] * len(shape)) if is_dynamic else 0,
-                Buffer=buffer,
-                Quantization=self._quantization(element) if element.scale else 0,
-                Type=getattr(tflite.TensorType, element.dtype.upper()),
-                HasRank=True,
-            )
-        )
+        if (key := (shape, element, is_dynamic, buffer)) not in self._tensor_tables:
+            fields = {"Shape": self._ints(*shape), "Buffer": buffer, "HasRank": True}
+            fields["Type"] = getattr(tflite.TensorType, element.dtype.upper())
+            if is_dynamic:
+                fields["ShapeSignature"] = self._ints(*[-1] * len(shape))
+            if element.scale:
+                fields["Quantization"] = self._quantization(element)
+            self._tensor_tables[key] = self._table("Tensor", **fields)
+        self._tensors.append(self._tensor_tables[key])
         return len(self._tensors) - 1
 
     def _quantization(self, element: Element) -> int:
-        scale, zero_point = (
-            self._vector(pack("<f", element.scale), 4),
-            self._vector(pack("<q", element.zero_point), 8),
-        )
+        scale = self._buffer.vector(pack("<f", element.scale), 4)
+        zero_point = self._buffer.vector(pack("<q", element.zero_point), 8, 8)
         return self._table("QuantizationParameters", Scale=scale, ZeroPoint=zero_point)
 
     def finish(self, outputs: Sequence[int]) -> bytes:
         graph = self._table(
             "SubGraph",
-            Tensors=self._tables(self._tensors),
+            Tensors=self._buffer.tables(self._tensors),
             Inputs=self._ints(*self.feeds),
             Outputs=self._ints(*outputs),
-            Operators=self._tables(self._operators),
+            Operators=self._buffer.tables(self._operators),
         )
         numbers = {getattr(tflite.BuiltinOperator, op): _FIRST_VERSIONS.get(op, 1) for op in self._ops}
         codes = [
@@ -103,37 +99,14 @@ class TfliteModel(Lowered[int]):
         model = self._table(
             "Model",
             Version=_SCHEMA_VERSION,
-            OperatorCodes=self._tables(codes),
-            Subgraphs=self._tables([graph]),
-            Buffers=self._tables(self._buffers),
+            OperatorCodes=self._buffer.tables(codes),
+            Subgraphs=self._buffer.tables([graph]),
+            Buffers=self._buffer.tables(list(self._buffers)),
         )
-        self._builder.Finish(model, b"TFL3")
-        return bytes(self._builder.Output())
+        return self._buffer.finish(model, b"TFL3", _BUFFER_ALIGNMENT)
 
-    def _table(self, kind: str, **fields: int) -> int:
-        key = (kind, *fields.items())
-        if key not in self._written:
-            getattr(tflite, f"{kind}Start")(self._builder)
-            for name, value in fields.items():
-                getattr(tflite, f"{kind}Add{name}")(self._builder, value)
-            self._written[key] = self._builder.EndObject()
-        return self._written[key]
+    def _table(self, kind: str, **fields: Any) -> int:
+        return self._buffer.table(kind, fields)
 
     def _ints(self, *numbers: int) -> int:
-        return self._vector(pack(f"<{len(numbers)}i", *numbers), 4)
-
-    def _vector(self, data: bytes, element_size: int, alignment: int = 0) -> int:
-        key = data, element_size, alignment
-        if key not in self._written:
-            builder, count = self._builder, len(data) // element_size
-            builder.StartVector(element_size, count, alignment or element_size)
-            builder.head -= len(data)
-            builder.Bytes[builder.head : builder.head + len(data)] = data
-            self._written[key] = builder.EndVector()
-        return self._written[key]
-
-    def _tables(self, offsets: Sequence[int]) -> int:
-        self._builder.StartVector(4, len(offsets), 4)
-        for offset in reversed(offsets):
-            self._builder.PrependUOffsetTRelative(offset)
-        return int(self._builder.EndVector())
+        return self._buffer.vector(pack(f"<{len(numbers)}i", *numbers), 4)
