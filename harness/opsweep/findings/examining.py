@@ -81,7 +81,7 @@ class Examination:
             np.isin(rows, cases.rows_of(reduce(or_, others, 0))).tolist(),
             [2 * counts[case.op] < max(counts.values()) for case in self._cases],
             (population.elements[rows] > evidence.MAX_ELEMENTS).tolist(),
-            (~population.among("dtype", _USUAL_DTYPES, rows)).tolist(),
+            *((~population.among("dtype", [each], rows)).tolist() for each in _USUAL_DTYPES),
             # A wrong boolean is right on every other run, and NumPy has no bfloat16.
             population.among("dtype", ("bool", "bfloat16"), rows).tolist(),
             # The run's failures are sorted smallest first.

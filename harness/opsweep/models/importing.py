@@ -119,7 +119,7 @@ class _Importer:
             {"op": self._ops.get(at, ""), "cases": list(self._own[at]), "related": sorted(self._related[at])}
         )
         inner = (each for each in inner_nodes(node) if each.op_type != "Constant")
-        return [own, *(_named(each, f"it is inside a {node.op_type} node") for each in inner)]
+        return [own, *(_named(each, f"it is inside a node of type {node.op_type}") for each in inner)]
 
 
 def _is_a_constant(node: onnx.NodeProto, tensors: Tensors) -> bool:
