@@ -26,13 +26,13 @@ def pytest_generate_tests(metafunc):
 
 def test_case(case_id):
     batch = Batch([case := parse_case(case_id)], 0, {})
-    inputs = batch.inputs.of(0)
-    before = [each.tobytes() for each in inputs]
+    inputs = [each.copy() for each in batch.inputs.of(0)]
     with np.errstate(all="ignore"):
         actual = np.asarray(BACKEND.run(case, inputs))
     assert (actual.shape, actual.dtype.name) == (batch.plan.output_shapes[0], batch.output_dtypes[0])
     assert not actual.size or not batch.expected(0).wrong(actual.ravel()).size
-    assert [each.tobytes() for each in inputs] == before
+    for at, (after, before) in enumerate(zip(inputs, batch.inputs.of(0), strict=True)):
+        assert at == case.variant.alias or after.tobytes() == before.tobytes()
 
 
 if __name__ == "__main__":
