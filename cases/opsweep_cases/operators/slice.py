@@ -147,6 +147,11 @@ def _simpler_slices(shape: Shape, positions: Sequence[Position]) -> Iterator[tup
     axes = axes_of([position.role for position in positions], len(shape))
     for at, axis in enumerate(axes):
         yield shape if axis is None else without_axis(shape, axis), [*positions[:at], *positions[at + 1 :]]
+    for at, axis in enumerate(axes):
+        # An index must move with its axis, or it would lie outside.
+        if axis is not None and positions[at].role == "shrink":
+            first = positions[at]._replace(begin=0, end=1)
+            yield (*shape[:axis], 1, *shape[axis + 1 :]), [*positions[:at], first, *positions[at + 1 :]]
     for at, position in enumerate(positions):
         unit_stride = 1 if position.stride > 0 else -1
         changes = [WHOLE, position._replace(stride=unit_stride), position._replace(stride=1)]

@@ -40,7 +40,7 @@ class Experiments:
     def vary_condition(
         self, case: Case, condition: Condition, others: Sequence[Condition], passed: Case | None
     ) -> list[Case]:
-        """`passed` is from the sweep, and meets just the others. Gives the changes, if they all fail."""
+        """`passed` is from the sweep, and meets just the others. Gives the failing changes that refute it."""
 
         def breaks_just_that(candidate: Case) -> bool:
             traits = traits_of(candidate)
@@ -54,6 +54,8 @@ class Experiments:
             *(_closing_in(bare, passed, breaks_just_that) if passed else ()),
         ]
         changes = sorted(dict.fromkeys(filter(breaks_just_that, near)), key=partial(distance, bare))
+        # One size that passes does not make up for another that fails.
+        is_exact_size = condition.relation == "=" and isinstance(condition.value, int)
         failing = []
         with suppress(OutOfTime):
             self._trials.allow(_RUNS)
@@ -61,7 +63,7 @@ class Experiments:
                 versions = self._with_values(case, change)
                 if found := next(filter(self._trials.fails, versions), None):
                     failing.append(found)
-                elif self._note_pass(versions):
+                elif self._note_pass(versions) and not is_exact_size:
                     return []
         return failing
 
