@@ -12,15 +12,13 @@ from collections import defaultdict
 from math import prod
 from pathlib import Path
 
-from measuring import argument_parser
-from regrouping import regroup, started
+from regrouping import read_options, regroup, started, write_report
 
 from opsweep.findings.budget import Budget
 from opsweep.findings.diagnosis.differences import is_one_change
 from opsweep.findings.probe import Probe
 from opsweep.judging.symptoms import symptom_in, symptom_of
 from opsweep.known.reading import parse_known_failures, read_rule
-from opsweep.report.folder import ReportFolder
 from opsweep.results.loading import load_results
 from opsweep.tuning import tune_process
 from opsweep_cases.literals import MAX_LITERAL_ELEMENTS
@@ -132,8 +130,7 @@ def check(folder, keep):
         seconds = regroup(folder, results, running)
         lines = list(untrue(results, running, unsteady))
     if keep:
-        (report := ReportFolder(keep / folder.name)).clear()
-        report.publish(results)
+        write_report(results, keep / folder.name)
     findings = results["findings"]
     shrunk = sum("changes" in each for each in findings)
     print(
@@ -144,10 +141,7 @@ def check(folder, keep):
 
 
 def main():
-    parser = argument_parser(__doc__)
-    parser.add_argument("reports", nargs="+", type=Path, metavar="REPORT", help="a report folder")
-    parser.add_argument("--keep", type=Path, metavar="DIR", help="where to write the regrouped reports")
-    options = parser.parse_args()
+    options = read_options(__doc__)
     tune_process()
     sys.exit(not all([check(folder, options.keep) for folder in options.reports]))  # noqa: C419  each runs
 

@@ -10,12 +10,10 @@ of the sweep's. standard_reports.py makes such reports; run it on an idle machin
 
 import sys
 from collections import Counter
-from pathlib import Path
 
-from measuring import argument_parser, print_table
-from regrouping import regroup, started
+from measuring import print_table
+from regrouping import read_options, regroup, started, write_report
 
-from opsweep.report.folder import ReportFolder
 from opsweep.results.loading import load_results
 from opsweep.tuning import tune_process
 
@@ -31,8 +29,7 @@ def row_for(folder, keep):
     with started(*results["backends"]) as running:
         seconds = regroup(folder, results, running)
     if keep:
-        (report := ReportFolder(keep / folder.name)).clear()
-        report.publish(results)
+        write_report(results, keep / folder.name)
 
     causes = [Counter() for _ in results["findings"]]
     for failure, rule in zip(failures, rules, strict=True):
@@ -53,10 +50,7 @@ def row_for(folder, keep):
 
 
 def main():
-    parser = argument_parser(__doc__)
-    parser.add_argument("reports", nargs="+", type=Path, metavar="REPORT", help="a report folder")
-    parser.add_argument("--keep", type=Path, metavar="DIR", help="where to write the regrouped reports")
-    options = parser.parse_args()
+    options = read_options(__doc__)
     tune_process()
     header = [
         "Backend",

@@ -3,14 +3,31 @@
 import sys
 import time
 from contextlib import contextmanager
+from pathlib import Path
+
+from measuring import argument_parser
 
 from opsweep.driver.running_backends import RunningBackends
 from opsweep.driver.specs import parse_specs
 from opsweep.findings.assembly import add_findings
+from opsweep.report.folder import ReportFolder
 from opsweep.results.case_verdicts import selection_from
 from opsweep.results.verdict_runs import digest_of
 from opsweep.sweep.settings import DEFAULT_CASE_TIMEOUT, Settings
 from opsweep_cases.groups import plan_groups
+
+
+def read_options(description):
+    parser = argument_parser(description)
+    parser.add_argument("reports", nargs="+", type=Path, metavar="REPORT", help="a report folder")
+    parser.add_argument("--keep", type=Path, metavar="DIR", help="where to write the regrouped reports")
+    return parser.parse_args()
+
+
+def write_report(results, folder):
+    report = ReportFolder(folder)
+    report.clear()
+    report.publish(results)
 
 
 @contextmanager
