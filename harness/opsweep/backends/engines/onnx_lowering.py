@@ -96,6 +96,13 @@ def _check_types(op: str, dtype: str, result: str, opset: int) -> None:
             raise UnsupportedTypes(f"{OPERATORS[op].onnx[at]} of ONNX opset {opset} does not {verb} {name}")
 
 
+class _Node(NamedTuple):
+    node_type: str
+    inputs: tuple[str, ...]
+    outputs: tuple[str, ...]
+    attributes: tuple[bytes, ...]  # serialised
+
+
 class OnnxModel(Lowered[str]):
     """Case n has the model's output n, named `y{n}`, and all of its other names start `c{n}_`.
 
@@ -114,7 +121,7 @@ class OnnxModel(Lowered[str]):
         self.constants: dict[str, Array] = {}
         self.unjudged: list[tuple[str, Case]] = []  # each with the case that would judge it
         for number, (case, inputs) in enumerate(jobs):
-            self._prefix, self._count = f"c{number}_", 0
+            self._prefix, self._count, self._nodes = f"c{number}_", 0, list[_Node]()
             self._add_case(case, inputs, self.outputs[number])
         for name, case in self.unjudged:
             self._declare_output(name, case)
@@ -129,7 +136,6 @@ class OnnxModel(Lowered[str]):
         if variant.after:
             earlier = zip(names, earlier_inputs(case, inputs), strict=True)
             self.earlier_feeds.update(each for each in earlier if each[0] in self.feeds)
-        first_node = len(self._graph.node)
 
         def write(step: Case, operands: Sequence[str]) -> str:
             result = OPERATORS[step.op].write_onnx(self, step, operands)
@@ -142,17 +148,11 @@ class OnnxModel(Lowered[str]):
             [result] = self.node("Identity", [result])
         for name, own in zip(others, case.params.get("outputs", ())[1:], strict=True):
             self.unjudged.append((name, replace(case, params=judging(case.params, own))))
-        for number, name in enumerate(() if OPERATORS[case.op].has_nodes else self._graph.node[-1].output):
+        for number, name in enumerate(() if OPERATORS[case.op].has_nodes else self._nodes[-1].outputs):
             if name != result:
                 self.unjudged.append((name, replace(case, params={**case.params, OUTPUT.name: number})))
-        self._rename(result, output, first_node)
+        self._graph.MergeFromString(_serialised(tuple(self._nodes), result, output))
         self._declare_output(output, case)
-
-    def _rename(self, old: str, new: str, first_node: int) -> None:
-        for node in self._graph.node[first_node:]:
-            for names in (node.input, node.output):
-                if old in names:
-                    names[:] = [new if name == old else name for name in names]
 
     def _declare_output(self, name: str, case: Case) -> None:
         # Only the rank is declared, so that the engine must work the shape out for itself.
@@ -195,12 +195,23 @@ class OnnxModel(Lowered[str]):
         fed: Collection[str] = (),
         outputs: int = 1,
     ) -> Sequence[str]:
-        schema, attributes = _schema(node_type, self._opset), []
-        taken = {at for at, name in enumerate(schema.inputs) if name in values} if values else ()
+        attributes = list[bytes]()
+        if values or "" in inputs:
+            inputs, attributes = self._with_values(_schema(node_type, self._opset), inputs, values, fed)
+        results = tuple([self._name("t") for _ in range(outputs)])
+        self._nodes.append(_Node(node_type, tuple(inputs), results, tuple(attributes)))
+        return results
+
+    def _with_values(
+        self, schema: _Schema, inputs: Sequence[str], values: Values, fed: Collection[str]
+    ) -> tuple[list[str], list[bytes]]:
+        """A node's inputs and attributes, with each value where the schema has it."""
+        attributes = []
+        taken = {at for at, name in enumerate(schema.inputs) if name in values}
         slots = dict(zip(filterfalse(taken.__contains__, count()), inputs, strict=False))
         for name, value in values.items():
             if name in schema.attributes:
-                attributes.append(_attribute(name, schema.attributes[name], value))
+                attributes.append(_attribute(name, schema.attributes[name], value).SerializeToString())
             else:
                 array, dtype = _as_tensor(value)
                 slots[schema.inputs.index(name)] = self._operand(
@@ -209,16 +220,23 @@ class OnnxModel(Lowered[str]):
         # Resize 11 has no way to leave out a list but to give an empty one.
         for at in (at for at in schema.required if at not in slots):
             slots[at] = self.constant(np.zeros(0, np.float32))
-        names = [slots.get(at, "") for at in range(1 + max(at for at in slots if slots[at]))]
-        results = [self._name("t") for _ in range(outputs)]
-        self._graph.node.add(
+        return [slots.get(at, "") for at in range(1 + max(at for at in slots if slots[at]))], attributes
+
+
+# Nodes hold no shapes or dtypes, so one model's mostly come again in the next.
+@lru_cache(maxsize=1 << 12)
+def _serialised(nodes: tuple[_Node, ...], result: str, output: str) -> bytes:
+    """A graph of just these nodes, in which the value `result` is named `output`."""
+    graph = onnx.GraphProto()
+    for node_type, inputs, outputs, attributes in nodes:
+        graph.node.add(
             op_type=node_type,
-            name=f"{results[0]}_{node_type}",
-            input=names,
-            output=results,
-            attribute=attributes,
+            name=f"{outputs[0]}_{node_type}",
+            input=[output if name == result else name for name in inputs],
+            output=[output if name == result else name for name in outputs],
+            attribute=map(onnx.AttributeProto.FromString, attributes),
         )
-        return results
+    return bytes(graph.SerializeToString())
 
 
 def _as_tensor(parameter: Any) -> tuple[Array, str]:
