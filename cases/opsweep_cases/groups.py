@@ -17,7 +17,7 @@ from opsweep_cases.configuration import Configuration
 from opsweep_cases.editions import edition_of
 from opsweep_cases.families import FAMILIES, GRAPH_FAMILIES
 from opsweep_cases.model_cases import parsed, versions_of
-from opsweep_cases.operators import OPERATORS
+from opsweep_cases.operators import FIRST_OPS, OPERATORS
 from opsweep_cases.parse import parse_case
 
 HIGHEST_SHORT_RANK = 4
@@ -117,17 +117,35 @@ class _Kind(NamedTuple):
 
 
 def plan_groups(selection: Selection) -> list[Group]:
-    if selection.case_ids:
-        return _named_groups(selection)
-    if selection.model_cases:
-        return _model_groups(selection)
+    return list(filter(None, groups_in_steps(selection)))
+
+
+def groups_in_steps(selection: Selection) -> Iterator[Group | None]:
+    """None stands for a step that has not given a group yet."""
+    if selection.case_ids or selection.model_cases:
+        yield from (_named_groups if selection.case_ids else _model_groups)(selection)
+        return
+    listed = []
+    for family, case_set, edition in selection.case_sets():
+        if not selection.first_cases_only or selection.is_first_or_named(case_set.op, edition):
+            listed.append((family, case_set, edition))
+        yield None
     case_sets: dict[tuple[str, tuple[str, ...]], list[tuple[str, CaseSet, int]]] = defaultdict(list)
     # Earlier editions go first, so that a later one takes neither their cases nor their groups' names.
-    for family, case_set, edition in sorted(selection.case_sets(), key=itemgetter(2)):
-        if not selection.first_cases_only or selection.is_first_or_named(case_set.op, edition):
-            case_sets[case_set.op, case_set.dtypes].append((family, case_set, edition))
+    for family, case_set, edition in sorted(listed, key=itemgetter(2)):
+        case_sets[case_set.op, case_set.dtypes].append((family, case_set, edition))
     planner = _Planner()
-    return [group for (op, dtypes), alike in case_sets.items() for group in planner.groups(op, dtypes, alike)]
+    for (op, dtypes), alike in case_sets.items():
+        yield from planner.groups(op, dtypes, alike)
+
+
+def opening_groups(selection: Selection) -> list[Group]:
+    """The first cases of the first family. They yield to no others, so they can be listed alone."""
+    family = next(each for each in FAMILIES if each in (selection.families or FAMILIES))
+    ops = tuple(op for op in FIRST_OPS if op in (selection.ops or FIRST_OPS))
+    if selection.case_ids or selection.model_cases or not ops:
+        return []
+    return plan_groups(replace(selection, ops=ops, families=(family,), first_cases_only=True))
 
 
 def _named_groups(selection: Selection) -> list[Group]:

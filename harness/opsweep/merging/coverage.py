@@ -3,10 +3,9 @@
 from collections.abc import Sequence
 
 from opsweep.merging.saved_shard import SavedShard
-from opsweep.plugin.choosing import chosen
+from opsweep.plugin.choosing import chosen, turns_for
 from opsweep.results.loading import ResultsError
-from opsweep.sweep.budgeting import within_budget
-from opsweep.sweep.running import Turn, turns_of
+from opsweep.sweep.running import Turn
 from opsweep.sweep.shards import deal
 from opsweep.text import counted
 from opsweep_cases.groups import Group
@@ -34,8 +33,5 @@ def check_groups_ran(parts: Sequence[SavedShard], groups: Sequence[Group]) -> No
 
 def _turns(part: SavedShard, groups: Sequence[Group]) -> list[Turn]:
     """Of the whole run."""
-    selection, settings = part.results["selection"], part.settings()
-    turns = chosen(
-        turns_of(groups, part.running, settings.selection), selection["marks"], selection["keywords"]
-    )
-    return within_budget(turns, settings) if settings.budget else list(turns)
+    filters = part.results["selection"]["marks"], part.results["selection"]["keywords"]
+    return list(chosen(turns_for(groups, part.running, part.settings(), *filters), *filters))

@@ -101,7 +101,7 @@ def _prepare(sweep: Sweep) -> None:
     # Whatever goes wrong here does so again where it is needed, and is reported there.
     with suppress(Exception):
         _load_report_code()
-        _ = sweep.groups
+        _ = sweep.opening
 
 
 def _control(config: pytest.Config, sweep: Sweep, specs: list[Spec], folder: ReportFolder | None) -> None:

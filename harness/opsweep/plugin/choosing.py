@@ -5,9 +5,21 @@ from collections.abc import Callable, Iterable, Iterator
 # pytest's reader of these has no public name. CI runs this on the oldest pytest that we allow.
 from _pytest.mark.expression import Expression
 
+from opsweep.driver.running_backends import RunningBackends
 from opsweep.plugin.isolation import SUITE
 from opsweep.plugin.items import group_item_name
-from opsweep.sweep.running import Turn, tags_of
+from opsweep.sweep.budgeting import within_budget
+from opsweep.sweep.running import Turn, tags_of, turns_of
+from opsweep.sweep.settings import Settings
+from opsweep_cases.groups import Group
+
+
+def turns_for(
+    groups: Iterable[Group], running: RunningBackends, settings: Settings, marks: str, keywords: str
+) -> Iterable[Turn]:
+    """A budget is spent on what `marks` and `keywords` choose. Without one, the caller applies them."""
+    turns = turns_of(groups, running, settings.selection)
+    return within_budget(chosen(turns, marks, keywords), settings) if settings.budget else turns
 
 
 def chosen(turns: Iterable[Turn], marks: str, keywords: str) -> Iterator[Turn]:

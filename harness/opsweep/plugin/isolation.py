@@ -3,12 +3,20 @@
 import os
 from pathlib import Path
 
+import pytest
+
 PACKAGE = Path(__file__).resolve().parent.parent
 SUITE = PACKAGE / "test_sweep.py"
 
 
 class OwnCommand:
     """Among pytest's plugins, it marks a session of `opsweep run`, whose output is ours."""
+
+
+def is_own_command(config: pytest.Config) -> bool:
+    """With -v, even our own command lists pytest's items."""
+    is_ours = any(isinstance(each, OwnCommand) for each in config.pluginmanager.get_plugins())
+    return is_ours and config.option.verbose <= 0
 
 
 def isolate() -> list[str]:

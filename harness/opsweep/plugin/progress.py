@@ -19,12 +19,16 @@ class Progress:
         self._first: tuple[float, int] | None = None  # when the first group ended, and the cases by then
 
     def advance(self, cases: int, planned: int, failed: int) -> None:
+        """`planned` is 0 while the cases are still being listed."""
         now = time.monotonic()
         began, at_first = self._first = self._first or (now, cases)
         if now - self._last < (_TERMINAL_SECONDS if self._rewrites else _PLAIN_SECONDS):
             return
-        self._last, line = now, f"{cases:,} of {planned:,} cases, {failed:,} failed"
-        if now - began >= _SECONDS_TO_ESTIMATE and cases > at_first:
+        of_all = f" of {planned:,}" * bool(planned)
+        self._last, line = now, f"{cases:,}{of_all} cases, {failed:,} failed"
+        if not planned:
+            line += ", still listing the rest"
+        elif now - began >= _SECONDS_TO_ESTIMATE and cases > at_first:
             line += f", about {spell_duration((planned - cases) * (now - began) / (cases - at_first))} left"
         self.say(line)
 

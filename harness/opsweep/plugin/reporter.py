@@ -11,7 +11,7 @@ import pytest
 from opsweep import __version__
 from opsweep.findings.explaining import explain_failures
 from opsweep.models.coverage import add_coverage
-from opsweep.plugin.isolation import OwnCommand
+from opsweep.plugin.isolation import is_own_command
 from opsweep.plugin.junit import add_problems
 from opsweep.plugin.progress import Progress
 from opsweep.plugin.sweep import Sweep
@@ -50,9 +50,7 @@ class Reporter:
         terminal = config.pluginmanager.get_plugin("terminalreporter")
         if terminal is not None and config.option.reportchars == "fE":
             terminal.reportchars = "Ew"
-        is_command = any(isinstance(each, OwnCommand) for each in config.pluginmanager.get_plugins())
-        # With -v, even our own command lists pytest's items.
-        self._is_alone = is_command and terminal is not None and config.option.verbose <= 0
+        self._is_alone = is_own_command(config) and terminal is not None
         self._owes_header = self._is_alone and config.option.verbose == 0
         self._terminal: Any = terminal
         self._progress = Progress(terminal, is_alone=self._is_alone) if terminal else None
@@ -98,7 +96,7 @@ class Reporter:
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if hasattr(report, "opsweep"):
             record = json.loads(report.opsweep)
-            self._planned_cases = record["planned_cases"]
+            self._planned_cases = record.get("planned_cases", 0)
             self._recorded.add(report.nodeid)
             self._tally.add(record)
             if self._progress:
@@ -160,7 +158,7 @@ class Reporter:
         is_lifeless = bool(self._deaths) and not self._collected
         self._tally.problems += self._deaths * is_lifeless
         results = self._tally.results(
-            planned_cases=planned,
+            planned_cases=planned if sweep.is_collected else None,
             marks=option.markexpr,
             keywords=option.keyword,
             interrupted=was_stopped or is_lifeless,

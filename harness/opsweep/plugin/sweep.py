@@ -5,6 +5,7 @@ import json
 import time
 from collections.abc import Generator, Iterable
 from concurrent.futures import wait
+from dataclasses import replace
 from functools import cached_property
 
 import pytest
@@ -13,19 +14,19 @@ from opsweep.backend import BadOption
 from opsweep.driver.running_backends import RunningBackends
 from opsweep.driver.specs import Spec
 from opsweep.judging.batch_cache import in_running_order
-from opsweep.plugin.choosing import chosen
-from opsweep.plugin.isolation import SUITE
+from opsweep.plugin.choosing import chosen, turns_for
+from opsweep.plugin.isolation import SUITE, is_own_command
 from opsweep.plugin.items import GroupItem, UnstartedItem, group_item_name, item_name
 from opsweep.remote.run_description import RunDescription, Starter
 from opsweep.results.wording import counts_line, device_line
-from opsweep.sweep.budgeting import within_budget
 from opsweep.sweep.group_record import GroupRecord, failures_in, record_without_running
-from opsweep.sweep.running import Turn, run_group, tags_of, turns_of
+from opsweep.sweep.listing import Listing
+from opsweep.sweep.running import Turn, run_group, tags_of
 from opsweep.sweep.settings import Settings
 from opsweep.sweep.shards import Shard, deal, plan_digest
 from opsweep.text import gist, one_line
 from opsweep.verdicts import UNDECLARED
-from opsweep_cases.groups import Group, plan_groups
+from opsweep_cases.groups import Group, opening_groups
 
 _CASES_NAMED = 20
 
@@ -37,6 +38,8 @@ class Sweep:
         self._following: Turn | None = None
         self._record: GroupRecord | None = None
         self._controllers_plan: str | None = None
+        # Until the groups that follow the opening ones have their items.
+        self._awaiting_items: pytest.Collector | None = None
         # So far the command has been busy with its imports.
         self.began = time.monotonic() - time.thread_time()
         self.settings = settings
@@ -45,9 +48,25 @@ class Sweep:
         self.spared: list[str] = []  # the backends whose cases all fell to other shards
 
     @cached_property
+    def opening(self) -> list[Group]:
+        return opening_groups(self.settings.selection)
+
+    @cached_property
+    def _listing(self) -> Listing:
+        selection, backends = self.settings.selection, self.running.backends.values()
+        # A shard's groups depend on all the others.
+        if not self.settings.shard and all(each.greeting.supported_operators is None for each in backends):
+            selection = replace(selection, first_cases_only=True)
+        return Listing(selection)
+
+    @property
+    def is_collected(self) -> bool:
+        return self._awaiting_items is None
+
+    @property
     def groups(self) -> list[Group]:
-        """Those of every shard."""
-        return plan_groups(self.settings.selection)
+        """Those of every shard, as far as they are collected. The backends must be known."""
+        return self._listing.groups() if self.is_collected else self.opening
 
     def enlist(self, specs: list[Spec], where: str = "") -> None:
         try:
@@ -101,16 +120,36 @@ class Sweep:
             for spec, reason in self.running.absent
             if spec.named
         ]
-        items += [self._item(collector, turn) for turn in self._turns() if turn.is_declared]
+        if self._may_start_early and self.running.backends and self.opening:
+            self._awaiting_items = collector
+        items += self._items(collector, self.groups if self.running.backends else [])
         wait(waking)
         return items
 
-    def _turns(self) -> Iterable[Turn]:
-        groups = in_running_order(self.groups) if self.running.backends else []
-        turns, option = turns_of(groups, self.running, self.settings.selection), self._config.option
-        if self.settings.budget:
-            return within_budget(chosen(turns, option.markexpr, option.keyword), self.settings)
-        return turns
+    @property
+    def _may_start_early(self) -> bool:
+        """pytest's own output, xdist, a shard and a budget each need all of the items first."""
+        needs_all = self._config.option.collectonly or self.settings.shard or self.settings.budget
+        return is_own_command(self._config) and not self._starter and not needs_all
+
+    def _collect_the_rest(self, session: pytest.Session) -> None:
+        """pytest's loop goes on to the items that join its list."""
+        if collector := self._awaiting_items:
+            names = {group.name for group in self.opening}
+            items = self._items(
+                collector, [each for each in self._listing.groups() if each.name not in names]
+            )
+            self._config.hook.pytest_collection_modifyitems(session=session, config=self._config, items=items)
+            session.items += items
+            session.testscollected += len(items)
+            self._awaiting_items = None
+
+    def _items(self, collector: pytest.Collector, groups: Iterable[Group]) -> list[pytest.Item]:
+        return [self._item(collector, turn) for turn in self._turns(groups) if turn.is_declared]
+
+    def _turns(self, groups: Iterable[Group]) -> Iterable[Turn]:
+        filters = self._config.option.markexpr, self._config.option.keyword
+        return turns_for(in_running_order(groups), self.running, self.settings, *filters)
 
     def undeclared_records(self) -> list[GroupRecord]:
         """For the groups that have no item, since their backend does not declare them."""
@@ -119,7 +158,7 @@ class Sweep:
             each.greeting.supports_everything for each in self.running.backends.values()
         ):
             return []
-        turns = [turn for turn in self._turns() if not turn.is_declared]
+        turns = [turn for turn in self._turns(self.groups) if not turn.is_declared]
         if turns and (shard := self.settings.shard):
             numbers = deal(self.groups, shard.total)
             turns = [turn for turn in turns if numbers[turn.group.name] == shard.number]
@@ -149,7 +188,7 @@ class Sweep:
         if self.settings.shard:
             self._keep_shard(items, self.settings.shard)
         items[:0] = unstarted
-        self.planned_cases = sum(
+        self.planned_cases += sum(
             len(item.turn.group.configurations) for item in items if isinstance(item, GroupItem)
         )
 
@@ -174,12 +213,24 @@ class Sweep:
         getattr(self._config, "workeroutput", {})["opsweep_spared"] = self.spared
 
     @pytest.hookimpl(tryfirst=True)
-    def pytest_runtest_protocol(self, nextitem: pytest.Item | None) -> None:
+    def pytest_runtestloop(self, session: pytest.Session) -> None:
+        if self._awaiting_items and not session.items:
+            self._collect_the_rest(session)
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_protocol(
+        self, item: pytest.Item, nextitem: pytest.Item | None
+    ) -> Generator[None, object, object]:
         self._following = nextitem.turn if isinstance(nextitem, GroupItem) else None
+        result = yield
+        if (self._listing.is_done or not nextitem) and not item.session.shouldfail:
+            self._collect_the_rest(item.session)
+        return result
 
     def _run(self, turn: Turn) -> None:
-        self._record = record = run_group(*turn, self.settings, self._following)
-        record["planned_cases"] = self.planned_cases
+        self._record = record = run_group(*turn, self.settings, self._following, self._listing.steps)
+        if self.is_collected:
+            record["planned_cases"] = self.planned_cases
         if self._starter and (target := self._starter.targets.get(turn.backend.spec.label)):
             for each in (record, *failures_in(record)):
                 each["target"] = target

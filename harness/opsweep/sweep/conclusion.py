@@ -21,18 +21,22 @@ def conclude(
     *,
     selection: Selection,
     known_files: Collection[str],
-    planned_cases: int,
+    planned_cases: int | None,
     interrupted: bool,
     spared: Collection[str] = (),
 ) -> Conclusion:
-    """`spared` are the backends whose cases all fell to other shards."""
+    """`spared` are the backends whose cases all fell to other shards.
+
+    A run that stops before its cases are listed has no `planned_cases`.
+    """
     cases = sum(sum(backend["counts"].values()) for backend in backends.values())
     complete = not interrupted and cases == planned_cases
     unstarted = [f"{spec.label} cannot start: {reason}" for spec, reason in running.absent if spec.named]
     listed = list(dict.fromkeys([*unstarted, *sorted(problems), *_adapter_problems(backends)]))
     if complete and not listed:
         listed = idle_problems(backends, running, spared)
-    notices = [f"The run stopped early, after {cases:,} of {planned_cases:,} cases."] * (not complete)
+    of_all = "" if planned_cases is None else f" of {planned_cases:,}"
+    notices = [f"The run stopped early, after {cases:,}{of_all} cases."] * (not complete)
     notices += [f"This shard is empty on {label}: other shards have all of its cases." for label in spared]
     if list(backends) == ["numpy"] and not running.backends["numpy"].spec.named:
         notices.append(
@@ -64,7 +68,7 @@ def _left_out(
     backends: Mapping[str, BackendResults], selection: Selection, known_files: Collection[str]
 ) -> list[str]:
     notices = []
-    if selection.first_cases_only and known_files:
+    if selection.first_cases_only and known_files and backends:
         notices.append(
             "Newer cases were left out, since the known failures have format 1. To get them, "
             "upgrade each file with `opsweep draft-known REPORT_DIR --update=FILE`."

@@ -117,16 +117,20 @@ def runnable_part(group: Group, backend: RunningBackend, settings: Settings) -> 
 
 
 def run_group(
-    group: Group, backend: RunningBackend, settings: Settings, following: Turn | None = None
+    group: Group,
+    backend: RunningBackend,
+    settings: Settings,
+    following: Turn | None = None,
+    other_work: Iterable[None] = (),
 ) -> GroupRecord:
-    """While the worker is busy, this prepares for the turn that follows."""
+    """While the worker is busy, this prepares the turn that follows, and then takes steps of other work."""
     if excuse := _excuse(group, backend, settings):
         return record_without_running(group, backend, excuse)
     excused = _excused_graphs(group, backend, settings)
     if backend.offers and not excused and (refusals := backend.offers.refusals(group)):
         return record_of(group, backend, refusals)
     batch = _batch_for(group, backend, settings.seed)
-    backend.worker.meanwhile = chain(batch.preparing(), _preparing(following, settings))
+    backend.worker.meanwhile = chain(batch.preparing(), _preparing(following, settings), other_work)
     rules = GroupRules(settings.known_failures, backend, group, settings.seed)
     backend.worker.ran_on.clear()
     began = time.monotonic()

@@ -51,7 +51,13 @@ class Tally:
         trim_details(detailed)
 
     def results(
-        self, *, planned_cases: int, marks: str, keywords: str, interrupted: bool, spared: Collection[str]
+        self,
+        *,
+        planned_cases: int | None,
+        marks: str,
+        keywords: str,
+        interrupted: bool,
+        spared: Collection[str],
     ) -> Results:
         settings, selection, running = self._settings, self._settings.selection, self._running
         records = {label: with_late_failures(self._records[label]) for label in running.backends}
