@@ -2,6 +2,7 @@
 
 import sys
 
+import numpy as np
 import pytest
 
 from onnx_models import WEIGHT, model, node, saved, small_net
@@ -63,6 +64,19 @@ def test_an_engine_gets_the_models_opset_and_constants(sweep, net):
 )
 def test_a_node_that_was_not_judged_never_looks_passed(sweep, net, options, reason, names):
     assert coverage_in(sweep(net, *options).results)[1][reason] == names
+
+
+def test_runs_that_were_not_judged_are_counted(sweep, net):
+    assert "no verdict for" not in sweep("--backend=numpy", net).output
+    run = sweep("--backend=numpy", "--skip-op=graph", net)
+    graphs = [each for each in run.results["selection"]["model_cases"] if each.startswith("graph/")]
+    assert f"4 passed, 0 failed, 1 not covered; no verdict for {len(graphs)} of their runs" in run.output
+
+
+def test_a_node_is_not_covered_if_one_of_the_input_shapes_gives_it_no_case(sweep, tmp_path):
+    nodes = [node("Relu", "x", "a"), node("Reshape", "a shape", "y")]
+    saved(model(nodes, {"x": ("batch", 6)}, {"shape": np.array([2, 3])}), tmp_path / "net.onnx")
+    assert list(coverage_in(sweep("--backend=numpy", "--model=net.onnx").results)[1].values()) == [["y"]]
 
 
 def test_a_backend_that_declares_nothing_gets_only_the_first_operators(sweep, tmp_path):

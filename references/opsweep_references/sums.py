@@ -74,12 +74,16 @@ class Sums(NamedTuple):
         def added(part: Callable[[Array], Array]) -> Array:
             return (part(rows) @ part(columns).swapaxes(-1, -2)).ravel()
 
+        def counted(test: Callable[[Array], Array]) -> Array:
+            """The terms of which both factors meet it."""
+            return added(lambda each: test(each).astype(np.float32)).astype(np.int64)
+
         total, magnitude = added(np.asarray), added(np.abs)
-        nonzero = added(lambda each: (each != 0).astype(np.float32)).astype(np.int64)
-        has_fraction = any((each != np.rint(each)).any() for each in (rows, columns))
+        nonzero = counted(lambda each: each != 0)
+        whole = counted(lambda each: (each != 0) & (each == np.rint(each)))
         none = np.zeros_like(nonzero)
         halves = (magnitude + total) / 2, (magnitude - total) / 2
-        return cls(total, *halves, nonzero, nonzero * has_fraction, none, none, none)
+        return cls(total, *halves, nonzero, nonzero - whole, none, none, none)
 
     @property
     def magnitude(self) -> Array:

@@ -35,16 +35,20 @@ def add_coverage(results: Results, models: Sequence[SweptModel], groups: Sequenc
 
 def _coverage(nodes: Sequence[ModelNode], verdicts: Sequence[str]) -> Coverage:
     """A node has passed only if all of its own cases have, and none that it is part of has failed."""
-    coverage: Coverage = {"passed": 0, "failed": [], "uncovered": {}}
+    related = {number for node in nodes for number in node["related"]}
+    coverage: Coverage = {
+        "passed": 0,
+        "failed": [],
+        "uncovered": {},
+        "related_unjudged": sum(verdicts[number] not in ("pass", *FAILING) for number in related),
+    }
     for at, node in enumerate(nodes):
         own = [verdicts[number] for number in node["cases"]]
         unjudged = [_UNJUDGED.get(each, _NOT_RUN) for each in own if each != "pass"]
-        if any(each in FAILING for each in own):
+        if any(verdicts[number] in FAILING for number in (*node["cases"], *node["related"])):
             coverage["failed"].append(at)
         elif reason := node["reason"] or next(iter(unjudged), ""):
             coverage["uncovered"].setdefault(reason, []).append(at)
-        elif any(verdicts[number] in FAILING for number in node["related"]):
-            coverage["failed"].append(at)
         else:
             coverage["passed"] += 1
     return coverage

@@ -114,7 +114,7 @@ class _Importer:
         return self._neighbours[case.id]
 
     def _listed(self, at: int, node: onnx.NodeProto) -> Sequence[ModelNode]:
-        own = _named(node, "" if self._own[at] else self._reasons[at])
+        own = _named(node, self._reasons.get(at, ""))
         own.update(
             {"op": self._ops.get(at, ""), "cases": list(self._own[at]), "related": sorted(self._related[at])}
         )

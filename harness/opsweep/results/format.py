@@ -184,7 +184,7 @@ class ModelNode(TypedDict):
     # Places in the selection's model_cases: of the node itself, and of its runs and neighbours.
     cases: list[int]
     related: list[int]
-    reason: str  # why it has no case
+    reason: str  # why it has no case, with some or all of the input shapes
 
 
 class Coverage(TypedDict):
@@ -193,6 +193,7 @@ class Coverage(TypedDict):
     passed: int
     failed: list[int]
     uncovered: dict[str, list[int]]  # by reason
+    related_unjudged: int  # of the cases of runs and neighbours
 
 
 class SweptModel(TypedDict):

@@ -133,10 +133,13 @@ def coverage_line(model: SweptModel, coverage: Coverage) -> str:
     covered = coverage["passed"] + failed
     # Rounded down, so that only all of them make 100%.
     share = f"{1000 * covered // max(total, 1) / 10:g}%"
-    return (
+    line = (
         f"{covered:,} of {counted(total, 'node')} covered ({share}): "
         f"{coverage['passed']:,} passed, {failed:,} failed, {total - covered:,} not covered"
     )
+    if unjudged := coverage["related_unjudged"]:
+        line += f"; no verdict for {unjudged:,} of their runs and small neighbours"
+    return line
 
 
 def uncovered(model: SweptModel, coverage: Coverage) -> list[tuple[str, str, list[str]]]:
