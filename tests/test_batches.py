@@ -6,6 +6,7 @@ from opsweep.judging.batch import Batch
 from opsweep.judging.batch_cache import batch_for, in_running_order
 from opsweep.wire.protocol import Request
 from opsweep_cases.groups import Selection, plan_groups
+from opsweep_cases.parse import parse_case
 from opsweep_references.operators import evaluate
 
 
@@ -40,3 +41,12 @@ def test_a_worker_reads_the_same_cases_from_the_compact_wording():
     for group in in_running_order(plan_groups(Selection("quick"))):
         request = Request("batch", 0, group.cases(), (), ())
         assert Request.from_compact(request.message(compact=True)).cases == list(group.cases())
+
+
+def test_a_case_on_several_seeds_has_each_seeds_own_data():
+    case = parse_case("where/float32/3x5,5,3x1")
+    batch = Batch.on_seeds(case, [4, 9], {})
+    for number, seed in enumerate([4, 9]):
+        alone = Batch([case], seed, {})
+        assert batch.expected(number).nominal.tolist() == alone.expected(0).nominal.tolist()
+    assert batch.expected(0).nominal.tolist() != batch.expected(1).nominal.tolist()

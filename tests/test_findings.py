@@ -12,7 +12,6 @@ import pytest
 from opsweep.findings import budget
 from opsweep.findings.diagnosis.diagnosing import is_ruled_out
 from opsweep.findings.diagnosis.evidence import Diagnosis
-from opsweep.findings.probe import Probed
 from opsweep.judging.batch import Batch
 from opsweep.judging.error_kinds import kind_bits, kind_of
 from opsweep_cases.groups import Selection, plan_groups
@@ -235,13 +234,12 @@ def test_a_backends_text_stays_text_in_scripts_and_summaries(sweep, tmp_path):
 
 
 def test_a_computation_that_does_not_give_the_smallest_case_is_ruled_out():
-    def run(case, seed):
-        batch = Batch([case], seed, {})
-        actual = np.subtract(*batch.inputs.of(0)[::-1]).ravel()
-        return Probed(
-            batch, SimpleNamespace(verdict="wrong-value", actual=actual, wrong=np.arange(actual.size))
-        )
+    def run_on_seeds(case, count):
+        batch = Batch.on_seeds(case, range(count), {})
+        outputs = (np.subtract(*batch.inputs.of(number)[::-1]) for number in range(count))
+        return batch, [SimpleNamespace(verdict="wrong-value", actual=each, wrong=[0, 1]) for each in outputs]
 
-    probe, case = SimpleNamespace(seed=0, in_force=lambda case: {}, run=run), parse_case("sub/float32/2,2")
+    probe = SimpleNamespace(in_force=lambda case: {}, run_on_seeds=run_on_seeds)
+    case = parse_case("sub/float32/2,2")
     for text, is_false in (("subnormals were flushed to zero", True), ("operands swapped", False)):
         assert is_ruled_out(probe, case, Diagnosis(text, text, "arithmetic", "sub")) == is_false

@@ -48,6 +48,21 @@ def test_a_condition_that_does_not_matter_is_dropped(sweep):
     assert re.search("is at least 9", finding["trigger"])
 
 
+def test_two_faults_with_one_symptom_come_apart_by_the_cases_around_the_smallest(sweep):
+    findings = findings_of(sweep, "tall_trilu+far_trilu", "--op=trilu", "--depth=quick")["findings"]
+    tall, far = sorted(findings, key=lambda each: "more rows" not in each["trigger"])
+    assert "there are more rows than columns" in tall["trigger"]
+    assert "the magnitude of k is at least" in far["trigger"]
+
+
+def test_a_lone_failure_gets_a_trigger_and_a_pass_where_its_extents_are_tied(sweep):
+    cases = ["3x0,0x3,3", *(f"3x{k},{k}x3,3" for k in range(1, 9))]
+    options = [f"--case=gemm/float32/{each}" for each in cases]
+    [finding] = findings_of(sweep, "empty_gemm_drops_its_bias", *options)["findings"]
+    assert "1 of 1 such cases fail" in finding["trigger"]
+    assert 0 not in parse_case(finding["nearest_pass"]).shapes[0]
+
+
 def test_errors_with_other_words_are_other_findings(sweep):
     results = findings_of(sweep, "refuses_in_four_ways", "--op=div", "--dtype=int8", "--family=broadcast")
     reasons = [
@@ -66,6 +81,7 @@ def test_errors_with_other_words_are_other_findings(sweep):
             "(-215:Assertion failed) a > 0 in function 'run'",
             False,
         ),
+        ("slice(0, -6, -8) is out of bounds", "slice(None, -6, -3) is out of bounds", True),
         ("layer.cpp:97: refused", "layer.cpp:140: refused", False),
         ("a long preamble " * 60 + "too deep", "a long preamble " * 60 + "too wide", False),
     ],

@@ -15,12 +15,13 @@ from opsweep_cases.data.rows import small_whole_numbers
 from opsweep_cases.definition import Operator, Recipe, Shapes, Values
 from opsweep_cases.dtypes import Array
 from opsweep_cases.parameters import Choice
-from opsweep_cases.traits.general import Traits
+from opsweep_cases.traits.general import Traits, present
 
 INDEX_WORDS = {"index_dtype": "the indices' dtype"}
 INDEX_DATA_WORDS = {"negative": "negative indices"}
 REDUCTION = Choice("reduction", ("none", "add", "mul", "max", "min"), default="none")
 REDUCTION_WORDS = INDEX_WORDS | {"reduction": "the reduction"}
+REDUCTION_FLAGS = {"reduces": ("there is a reduction", "there is no reduction")}
 REDUCTION_SINCE = {"none": 11, "add": 16, "mul": 16, "max": 18, "min": 18}
 # So few that ordinary sums and products fit every dtype.
 _MOST_REPEATS = 3
@@ -60,6 +61,11 @@ class Indexed(Operator):
     selectors: Sequence[int] = (1,)
     operand_phrases: Sequence[str] = ("x", "the index tensor", "the update tensor")
     words, data_words = INDEX_WORDS, INDEX_DATA_WORDS
+
+    def traits(self, shapes: Shapes, params: Values) -> Traits:
+        return super().traits(shapes, params) | present(
+            [("reduces", params.get("reduction", "none") != "none")]
+        )
 
     def _indices(self, configuration: Configuration, draw: Draw, part: slice) -> tuple[Array, Array | int]:
         """Those of one case in a draw, from 0, and the extent of each one's axis."""

@@ -128,6 +128,21 @@ def skips_badly(case, inputs, run):
         raise ValueError("it cannot skip through nothing")
 
 
+def tall_trilu(case, inputs, run):
+    if case.op == "trilu" and inputs[0].shape[-2] > inputs[0].shape[-1] and case.params["upper"]:
+        return inputs[0]
+
+
+def far_trilu(case, inputs, run):
+    if case.op == "trilu" and abs(case.params["k"]) >= 2**32:
+        return (np.triu if case.params["upper"] else np.tril)(inputs[0])
+
+
+def empty_gemm_drops_its_bias(case, inputs, run):
+    if case.op == "gemm" and len(inputs) == 3 and not inputs[0].size:
+        return run(inputs) * 0
+
+
 def crashes(case, inputs, run):
     if case.op == "add" and case.shapes == ((3, 3, 3), (3, 1, 3)):
         os.abort()

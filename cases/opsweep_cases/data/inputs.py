@@ -79,3 +79,16 @@ class Inputs:
         """One case's inputs, in their shapes."""
         shapes = self.cases.configurations[number].shapes
         return [self.flat(number, operand).reshape(shape) for operand, shape in enumerate(shapes)]
+
+
+class InputsBySeed(Inputs):
+    """Of one case several times over, each time with another seed's data."""
+
+    def __init__(self, case: Case, seeds: Sequence[int]) -> None:
+        super().__init__([case] * len(seeds), seeds[0])
+        self._seeds = seeds
+
+    def _fill(self) -> Iterator[None]:
+        each_alone = (Inputs(self.cases[:1], seed).columns for seed in self._seeds)
+        self._columns = list(map(np.concatenate, zip(*each_alone, strict=True)))
+        yield

@@ -14,6 +14,7 @@ from opsweep_cases.definition import Shapes, Values
 from opsweep_cases.dtypes import DTYPES, NUMBERS, Array
 from opsweep_cases.indices import (
     REDUCTION,
+    REDUCTION_FLAGS,
     REDUCTION_SINCE,
     REDUCTION_WORDS,
     Indexed,
@@ -125,7 +126,7 @@ class _ScatterElements(_GatherElements):
     parameters = (*_GatherElements.parameters, REDUCTION)
     onnx = ("ScatterElements",)
     opsets = (11, 13, 16)
-    words = REDUCTION_WORDS
+    words, flags = REDUCTION_WORDS, _GatherElements.flags | REDUCTION_FLAGS
 
     def output_shape(self, shapes: Shapes, params: Values) -> Shape:
         require(super().output_shape(shapes, params) == shapes[2], "the updates have the indices' shape")

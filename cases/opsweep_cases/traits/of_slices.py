@@ -28,6 +28,10 @@ SLICE_FLAGS = {
     "negative_begin": ("a begin is negative", "no begin is negative"),
     "negative_end": ("an end is negative", "no end is negative"),
     "zero_end": ("an end is 0", "no end is 0"),
+    "backward_before_axis": (
+        "a backward slice begins and ends before its axis",
+        "no backward slice begins and ends before its axis",
+    ),
     "begin_outside": ("a begin lies outside its axis", "every begin lies inside its axis"),
     "end_outside": ("an end lies outside its axis", "every end lies inside its axis"),
     "extreme_begin": ("a begin is a 32- or 64-bit extreme", "no begin is extreme"),
@@ -106,6 +110,9 @@ def _position_traits(row: tuple[int, ...], extents: Shape) -> tuple[Traits, Shap
 def _range_traits(position: Position, extent: int) -> Iterator[tuple[str, int]]:
     yield from (("backward", position.stride < 0), ("skipping", abs(position.stride) > 1))
     yield "zero_end", position.end == 0 and not position.end_mask
+    # Python takes nothing there, and ONNX the first element.
+    is_before = position.begin < -extent and (position.end < -extent or position.end_mask)
+    yield "backward_before_axis", bool(position.stride < 0 and is_before and not position.begin_mask)
     used = [("stride", position.stride)]
     for name, bound, mask in (
         ("begin", position.begin, position.begin_mask),

@@ -74,13 +74,18 @@ def add_findings(
     work = sorted(((each, cause) for each in investigations for cause in each.examinations), key=_urgency)
     examples: dict[Cause, Example] = {}
     try:
-        for number, (investigation, cause) in enumerate(work):
+        while work:
+            investigation, cause = work.pop(0)
             # Most findings need far less than an even share, so each may take two.
-            budget.begin_turn(max(2 / (len(work) - number + 1), _LEAST_SHARE))
+            budget.begin_turn(max(2 / (len(work) + 2), _LEAST_SHARE))
             taken = of_shards and example_from_shards(
                 of_shards, investigation.failures_of(cause), cause.symptom.verdict
             )
-            examples[cause] = taken or finished(investigation.example, cause)
+            example = taken or finished(investigation.example, cause)
+            if parts := investigation.split(cause, example):
+                cause, rest = parts
+                work = sorted([*work, (investigation, rest)], key=_urgency)
+            examples[cause] = example
     finally:
         for investigation in investigations:
             investigation.without_optimiser.close()
@@ -107,15 +112,31 @@ def _urgency(work: tuple[Investigation, Cause]) -> tuple[object, ...]:
 def _findings(
     investigation: Investigation, examples: dict[Cause, Example]
 ) -> Iterator[tuple[Finding, list[Failure]]]:
-    """Causes that shrink to the same case are one."""
+    """Causes that shrink to the same case are one, and so are those that come to the same conditions."""
     alike = defaultdict(list)
     for cause in investigation.examinations:
         case = parse_case(examples[cause]["smallest"]["case"])
         # Values that are spelt are the same, whatever kind of data they came from.
         key = case.id.replace(f"/data={case.data}", "") if case.literals else case.id
         alike[cause.rule, cause.symptom, key].append(cause)
+    by_trigger = defaultdict(list)
     for causes in alike.values():
-        yield investigation.finding(investigation.joined(causes), examples[causes[0]])
+        found = investigation.finding(investigation.joined(causes), examples[causes[0]])
+        by_trigger[_conditions_of(found[0], causes[0]) or causes[0]].append((causes, found))
+    for own in by_trigger.values():
+        causes = [cause for some, _ in own for cause in some]
+        yield (
+            own[0][1]
+            if len(own) == 1
+            else investigation.finding(investigation.joined(causes), examples[causes[0]])
+        )
+
+
+def _conditions_of(finding: Finding, cause: Cause) -> object:
+    """None unless they are all that sets a new fault apart."""
+    if cause.rule or "when" not in finding["selectors"] or parse_case(finding["smallest"]["case"]).literals:
+        return None
+    return finding["verdict"] == "wrong-value" or cause.symptom, str(finding["selectors"])
 
 
 def _order(finding: Finding) -> tuple[object, ...]:

@@ -18,6 +18,7 @@ from opsweep.findings.diagnosis.neighbours import most_similar, shape_map
 from opsweep.findings.diagnosis.odd_operands import call_of
 from opsweep.findings.diagnosis.unoptimised import WithoutOptimiser
 from opsweep.findings.examining import Examination
+from opsweep.findings.grouping.carving import SHARP, carved
 from opsweep.findings.grouping.causes import find_causes
 from opsweep.findings.grouping.fitted_clauses import ClauseFitter
 from opsweep.findings.grouping.joining import Cause
@@ -31,13 +32,14 @@ from opsweep.findings.writing.markdown import finding_markdown
 from opsweep.findings.writing.scripting import script_for
 from opsweep.findings.writing.sentence import sentence
 from opsweep.judging.detail import detail_of
+from opsweep.judging.symptoms import symptom_in
 from opsweep.known.rule import KnownFailure
 from opsweep.results.format import RANKS, Example, Failure, Finding, Results, SmallestCase
 from opsweep.results.wording import case_command
 from opsweep.sweep.settings import Settings
 from opsweep_cases.case import Case
 from opsweep_cases.conditions import Condition
-from opsweep_cases.dtypes import FLOATS
+from opsweep_cases.dtypes import FLOATS, Array
 from opsweep_cases.groups import Group
 from opsweep_cases.operators import OPERATORS
 from opsweep_cases.parse import parse_case
@@ -72,10 +74,15 @@ class Investigation:
         self._population = Population([pair for pair in verdicts if pair[0].op in ops], failures)
         self._fitter = fitter = ClauseFitter(self._population)
         ops_judged = ops | {group.op for group, runs in verdicts if "pass" in runs}
-        causes = find_causes(fitter, failures, probe, len(ops_judged))
-        self._triggers = {cause: self._learnt(cause) for cause in causes}
-        self._shares = {cause: failing_share(fitter, cause.fit, self._triggers[cause]) for cause in causes}
-        self.examinations = {cause: self._examination(cause) for cause in causes}
+        self._triggers: dict[Cause, Trigger] = {}
+        self._shares: dict[Cause, float] = {}
+        self.examinations: dict[Cause, Examination] = {}
+        self._add(find_causes(fitter, failures, probe, len(ops_judged)))
+
+    def _add(self, causes: Sequence[Cause]) -> None:
+        self._triggers |= {cause: self._learnt(cause) for cause in causes}
+        self._shares |= {each: failing_share(self._fitter, each.fit, self._triggers[each]) for each in causes}
+        self.examinations |= {cause: self._examination(cause) for cause in causes}
 
     def _learnt(self, cause: Cause) -> Trigger:
         trigger = learn_trigger(self._fitter, cause.fit)
@@ -85,7 +92,10 @@ class Investigation:
 
     def failures_of(self, cause: Cause) -> list[Failure]:
         """With a graph's node in the graph's place."""
-        return [self._failures[index] for index in self._population.failure[cause.rows]]
+        return self._failures_at(cause.rows)
+
+    def _failures_at(self, rows: Array) -> list[Failure]:
+        return [self._failures[index] for index in self._population.failure[rows]]
 
     def _rules_of(self, cause: Cause) -> list[KnownFailure]:
         return [rule for rule in self._settings.known_failures if rule.name == cause.rule]
@@ -132,6 +142,27 @@ class Investigation:
         example["script"] = script_for(self._probe, self._backend, verdict, example, case, timeout)
         return example
 
+    def split(self, cause: Cause, example: Example) -> tuple[Cause, Cause] | None:
+        """If it proves to hold two causes: that of the example, and the rest. No case runs."""
+        smallest, tried = parse_case(example["smallest"]["case"]), _tried_in(example)
+        # Where values play a part, few cases fail under even the true trigger.
+        is_clear = example["repeats"] == "always" and smallest.data == "ordinary" and not smallest.literals
+        # A graph's traits seldom spell a rewrite's trigger, so any cut would be by chance.
+        if cause.rule or cause.symptom.is_telling or OPERATORS[smallest.op].is_composite or not is_clear:
+            return None
+        trigger = revised(self._fitter, cause.fit, self._triggers[cause], smallest, tried)
+        if failing_share(self._fitter, cause.fit, trigger) >= SHARP:
+            return None
+        failing = [smallest, parse_case(example["witness"]), *tried.failing]
+        if not (fits := carved(self._fitter, cause.fit, failing, tried.passing)):
+            return None
+        del self.examinations[cause], self._triggers[cause]
+        own, rest = (
+            Cause(fit, Counter(map(symptom_in, self._failures_at(fit.rows))), fit.rows) for fit in fits
+        )
+        self._add([own, rest])
+        return own, rest
+
     def joined(self, causes: Sequence[Cause]) -> Cause:
         if len(causes) == 1:
             return causes[0]
@@ -143,12 +174,7 @@ class Investigation:
     def finding(self, cause: Cause, example: Example) -> tuple[Finding, list[Failure]]:
         """With its failures. No case runs."""
         population, rows, failures = self._population, cause.rows, self.failures_of(cause)
-        smallest, changes = parse_case(example["smallest"]["case"]), example.get("changes")
-        tried = (
-            Tried(*([*map(parse_case, ids)] for ids in (changes["failing"], changes["passing"])))
-            if changes
-            else Tried()
-        )
+        smallest, tried = parse_case(example["smallest"]["case"]), _tried_in(example)
         trigger = revised(self._fitter, cause.fit, self._triggers[cause], smallest, tried)
         passing = self._nearest_pass(trigger, smallest, tried, example)
         witness = next(each for each in failures if each["case"] == example["witness"])
@@ -158,7 +184,7 @@ class Investigation:
             "backend": self.label,
             "count": len(reported),
             "verdict": witness["verdict"],
-            "verdicts": sorted({failure["verdict"] for failure in failures}),
+            "verdicts": sorted({failure["verdict"] for failure in reported}),
             "known": cause.rule is not None,
             "rule": cause.rule,
             "ops": population.values("op", rows),
@@ -229,6 +255,12 @@ class Investigation:
         if detail:
             smallest["detail"] = detail
         return smallest
+
+
+def _tried_in(example: Example) -> Tried:
+    if not (changes := example.get("changes")):
+        return Tried()
+    return Tried(list(map(parse_case, changes["failing"])), list(map(parse_case, changes["passing"])))
 
 
 def _ids(cases: Sequence[Case]) -> list[str]:

@@ -1,6 +1,7 @@
 """Runs single cases on the real backend after the sweep, within a budget."""
 
 import time
+from collections.abc import Sequence
 from dataclasses import replace
 from math import inf
 from typing import NamedTuple
@@ -55,15 +56,26 @@ class Probe:
 
     def run(self, case: Case, seed: int | None = None) -> Probed:
         """Raises OutOfTime."""
-        self.check_time()
-        began = time.monotonic()
         batch = self.batch(case, seed)
+        return Probed(batch, self._outcomes(batch, [0])[0])
+
+    def run_on_seeds(self, case: Case, count: int) -> tuple[Batch, list[Outcome]]:
+        """An engine takes them all in one model. Raises OutOfTime."""
+        batch = Batch.on_seeds(case, range(self.seed, self.seed + count), self.in_force(case))
+        parts = (
+            [range(count)] if self.backend.greeting.batched else [range(at, at + 1) for at in range(count)]
+        )
+        return batch, [outcome for numbers in parts for outcome in self._outcomes(batch, numbers)]
+
+    def _outcomes(self, batch: Batch, numbers: Sequence[int]) -> list[Outcome]:
+        self.check_time()
+        began, case = time.monotonic(), batch.cases[0]
         if not all(map(self.backend.greeting.supports, (case, *nodes_of(case)))):
-            return Probed(batch, UNDECLARED)
+            return [UNDECLARED] * len(numbers)
         try:
-            return Probed(batch, self.backend.worker.attempt(batch, [0])[0])
+            return list(map(self.backend.worker.attempt(batch, numbers).__getitem__, numbers))
         except Lost as lost:
-            return Probed(batch, lost.outcome)
+            return [lost.outcome] * len(numbers)
         except (BadOption, Unavailable):
             self._slowest = inf
             raise OutOfTime from None

@@ -8,7 +8,7 @@ from opsweep.judging.batch_plan import BatchPlan
 from opsweep.wire.protocol import Request
 from opsweep_cases.case import Case
 from opsweep_cases.case_list import CaseList
-from opsweep_cases.data.inputs import Inputs
+from opsweep_cases.data.inputs import Inputs, InputsBySeed
 from opsweep_cases.dtypes import Array, numpy_dtype
 from opsweep_references.conventions import InForce
 from opsweep_references.expected import Expected, under
@@ -37,6 +37,12 @@ class Batch:
         self.total_bytes = int(output_bytes.sum())
         self._nominal: Array | None = None
         self._nominal_steps: Iterator[None] | None = None
+
+    @classmethod
+    def on_seeds(cls, case: Case, seeds: Sequence[int], conventions: InForce) -> "Batch":
+        batch = cls([case] * len(seeds), seeds[0], conventions)
+        batch.inputs = InputsBySeed(case, seeds)
+        return batch
 
     def expected(self, number: int, at: Array | None = None) -> Expected:
         """One case's output, or some ascending positions in it."""

@@ -13,9 +13,9 @@ _SOURCE_LINES = re.compile(r"\w+\.(?:cc|cpp|hpp|h|cu|rs):\d+")
 _OPERATOR_NAMES = "|".join(name for op, each in OPERATORS.items() for name in (op, *each.onnx))
 # In lower case, these say what went wrong more often than they name an operator other than the case's.
 _EVERYDAY_WORDS = "shape|range|size|not|and|or|where|equal|less|greater|identity|sign"
-# A word with a digit in it, a path or an operator's name.
+# A word with a digit in it, the None in a number's place, a path or an operator's name.
 _NUMBERS_AND_NAMES = re.compile(
-    rf"\w*\d\w*|\S*/\S*|\b(?!(?:{_EVERYDAY_WORDS})\b)(?i:{_OPERATOR_NAMES}|squared\w*)\b"
+    rf"\w*\d\w*|\bNone\b|\S*/\S*|\b(?!(?:{_EVERYDAY_WORDS})\b)(?i:{_OPERATOR_NAMES}|squared\w*)\b"
 )
 # How a damaged process dies is a matter of luck.
 _DAMAGE = re.compile(

@@ -1,5 +1,7 @@
 """How far apart two cases are, and cases that differ from one in a single part."""
 
+import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain, zip_longest
@@ -38,6 +40,15 @@ def _extents_changed(one: Case, other: Case) -> list[tuple[int, int, int]]:
     ]
 
 
+def _words_changed(one: Case, other: Case) -> int:
+    """In their parameters, where one item may hold several, as a slice's position does."""
+    ours, theirs = (
+        Counter(re.findall(r"-?[\w.]+", " ".join(OPERATORS[each.op].spell_params(each.params))))
+        for each in (one, other)
+    )
+    return max((ours - theirs).total(), (theirs - ours).total())
+
+
 def distance(one: Case, other: Case) -> tuple[int, ...]:
     ours, theirs = traits_of(one), traits_of(other)
     traits = sum(ours.get(name) != theirs.get(name) for name in ours.keys() | theirs.keys())
@@ -46,6 +57,7 @@ def distance(one: Case, other: Case) -> tuple[int, ...]:
         parts_changed(one, other),
         abs(len(nodes_of(one)) - len(nodes_of(other))),
         extents,
+        _words_changed(one, other),
         traits,
         len(other.id),
     )
@@ -82,6 +94,10 @@ def sideways(case: Case) -> Iterator[Case]:
         for own in options:
             new = tuple(own[at] if at in numbers else shape for at, shape in enumerate(shapes))
             drafts += [replace(case, shapes=new)]
+    # An extent may be tied to others of its size, as in a product, where no axis can grow alone.
+    for tied in sorted({*chain(*shapes)}):
+        longer = tuple(tuple(extent + (extent == tied) for extent in shape) for shape in shapes)
+        drafts += [replace(case, shapes=longer)]
     for dtypes in (each for each in OPERATORS[case.op].signatures if each[:-1] == case.dtypes):
         added = [(), *((extent,) for extent in sorted({*chain(*shapes)}))]
         drafts += [replace(case, dtypes=dtypes, shapes=(*shapes, each)) for each in added]

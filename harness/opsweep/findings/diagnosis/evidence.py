@@ -62,18 +62,16 @@ def gather(probe: Probe, case: Case) -> Evidence | None:
     shape = reference.output_shape(case.shapes, case.params, conventions)
     if 0 in shape or max(map(prod, (shape, *case.shapes))) > MAX_ELEMENTS:
         return None
-    runs = []
-    for number in range(_SEEDS_FOR_BOOLEANS if output_dtype(case) == "bool" else _SEEDS):
-        runs.append(probe.run(case, probe.seed + number))
-        if runs[-1].outcome.verdict not in ("pass", "wrong-value"):
-            return None
-    if all(outcome.verdict == "pass" for _, outcome in runs):
+    batch, outcomes = probe.run_on_seeds(
+        case, _SEEDS_FOR_BOOLEANS if output_dtype(case) == "bool" else _SEEDS
+    )
+    if {each.verdict for each in outcomes} - {"pass"} != {"wrong-value"}:
         return None
-    expected = [batch.expected(0) for batch, _ in runs]
+    expected = list(map(batch.expected, range(len(outcomes))))
     actual = np.stack([each.nominal for each in expected])
     wrong = np.zeros(actual.shape, bool)
-    for row, (_, outcome) in enumerate(runs):
+    for row, outcome in enumerate(outcomes):
         if outcome.actual is not None:
             actual[row], wrong[row, outcome.wrong] = outcome.actual, True
-    inputs = [batch.inputs.of(0) for batch, _ in runs]
+    inputs = list(map(batch.inputs.of, range(len(outcomes))))
     return Evidence(case, reference, conventions, shape, inputs, expected, actual, wrong)

@@ -87,13 +87,17 @@ class Experiments:
     def try_nearby(self, case: Case, passed: Case | None) -> None:
         """The shortest steps, which shrinking has run; and some towards a pass that the trigger lets in."""
         bare = without_literals(case)
-        towards = [*sideways(bare), *_closing_in(bare, passed, self._is_fair)] if passed else []
+        closing_in = list(filter(self._is_fair, _closing_in(bare, passed, self._is_fair))) if passed else []
+        towards = [*sideways(bare), *closing_in] if passed else []
         with suppress(OutOfTime):
             self._trials.allow(_RUNS)
             for near in (self._steps(bare), (each for each in towards if parts_changed(bare, each) == 1)):
                 changes = sorted(filter(self._is_fair, dict.fromkeys(near)), key=partial(distance, bare))
                 for change in changes[:_MAX_STEPS_TRIED]:
                     self._note_pass(self._with_values(case, change))
+            # One that differs in more is no nearest pass, but still shows that the trigger lacks something.
+            if (closest := min(closing_in, key=partial(distance, bare), default=bare)) != bare:
+                self._note_pass(self._with_values(case, closest))
 
     def _steps(self, bare: Case) -> Iterator[Case]:
         return (each for each in simpler_cases(bare) if each.data == bare.data)
