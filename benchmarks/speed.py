@@ -30,7 +30,7 @@ ENGINES = {
     "onnxruntime": [],
     "opencv": [],
     "litert": [],
-    "openvino": ["--op=mul", "--dtype=int32"],
+    "openvino": ["--op=mul", "--dtype=float32"],
     "jax,compile=on": COMPILED,
     "torch,compile=on": COMPILED,
 }

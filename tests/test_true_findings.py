@@ -7,6 +7,7 @@ import pytest
 from finding_checks import untrue
 from regrouping import started
 
+from opsweep.findings.diagnosis.odd_operands import OddOperand, phrases_of
 from opsweep.judging.symptoms import symptom_of
 from opsweep_cases.parse import parse_case
 from support import ROOT
@@ -36,6 +37,11 @@ def test_a_fault_of_values_names_the_operand_and_no_shape(sweep, seed):
     assert finding["smallest"]["case"] == "prelu/float32/scalar,scalar/values0=2/values1=inf/data=special"
     assert finding["nearest_pass"] == "prelu/float32/scalar,scalar/values0=2/values1=2"
     assert "when" not in finding["selectors"]
+
+
+def test_an_operand_that_is_named_is_not_also_any_operand():
+    phrases = ["an operand is negative", "b is negative", "", "an operand is 0", "b is negative"]
+    assert phrases_of(OddOperand(each, None) for each in phrases) == ["b is negative", "an operand is 0"]
 
 
 def test_a_condition_that_does_not_matter_is_dropped(sweep):

@@ -15,7 +15,7 @@ from opsweep.findings.diagnosis.diagnosing import diagnosis_of
 from opsweep.findings.diagnosis.differences import distance, is_one_change
 from opsweep.findings.diagnosis.experiments import Tried
 from opsweep.findings.diagnosis.neighbours import most_similar, shape_map
-from opsweep.findings.diagnosis.odd_operands import call_of
+from opsweep.findings.diagnosis.odd_operands import call_of, phrases_of
 from opsweep.findings.diagnosis.unoptimised import WithoutOptimiser
 from opsweep.findings.examining import Examination
 from opsweep.findings.grouping.carving import SHARP, carved
@@ -129,8 +129,8 @@ class Investigation:
         if run:
             passing = [*(each.without for each in examination.operands), *tried.passing]
             example["changes"] = {"failing": _ids(tried.failing), "passing": _ids(passing)}
-        if phrases := [each.phrase for each in examination.operands if each.phrase]:
-            example["operands"] = list(dict.fromkeys(phrases))
+        if phrases := phrases_of(examination.operands):
+            example["operands"] = phrases
         if run and case.literals and (call := call_of(run)):
             example["call"] = call
         if run and not cause.rule:

@@ -35,24 +35,30 @@ def diagnosis_of(probe: Probe, population: Population, rows: Array, smallest: Ca
             is_weak = own and own.about == "arithmetic" and population.elements[rows].max() > 1
             found = found if is_weak else own or found
     found = found or next(filter(None, map(diagnosis_in, [op for op in ops if op != smallest.op][:1])), None)
-    if found is None or is_ruled_out(probe, smallest, found):
+    if found is None:
+        return None
+    # What fits a small case may do so by chance, as a diagonal that is one off does on two rows.
+    larger = _samples(population, rows[population.among("op", [found.op], rows)])[1:]
+    if any(is_ruled_out(probe, each, found) for each in (smallest, *larger)):
         return None
     rest = (diagnosis_in(op) for op in ops if op != found.op)
     is_general = found.is_about_place or all(each and each.kind == found.kind for each in rest)
     return found.text if is_general else f"in {found.op}: {found.text}"
 
 
-def diagnose_some(population: Population, rows: Array, probe: Probe) -> Diagnosis | None:
-    """Tries a small case, which reads best, and then one with enough elements to rule chance out."""
+def _samples(population: Population, rows: Array) -> list[Case]:
+    """A small case, which reads best, and then one with enough elements to rule chance out."""
     sizes = population.elements[rows]
     rows, sizes = rows[sizes <= MAX_ELEMENTS], sizes[sizes <= MAX_ELEMENTS]
     if not len(rows):
-        return None
+        return []
     samples = [rows[np.argmin(np.abs(np.log((sizes + 1) / target)))] for target in (8, 1000)]
+    return list(map(population.case, dict.fromkeys(samples)))
+
+
+def diagnose_some(population: Population, rows: Array, probe: Probe) -> Diagnosis | None:
     try:
-        return next(
-            filter(None, (diagnose(probe, population.case(row)) for row in dict.fromkeys(samples))), None
-        )
+        return next(filter(None, (diagnose(probe, case) for case in _samples(population, rows))), None)
     except OutOfTime:
         return None
 

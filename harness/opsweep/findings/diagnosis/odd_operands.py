@@ -20,6 +20,7 @@ _MAX_ELEMENTS_CHECKED = 100
 # A case of special values may meet a second fault in a few of its elements.
 _NEARLY_ALL = 0.9
 _MAX_VALUES_IN_A_CALL = 4
+_ANY_OPERAND = "an operand"
 
 
 def _limits(values: Array) -> tuple[int, int]:
@@ -83,6 +84,16 @@ def odd_operands(trials: Trials, smallest: Case, elements: Sequence[Sequence[Arr
             )
 
 
+def phrases_of(operands: Iterable[OddOperand]) -> list[str]:
+    """Without "an operand is negative" where another says which."""
+    phrases = list(dict.fromkeys(each.phrase for each in operands if each.phrase))
+    return [
+        each
+        for each in phrases
+        if not any(other != each and other.endswith(each.removeprefix(_ANY_OPERAND)) for other in phrases)
+    ]
+
+
 def _wordings(values: Array) -> dict[str, Callable[[Array], Array]]:
     return _OF_FLOATS if values.dtype.name in FLOATS else _OF_INTEGERS if values.dtype != bool else {}
 
@@ -101,7 +112,7 @@ def _phrase(case: Case, number: int, wording: str, elements: Sequence[Sequence[A
         part = "an element of " * (name.endswith("s") or any(each.size > 1 for each in own))
         return f"{part}{name if len(name) < 3 else f'the {name}'} is {wording}"
     having = sum(any(_are(wording, each).any() for each in operands) for operands in elements)
-    return f"an operand is {wording}" * (having >= least)
+    return f"{_ANY_OPERAND} is {wording}" * (having >= least)
 
 
 def _without_its_kind_of_data(case: Case) -> Iterable[Case]:
