@@ -56,7 +56,7 @@ class _Conv(Computed):
     def result(self, inputs: Sequence[Array], params: Params, conventions: InForce) -> Array:
         x, w, *bias = map(widened, inputs)
         patches, filters = self._patches(x, w.shape[2:], params), self._filters(w, params["group"])
-        sums = np.einsum("ngpt,gmt->ngmp", patches, filters)
+        sums = filters @ patches.swapaxes(2, 3)
         return sum((each.reshape(params["group"], -1, 1) for each in bias), sums).astype(inputs[0].dtype)
 
     def intervals(self, inputs: Sequence[Array], params: Params, conventions: InForce) -> Iterator[Interval]:

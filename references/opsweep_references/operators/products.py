@@ -28,7 +28,8 @@ class _Product(Computed):
 
     def result(self, inputs: Sequence[Array], params: Params, conventions: InForce) -> Array:
         wide = list(map(widened, inputs))
-        sums = np.einsum("bmk,bnk->bmn", *self._factors(wide, params)).ravel()
+        rows, columns = self._factors(wide, params)
+        sums = (rows @ columns.swapaxes(1, 2)).ravel()
         if "alpha" in params:
             sums = sum((params["beta"] * each for each in self._bias(wide, params)), params["alpha"] * sums)
         return np.asarray(sums).astype(inputs[0].dtype)

@@ -14,7 +14,7 @@ from opsweep_cases.traits.of_cases import traits_of
 
 _MAX_CONDITIONS = 3
 SHARP = 0.5  # of a trigger's cases, the share that must fail
-_LEAST_PART = 0.15  # of the failures; a smaller one would be sharp by chance
+_LEAST_PART = 0.15  # of the failures on its kind of data; a smaller one would be sharp by chance
 
 
 def carved(
@@ -33,12 +33,14 @@ def carved(
         and all(map(each.holds, meeting))
         and not all(map(each.holds, breaking))
     )
+    alike = failures.meeting(OneOf("data", (failing[0].data,)))
     worth = {}
     for clause in (each for size in range(_MAX_CONDITIONS) for each in combinations(tests, size + 1)):
-        if (bad := failures.meeting_all(clause).bit_count()) >= _LEAST_PART * len(whole.rows):
+        if (bad := (alike & failures.meeting_all(clause)).bit_count()) >= _LEAST_PART * alike.bit_count():
             share = bad / (bad + passes.meeting_all([OneOf("op", whole.ops), *clause]).bit_count())
             if share >= SHARP:
-                worth[clause] = bad * share * prod(0.9 * plainness(each) for each in clause)
+                explained = sum(not all(each.holds(traits) for each in clause) for traits in breaking)
+                worth[clause] = bad * share * explained * prod(0.9 * plainness(each) for each in clause)
     best = max(worth, key=worth.__getitem__, default=())
     if (own := failures.meeting_all(best)) == failures.every:
         return None
