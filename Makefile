@@ -73,8 +73,6 @@ bench: .venv/frameworks
 	$(if $(CUDA),$(BIN)/python benchmarks/cuda_rates.py)
 	$(BIN)/python benchmarks/growth.py
 	$(BIN)/python benchmarks/onnx_suite.py
-	$(BIN)/python benchmarks/engine_rates.py $(filter-out openvino,$(ENGINES))
-	$(BIN)/python benchmarks/engine_rates.py openvino --op=mul --dtype=float32
 	$(BIN)/python benchmarks/refusals.py $(ENGINES)
 
 $(BIN)/python:

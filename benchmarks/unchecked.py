@@ -47,7 +47,7 @@ class _WithoutChecks:
 
 
 def _can_be_written(case, opset):
-    from opsweep.backends.engines.onnx_lowering import check_onnx
+    from opsweep.backends.engines.onnx_schemas import check_onnx
 
     try:
         check_onnx(case, opset)

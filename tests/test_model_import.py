@@ -10,7 +10,8 @@ import pytest
 from onnx_models import model, node, saved, small_net
 from opsweep.backend import Unsupported
 from opsweep.backends.engines.onnx_backend import opset_for
-from opsweep.backends.engines.onnx_lowering import OnnxModel, check_onnx
+from opsweep.backends.engines.onnx_lowering import OnnxModel
+from opsweep.backends.engines.onnx_schemas import check_onnx
 from opsweep.judging.batch import Batch
 from opsweep.models import model_file
 from opsweep.models.errors import ModelError

@@ -97,7 +97,8 @@ def test_shapes_and_dtypes_agree_with_the_reference(op):
 
 def test_shapes_and_dtypes_agree_with_onnx_inference(op):
     onnx = pytest.importorskip("onnx")
-    from opsweep.backends.engines.onnx_lowering import OnnxModel, check_onnx
+    from opsweep.backends.engines.onnx_lowering import OnnxModel
+    from opsweep.backends.engines.onnx_schemas import check_onnx
 
     compared = 0
     for case in sample(op):

@@ -13,6 +13,7 @@ from opsweep_references.operators import REFERENCES, evaluate
 onnx = pytest.importorskip("onnx")
 reference = pytest.importorskip("onnx.reference")
 lowering = pytest.importorskip("opsweep.backends.engines.onnx_lowering")
+schemas = pytest.importorskip("opsweep.backends.engines.onnx_schemas")
 
 ARM_OPS = {"pixelwise_mul", "arithmetic_add", "quantized_prelu", "laplacian_reconstruct"}
 MAX64, MIN64 = 2**63 - 1, -(2**63)
@@ -29,7 +30,7 @@ def lowered(case_id, opset=18):
 
 def is_expressible(case, opset):
     try:
-        lowering.check_onnx(case, opset)
+        schemas.check_onnx(case, opset)
     except Unsupported:
         return False
     operator = OPERATORS[case.op]
@@ -122,7 +123,7 @@ def test_a_rerun_leaves_extents_open_and_meets_other_shapes_first():
 )
 def test_what_onnx_cannot_say_is_unsupported(case_id, opset, reason):
     with pytest.raises(Unsupported, match=reason):
-        lowering.check_onnx(parse_case(case_id), opset)
+        schemas.check_onnx(parse_case(case_id), opset)
 
 
 def test_a_reproducers_text_parses_back_to_the_model_that_ran():

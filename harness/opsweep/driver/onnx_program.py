@@ -42,7 +42,7 @@ class OnnxProgram:
         return {"type": "results", "results": [results[number] for number in sorted(results)]}, data
 
     def _refusals(self, request: protocol.Request) -> dict[int, protocol.Message]:
-        from opsweep.backends.engines.onnx_lowering import check_onnx
+        from opsweep.backends.engines.onnx_schemas import check_onnx
 
         refusals = {}
         for number, case in enumerate(request.cases):

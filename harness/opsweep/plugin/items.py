@@ -6,8 +6,12 @@ from typing import Any
 
 import pytest
 
+from opsweep.results.wording import counts_line
+from opsweep.sweep.group_record import GroupRecord, failures_in
 from opsweep.sweep.running import Turn
-from opsweep.text import printable
+from opsweep.text import gist, one_line, printable
+
+_CASES_NAMED = 20
 
 
 def item_name(function: str, parameter: str) -> str:
@@ -17,6 +21,23 @@ def item_name(function: str, parameter: str) -> str:
 
 def group_item_name(label: str, group_name: str) -> str:
     return item_name("test_group", f"{label}-{group_name}")
+
+
+def end_item(record: GroupRecord) -> None:
+    """Raises pytest's outcome for the group, unless that is a pass."""
+    known = sum(failure["known"] for failure in record["failures"])
+    summary = counts_line({"counts": record["counts"], "known": known})
+    new = [failure for failure in failures_in(record) if not failure["known"]]
+    if new or record["problems"]:
+        lines = [
+            f"{each['verdict']}: {each['case']}: {gist(each['verdict'], each['message'])}"
+            for each in new[:_CASES_NAMED]
+        ]
+        pytest.fail("\n".join(map(one_line, [summary, *record["problems"], *lines])), pytrace=False)
+    if known:
+        pytest.xfail(summary)
+    if "pass" not in record["counts"]:
+        pytest.skip(one_line("; ".join(reason for _, reason, _ in record["reasons"])))
 
 
 class _Item(pytest.Item):

@@ -16,19 +16,17 @@ from opsweep.driver.specs import Spec
 from opsweep.judging.batch_cache import in_running_order
 from opsweep.plugin.choosing import chosen, turns_for
 from opsweep.plugin.isolation import SUITE, is_own_command
-from opsweep.plugin.items import GroupItem, UnstartedItem, group_item_name, item_name
+from opsweep.plugin.items import GroupItem, UnstartedItem, end_item, group_item_name, item_name
 from opsweep.remote.run_description import RunDescription, Starter
-from opsweep.results.wording import counts_line, device_line
+from opsweep.results.wording import device_line
 from opsweep.sweep.group_record import GroupRecord, failures_in, record_without_running
 from opsweep.sweep.listing import Listing
 from opsweep.sweep.running import Turn, run_group, tags_of
 from opsweep.sweep.settings import Settings
 from opsweep.sweep.shards import Shard, deal, plan_digest
-from opsweep.text import gist, one_line
+from opsweep.text import one_line
 from opsweep.verdicts import UNDECLARED
 from opsweep_cases.groups import Group, opening_groups
-
-_CASES_NAMED = 20
 
 
 class Sweep:
@@ -234,19 +232,7 @@ class Sweep:
         if self._starter and (target := self._starter.targets.get(turn.backend.spec.label)):
             for each in (record, *failures_in(record)):
                 each["target"] = target
-        known = sum(failure["known"] for failure in record["failures"])
-        summary = counts_line({"counts": record["counts"], "known": known})
-        new = [failure for failure in failures_in(record) if not failure["known"]]
-        if new or record["problems"]:
-            lines = [
-                f"{each['verdict']}: {each['case']}: {gist(each['verdict'], each['message'])}"
-                for each in new[:_CASES_NAMED]
-            ]
-            pytest.fail("\n".join(map(one_line, [summary, *record["problems"], *lines])), pytrace=False)
-        if known:
-            pytest.xfail(summary)
-        if "pass" not in record["counts"]:
-            pytest.skip(one_line("; ".join(reason for _, reason, _ in record["reasons"])))
+        end_item(record)
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_makereport(

@@ -13,6 +13,7 @@ _CALLERS = ("base.py", "onnx_backend.py", "array_api.py")
 # These write a model without the engine, so nothing that they raise is the engine's.
 _WRITERS = (
     "onnx_lowering.py",
+    "onnx_schemas.py",
     "tflite_model.py",
     "litert_lowering.py",
     "ncnn_lowering.py",

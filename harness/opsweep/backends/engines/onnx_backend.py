@@ -80,7 +80,7 @@ class OnnxBackend(ModelBackend):
         return opset_for(case, self.opset)
 
     def check(self, case: Case) -> None:
-        from opsweep.backends.engines.onnx_lowering import check_onnx
+        from opsweep.backends.engines.onnx_schemas import check_onnx
 
         check_onnx(case, self._opset_for(case))
 

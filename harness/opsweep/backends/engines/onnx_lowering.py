@@ -2,15 +2,15 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
-from functools import cache, lru_cache
+from functools import lru_cache
 from itertools import count, filterfalse
 from typing import Any, NamedTuple
 
 import numpy as np
 import onnx
 
-from opsweep.backend import Unsupported, UnsupportedTypes
 from opsweep.backends.engines.base import Job, Lowered, earlier_inputs
+from opsweep.backends.engines.onnx_schemas import Schema, onnx_element_type, schema_of
 from opsweep_cases.case import NO_PARAMS, Case
 from opsweep_cases.case_set import FIRST_EDITION
 from opsweep_cases.definition import OUTPUT, Values
@@ -19,81 +19,10 @@ from opsweep_cases.graphs.nodes import judging
 from opsweep_cases.operators import (
     OPERATORS,
     all_outputs,
-    dtype_of,
     input_names,
     output_dtype,
     output_shape,
-    steps_of,
 )
-
-_TYPE_WORDS = {"float32": "float", "float64": "double"}
-
-
-def onnx_type(dtype: str) -> str:
-    """As ONNX's schemas spell it."""
-    return f"tensor({_TYPE_WORDS.get(dtype, dtype)})"
-
-
-@cache
-def _element_type(dtype: str) -> int:
-    return int(getattr(onnx.TensorProto, _TYPE_WORDS.get(dtype, dtype).upper()))
-
-
-class _Schema(NamedTuple):
-    inputs: list[str]
-    required: list[int]
-    attributes: dict[str, Any]  # the type of each
-    takes: Collection[str]  # the types of its values
-    gives: Collection[str]
-
-
-@cache
-def _schema(node_type: str, opset: int) -> _Schema:
-    try:
-        schema = onnx.defs.get_schema(node_type, opset)
-    except onnx.defs.SchemaError:
-        raise UnsupportedTypes(f"ONNX opset {opset} has no {node_type}") from None
-    allowed = {each.type_param_str: each.allowed_type_strs for each in schema.type_constraints}
-
-    def types_of(values: Sequence[Any]) -> set[str]:
-        return {name for each in values for name in allowed.get(each.type_str, [each.type_str])}
-
-    return _Schema(
-        [each.name.lower() for each in schema.inputs],
-        [at for at, each in enumerate(schema.inputs) if each.option == schema.FormalParameterOption.Single],
-        {name: attribute.type for name, attribute in schema.attributes.items()},
-        allowed.get("T") or types_of(schema.inputs[:1]),
-        types_of(schema.outputs),
-    )
-
-
-def node_types(case: Case) -> list[str]:
-    return [node_type for step, _ in steps_of(case) for node_type in OPERATORS[step.op].onnx]
-
-
-def check_onnx(case: Case, opset: int) -> None:
-    """Raises Unsupported for what ONNX cannot say in this opset."""
-    for step, _ in steps_of(case):
-        operator = OPERATORS[step.op]
-        if not operator.in_onnx(step.dtypes):
-            raise UnsupportedTypes(f"ONNX has no {step.op}" + f" of {dtype_of(step)}" * bool(operator.onnx))
-        _check_types(step.op, dtype_of(step), output_dtype(step), opset)
-        if operator.parameters:
-            node_type, schema = operator.onnx[0], _schema(operator.onnx[0], opset)
-            names = operator.onnx_values(step.params).keys()
-            for name in names - {*schema.inputs, *schema.attributes}:
-                raise Unsupported(f"{node_type} of ONNX opset {opset} has no {name}")
-            if case.variant.fed_params and names.isdisjoint(schema.inputs):
-                raise Unsupported(f"{node_type} of ONNX opset {opset} takes no parameter as an input")
-
-
-@cache
-def _check_types(op: str, dtype: str, result: str, opset: int) -> None:
-    first, last = (_schema(OPERATORS[op].onnx[at], opset) for at in (0, -1))
-    takes = first.gives if OPERATORS[op].main_input > 0 else first.takes
-    for at, verb, name, allowed in ((0, "take", dtype, takes), (-1, "give", result, last.gives)):
-        if onnx_type(name) not in allowed:
-            raise UnsupportedTypes(f"{OPERATORS[op].onnx[at]} of ONNX opset {opset} does not {verb} {name}")
 
 
 class _Node(NamedTuple):
@@ -175,7 +104,7 @@ class OnnxModel(Lowered[str]):
     ) -> str:
         if is_constant:
             self._graph.initializer.add(
-                name=name, data_type=_element_type(dtype), dims=values.shape, raw_data=values.tobytes()
+                name=name, data_type=onnx_element_type(dtype), dims=values.shape, raw_data=values.tobytes()
             )
         else:
             extents = tuple(map(symbols.get, count(), values.shape)) if symbols else values.shape
@@ -197,13 +126,13 @@ class OnnxModel(Lowered[str]):
     ) -> Sequence[str]:
         attributes = list[bytes]()
         if values or "" in inputs:
-            inputs, attributes = self._with_values(_schema(node_type, self._opset), inputs, values, fed)
+            inputs, attributes = self._with_values(schema_of(node_type, self._opset), inputs, values, fed)
         results = tuple([self._name("t") for _ in range(outputs)])
         self._nodes.append(_Node(node_type, tuple(inputs), results, tuple(attributes)))
         return results
 
     def _with_values(
-        self, schema: _Schema, inputs: Sequence[str], values: Values, fed: Collection[str]
+        self, schema: Schema, inputs: Sequence[str], values: Values, fed: Collection[str]
     ) -> tuple[list[str], list[bytes]]:
         """A node's inputs and attributes, with each value where the schema has it."""
         attributes = []
@@ -258,7 +187,7 @@ def _symbols(case: Case, number: int, name: str, prefix: str) -> dict[int, str]:
 
 
 def tensor_bytes(name: str, values: Array) -> bytes:
-    element_type = _element_type(values.dtype.name)
+    element_type = onnx_element_type(values.dtype.name)
     return onnx.TensorProto(
         name=name, data_type=element_type, dims=values.shape, raw_data=values.tobytes()
     ).SerializeToString()
@@ -274,10 +203,10 @@ def _attribute(name: str, kind: Any, value: Any) -> onnx.AttributeProto:
         return onnx.AttributeProto(name=name, type=onnx.AttributeProto.INTS, ints=value)
     if isinstance(value, tuple) and kind == onnx.defs.OpSchema.AttrType.INT:
         [value] = value  # a later opset takes it as a tensor of rank 1
-    return onnx.helper.make_attribute(name, _element_type(value) if value in DTYPES else value)
+    return onnx.helper.make_attribute(name, onnx_element_type(value) if value in DTYPES else value)
 
 
 @lru_cache(maxsize=1 << 14)
 def _tensor_type(dtype: str, extents: tuple[int | str | None, ...]) -> onnx.TypeProto:
     """A sweep has few distinct ones, and protobuf copies one far faster than Python builds it."""
-    return onnx.helper.make_tensor_type_proto(_element_type(dtype), extents)
+    return onnx.helper.make_tensor_type_proto(onnx_element_type(dtype), extents)

@@ -9,8 +9,8 @@ from typing import Any
 from opsweep.backend import Answer, Convention, Fallback, Result, Unavailable, UnsupportedTypes, choose
 from opsweep.backends.engines.base import Job
 from opsweep.backends.engines.onnx_backend import ONNX_CONVENTIONS, OnnxBackend, Run
-from opsweep.backends.engines.onnx_lowering import node_types, onnx_type
 from opsweep.backends.engines.onnx_probe import model_without_data
+from opsweep.backends.engines.onnx_schemas import node_types, onnx_type
 from opsweep.backends.engines.runners import onnxruntime as runner
 from opsweep_cases.case import Case
 from opsweep_cases.dtypes import Array

@@ -6,8 +6,8 @@ import numpy as np
 
 from opsweep.backend import Unsupported, UnsupportedTypes
 from opsweep.backends.engines.onnx_backend import OPSET, opset_for
-from opsweep.backends.engines.onnx_lowering import check_onnx, node_types
 from opsweep.backends.engines.onnx_probe import model_without_data
+from opsweep.backends.engines.onnx_schemas import check_onnx, node_types
 from opsweep.backends.engines.runners.opencv import cv2
 from opsweep_cases.case import Case
 from opsweep_cases.dtypes import numpy_dtype

@@ -27,7 +27,8 @@ def onnx_files(case_id: str, seed: int, described_opset: str) -> dict[str, bytes
     opset = case.variant.opset or OPERATORS[case.op].own_opset(case.params) or max(opset, least_opset(case))
     if not find_spec("onnx") or configuration_of(case).elements > MAX_ELEMENTS:
         return {}
-    from opsweep.backends.engines.onnx_lowering import OnnxModel, check_onnx, tensor_bytes
+    from opsweep.backends.engines.onnx_lowering import OnnxModel, tensor_bytes
+    from opsweep.backends.engines.onnx_schemas import check_onnx
 
     try:
         check_onnx(case, opset)
