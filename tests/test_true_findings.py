@@ -69,6 +69,13 @@ def test_a_lone_failure_gets_a_trigger_and_a_pass_where_its_extents_are_tied(swe
     assert 0 not in parse_case(finding["nearest_pass"]).shapes[0]
 
 
+def test_a_condition_that_the_sweep_has_no_case_for_is_added(sweep):
+    # Among these, being tall is enough to fail.
+    options = [f"--case=trilu/float32/{each}" for each in ("5x3", "3x3", "3x5", "2x4")]
+    [finding] = findings_of(sweep, "tall_trilu", *options)["findings"]
+    assert "it keeps the upper part" in finding["trigger"]
+
+
 def test_errors_with_other_words_are_other_findings(sweep):
     results = findings_of(sweep, "refuses_in_four_ways", "--op=div", "--dtype=int8", "--family=broadcast")
     reasons = [

@@ -136,7 +136,10 @@ def _conditions_of(finding: Finding, cause: Cause) -> object:
     """None unless they are all that sets a new fault apart."""
     if cause.rule or "when" not in finding["selectors"] or parse_case(finding["smallest"]["case"]).literals:
         return None
-    return finding["verdict"] == "wrong-value" or cause.symptom, str(finding["selectors"])
+    # That it takes two elements to show a fault says nothing of its cause.
+    when = [[each for each in own if each != "output_elements >= 2"] for own in finding["selectors"]["when"]]
+    symptom = finding["verdict"] == "wrong-value" or cause.symptom
+    return (symptom, str({**finding["selectors"], "when": when})) if all(when) else None
 
 
 def _order(finding: Finding) -> tuple[object, ...]:

@@ -142,7 +142,9 @@ class Examination:
             not self._rules and failing_share(self._fitter, self._cause.fit, self._trigger) < COMPLETE
         )
         inside = passes.rows_of(self._trigger.within(passes) * is_incomplete)
-        experiments.try_nearby(self.smallest, most_similar(self._population, self.smallest, inside))
+        has_few = not self._rules and len(self._cause.rows) < _MANY_FAILURES
+        passed = most_similar(self._population, self.smallest, inside)
+        experiments.try_nearby(self.smallest, passed, is_doubtful=has_few)
         if self._rules:
             # A person has given the cause.
             return

@@ -84,11 +84,14 @@ class Experiments:
                 else:
                     self._note_pass([each])
 
-    def try_nearby(self, case: Case, passed: Case | None) -> None:
-        """The shortest steps, which shrinking has run; and some towards a pass that the trigger lets in."""
+    def try_nearby(self, case: Case, passed: Case | None, *, is_doubtful: bool) -> None:
+        """The shortest steps, which shrinking has run, and more if the trigger may lack a condition.
+
+        `passed` is a case of the sweep that the trigger lets in.
+        """
         bare = without_literals(case)
         closing_in = list(filter(self._is_fair, _closing_in(bare, passed, self._is_fair))) if passed else []
-        towards = [*sideways(bare), *closing_in] if passed else []
+        towards = [*sideways(bare), *closing_in] if passed or is_doubtful else []
         with suppress(OutOfTime):
             self._trials.allow(_RUNS)
             for near in (self._steps(bare), (each for each in towards if parts_changed(bare, each) == 1)):

@@ -1,6 +1,6 @@
 """Corrects a learnt trigger by the cases that were run to test it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import reduce
 
 from opsweep.findings.diagnosis.experiments import Tried
@@ -18,8 +18,12 @@ _LEAST_GAIN = 0.08  # in that share, as a part of it
 _EXACT = (("=", 0), ("=", 1))
 
 
-def failing_share(fitter: ClauseFitter, fit: FittedClause, trigger: Trigger) -> float:
-    return len(fit.rows) / (len(fit.rows) + trigger.within(fitter.passes_of(fit.ops)).bit_count())
+def failing_share(
+    fitter: ClauseFitter, fit: FittedClause, trigger: Trigger, tested: Sequence[Case] = ()
+) -> float:
+    """`tested` are more passes. After a narrow sweep, only they may show that a trigger is too wide."""
+    passes = trigger.within(fitter.passes_of(fit.ops)).bit_count() + sum(map(trigger.covers, tested))
+    return len(fit.rows) / (len(fit.rows) + passes)
 
 
 def revised(
@@ -36,14 +40,17 @@ def revised(
     passing = [each for each in tried.passing if not _differs_in_values(smallest, each)]
     tests = list(_shared_tests(fitter, fit, failing))
     for _ in range(_MAX_ADDED):
-        inside, share = list(filter(trigger.covers, passing)), failing_share(fitter, fit, trigger)
+        inside = list(filter(trigger.covers, passing))
+        share = failing_share(fitter, fit, trigger, inside)
         if not inside or share >= COMPLETE or max(map(len, trigger.alternatives)) >= _MAX_CONDITIONS:
             break
         worth = {}
         for test in tests:
             narrower = trigger.narrowed_by(test)
             if not all(map(narrower.covers, inside)):
-                worth[test] = (failing_share(fitter, fit, narrower) / share - 1) * plainness(test) ** 4
+                worth[test] = (failing_share(fitter, fit, narrower, inside) / share - 1) * plainness(
+                    test
+                ) ** 4
         if max(worth.values(), default=0) < _LEAST_GAIN:
             break
         trigger = trigger.narrowed_by(max(worth, key=worth.__getitem__))
