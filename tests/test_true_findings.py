@@ -7,7 +7,9 @@ import pytest
 from finding_checks import untrue
 from regrouping import started
 
+from opsweep.findings.budget import Budget, OutOfTime
 from opsweep.findings.diagnosis.odd_operands import OddOperand, phrases_of
+from opsweep.findings.writing.sentence import graphs_with_its_node
 from opsweep.judging.symptoms import symptom_of
 from opsweep_cases.parse import parse_case
 from support import ROOT
@@ -74,6 +76,33 @@ def test_a_condition_that_the_sweep_has_no_case_for_is_added(sweep):
     options = [f"--case=trilu/float32/{each}" for each in ("5x3", "3x3", "3x5", "2x4")]
     [finding] = findings_of(sweep, "tall_trilu", *options)["findings"]
     assert "it keeps the upper part" in finding["trigger"]
+
+
+def test_a_case_that_does_otherwise_in_a_new_process_is_not_said_to_fail_always(sweep):
+    cases = [f"--case={op}/float32/3,3" for op in ("sub", "add", "mul")]
+    findings = sweep(f"--backend={PLANTED}differs_once_warm", *cases).results["findings"]
+    assert [each["repeats"] for each in findings if each["ops"] == ["mul"]] == ["sometimes"]
+
+
+def test_a_graphs_crash_shows_in_the_finding_of_its_node():
+    failures = [
+        {"verdict": "wrong-shape"},
+        *({"verdict": each, "node": {}} for each in ("wrong-shape", "crash")),
+    ]
+    assert (
+        graphs_with_its_node("wrong-shape", failures)
+        == ". It also fails 2 graphs with such a node, 1 with crash"
+    )
+    assert graphs_with_its_node("wrong-shape", failures[:1]) == ""
+
+
+def test_only_the_first_hang_is_not_taken_from_the_findings():
+    budget = Budget(100)
+    for _ in range(2):
+        budget.forgive_a_hang(60)
+    budget.check(150)
+    with pytest.raises(OutOfTime):
+        budget.check(170)
 
 
 def test_errors_with_other_words_are_other_findings(sweep):

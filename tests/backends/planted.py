@@ -143,6 +143,20 @@ def empty_gemm_drops_its_bias(case, inputs, run):
         return run(inputs) * 0
 
 
+_SEEN = set()
+
+
+def differs_once_warm(case, inputs, run):
+    """sub damages the heap, and mul goes wrong in another way in a process that has run a case before."""
+    is_warm = bool(_SEEN)
+    _SEEN.add(case.id)
+    if case.op == "sub":
+        os.write(2, b"free(): invalid pointer\n")
+        os.abort()
+    if case.op == "mul":
+        return run(inputs) + 1 if is_warm else run(inputs)[None]
+
+
 def crashes(case, inputs, run):
     if case.op == "add" and case.shapes == ((3, 3, 3), (3, 1, 3)):
         os.abort()

@@ -73,6 +73,7 @@ def add_findings(
     ]
     work = sorted(((each, cause) for each in investigations for cause in each.examinations), key=_urgency)
     examples: dict[Cause, Example] = {}
+    examined = []
     try:
         while work:
             investigation, cause = work.pop(0)
@@ -86,6 +87,10 @@ def add_findings(
                 cause, rest = parts
                 work = sorted([*work, (investigation, rest)], key=_urgency)
             examples[cause] = example
+            examined.append((investigation, cause))
+        budget.begin_turn(1)
+        for investigation, cause in examined:
+            finished(investigation.confirm, cause, examples[cause])
     finally:
         for investigation in investigations:
             investigation.without_optimiser.close()

@@ -26,11 +26,18 @@ class Budget:
 
     def __init__(self, seconds: float) -> None:
         self._deadline = self._turn_ends = time.monotonic() + seconds
+        self._has_waited = False
 
     def begin_turn(self, share: float) -> None:
         """The work that follows may take this share of what is left."""
         now = time.monotonic()
         self._turn_ends = now + share * (self._deadline - now)
+
+    def forgive_a_hang(self, seconds: float) -> None:
+        """The first only. It would otherwise take the time of all the findings that follow."""
+        if not self._has_waited:
+            self._has_waited = True
+            self._deadline += seconds
 
     def end(self) -> None:
         self._deadline = self._turn_ends = time.monotonic()

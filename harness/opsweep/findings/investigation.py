@@ -30,9 +30,9 @@ from opsweep.findings.probe import Probe
 from opsweep.findings.stand_ins import StandIns
 from opsweep.findings.writing.markdown import finding_markdown
 from opsweep.findings.writing.scripting import script_for
-from opsweep.findings.writing.sentence import sentence
+from opsweep.findings.writing.sentence import graphs_with_its_node, sentence
 from opsweep.judging.detail import detail_of
-from opsweep.judging.symptoms import symptom_in
+from opsweep.judging.symptoms import shows_a_lasting_state, symptom_in
 from opsweep.known.rule import KnownFailure
 from opsweep.results.format import RANKS, Example, Failure, Finding, Results, SmallestCase
 from opsweep.results.wording import case_command
@@ -65,6 +65,7 @@ class Investigation:
         self._backend = results["backends"][self.label]
         self._stand_ins = StandIns(failures)
         self._failures = failures = self._stand_ins.failures
+        self._has_lasting_state = any(map(shows_a_lasting_state, failures))
         self._others = [probe.on(each) for each in running.backends.values() if each is not probe.backend]
         self.without_optimiser = WithoutOptimiser(running, probe)
         ran = self._backend["groups"]
@@ -142,6 +143,19 @@ class Investigation:
         example["script"] = script_for(self._probe, self._backend, verdict, example, case, timeout)
         return example
 
+    def confirm(self, cause: Cause, example: Example) -> None:
+        """A reproducer runs in a new process, where a backend with a lasting state may do otherwise."""
+        verdict, case = cause.symptom.verdict, parse_case(example["smallest"]["case"])
+        if (
+            self._has_lasting_state
+            and example["repeats"] == "always"
+            and verdict != "crash"
+            and not cause.rule
+        ):
+            with suppress(OutOfTime):
+                if self._probe.run_in_a_new_worker(case).outcome.verdict != verdict:
+                    example["repeats"] = "sometimes"
+
     def split(self, cause: Cause, example: Example) -> tuple[Cause, Cause] | None:
         """If it proves to hold two causes: that of the example, and the rest. No case runs."""
         smallest, tried = parse_case(example["smallest"]["case"]), _tried_in(example)
@@ -205,6 +219,7 @@ class Investigation:
             finding["kind"] = kind
         if text := _unsettled(kind, smallest, witness, harm):
             finding["unsettled"] = text
+        finding["trigger"] += graphs_with_its_node(finding["verdict"], reported)
         finding["markdown"] = finding_markdown(finding, self._backend["description"], __version__)
         return finding, reported
 

@@ -59,6 +59,12 @@ class Probe:
         batch = self.batch(case, seed)
         return Probed(batch, self._outcomes(batch, [0])[0])
 
+    def run_in_a_new_worker(self, case: Case) -> Probed:
+        """Raises OutOfTime."""
+        self.check_time()
+        self.backend.worker.close()
+        return self.run(case)
+
     def run_on_seeds(self, case: Case, count: int) -> tuple[Batch, list[Outcome]]:
         """An engine takes them all in one model. Raises OutOfTime."""
         batch = Batch.on_seeds(case, range(self.seed, self.seed + count), self.in_force(case))
@@ -73,11 +79,14 @@ class Probe:
         if not all(map(self.backend.greeting.supports, (case, *nodes_of(case)))):
             return [UNDECLARED] * len(numbers)
         try:
-            return list(map(self.backend.worker.attempt(batch, numbers).__getitem__, numbers))
+            outcomes = list(map(self.backend.worker.attempt(batch, numbers).__getitem__, numbers))
         except Lost as lost:
-            return [lost.outcome] * len(numbers)
+            outcomes = [lost.outcome] * len(numbers)
         except (BadOption, Unavailable):
             self._slowest = inf
             raise OutOfTime from None
-        finally:
+        if outcomes[0].verdict == "timeout":
+            self._budget.forgive_a_hang(time.monotonic() - began)
+        else:
             self._slowest = max(self._slowest, time.monotonic() - began)
+        return outcomes

@@ -18,9 +18,8 @@ _NUMBERS_AND_NAMES = re.compile(
     rf"\w*\d\w*|\bNone\b|\S*/\S*|\b(?!(?:{_EVERYDAY_WORDS})\b)(?i:{_OPERATOR_NAMES}|squared\w*)\b"
 )
 # How a damaged process dies is a matter of luck.
-_DAMAGE = re.compile(
-    r"SIGSEGV|SIGBUS|(free|malloc|realloc|munmap_chunk)\w*\(\)|corrupt|harms its process|heap"
-)
+_HEAP_DAMAGE = re.compile(r"(free|malloc|realloc|munmap_chunk)\w*\(\)|corrupt|harms its process|heap")
+_DAMAGE = re.compile(f"SIGSEGV|SIGBUS|{_HEAP_DAMAGE.pattern}")
 _PARTICULARS = re.compile(
     r"""'[^']*'|"[^"]*"|\[[^\]]*\]|\([^()]*\)|\{[^}]*\}|\S*\d\S*|\S*/\S*"""
     rf"|\b(?:{_OPERATOR_NAMES}|squared\w*)\b",
@@ -61,6 +60,12 @@ def shared_phrase(messages: Sequence[str]) -> str:
     parts = _PARTICULARS.split(messages[0][:600])
     phrases = [phrase.strip() for part in parts for phrase in re.findall(r"[A-Za-z][ -~]{4,79}", part)]
     return max((each for each in phrases if all(each in text for text in messages)), key=len, default="")
+
+
+def shows_a_lasting_state(failure: Mapping[str, Any]) -> bool:
+    """Whether it shows that on its backend, one case can change what a later one gives."""
+    is_damage = failure["verdict"] == "crash" and _HEAP_DAMAGE.search(gist("crash", failure["message"]))
+    return "needs_other_cases" in failure or bool(is_damage)
 
 
 def symptom_of(op: str, verdict: str, message: str, error_kind: str = "") -> Symptom:

@@ -22,7 +22,7 @@ from opsweep.verdicts import FAILING
 
 REPEATS = {
     "always": "It failed each time that it ran alone.",
-    "sometimes": "It fails on some runs and not on others.",
+    "sometimes": "It does not fail in this way on every run.",
     "not alone": "It passes alone, and fails after or beside other cases.",
     "untested": "It was not run again.",
 }

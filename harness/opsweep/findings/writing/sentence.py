@@ -1,11 +1,13 @@
 """Says a trigger in a sentence, with its counts."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 from opsweep.findings.grouping.clauses import OneOf
 from opsweep.findings.grouping.fitted_clauses import ClauseFitter
 from opsweep.findings.grouping.trigger import Trigger
-from opsweep.results.format import Example
+from opsweep.results.format import Example, Failure
+from opsweep.text import counted
 from opsweep_cases.conditions import Condition
 from opsweep_cases.graphs.traits import having, is_about_a_node
 from opsweep_cases.operators import DATA_KINDS, OPERATORS
@@ -67,7 +69,15 @@ def sentence(
     same_ops = passes.meeting(OneOf("op", ops)).bit_count()
     others = same_ops - inside or backend_passes - inside
     # The sweep's cases are counted by their kind of data, since not all of them hold those values.
-    counted = f"cases on {data or 'any data'}" if values else "such cases"
+    cases = f"cases on {data or 'any data'}" if values else "such cases"
     text += f": {example['call']}. " if "call" in example else ": "
-    text += f"{failing:,} of {failing + inside:,} {counted} fail"
+    text += f"{failing:,} of {failing + inside:,} {cases} fail"
     return text + (f", and none of {others:,} others" if others else "")
+
+
+def graphs_with_its_node(verdict: str, failures: Sequence[Failure]) -> str:
+    """An ending for the sentence. What follows a node that fails may fail in another way."""
+    verdicts = Counter(each["verdict"] for each in failures if "node" in each)
+    others = [f"{count:,} with {name}" for name, count in verdicts.most_common() if name != verdict]
+    text = f". It also fails {counted(verdicts.total(), 'graph')} with such a node" * bool(verdicts)
+    return text + (f", {_listed(others)}" if others else "")
