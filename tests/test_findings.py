@@ -47,7 +47,7 @@ def findings_of(sweep, faults, *options):
             ["--op=pow"],
             r"^pow, when .*the exponent has one element.*: \S+ of \S+ such cases fail, and none of ",
             r"pow/\w+/scalar,1$",
-            r"are 7(\.0)? whatever the inputs",
+            r"(is|are) 7(\.0)? whatever the inputs",
         ),
         ("swapped", ["--op=sub,add"], "^sub", r"sub/\w+/scalar,scalar$", "^operands swapped$"),
         ("floors", ["--op=div"], "^div in int8, int16, int32 and int64", r"div/int\d+/", "floored"),
@@ -84,7 +84,7 @@ def findings_of(sweep, faults, *options):
             ["--op=mul,min", "--dtype=float32,int64"],
             "last extent is at least 9",
             "/(scalar,9|9,scalar)$",
-            "the last 1 element",
+            "the last element",
         ),
         (
             "either_side",

@@ -7,6 +7,7 @@ import numpy as np
 
 from opsweep.findings.diagnosis.evidence import FEWEST_WRONG, Diagnosis, Evidence
 from opsweep.judging.elements import spell_element, spell_index
+from opsweep.text import counted
 from opsweep_cases.operators import input_names
 from opsweep_references.by_element import ElementWise, OfElements, Rule
 
@@ -71,12 +72,17 @@ def untouched(evidence: Evidence) -> Diagnosis | None:
     ):
         return None
     width = evidence.shape[-1] if evidence.shape else 1
-    rows, tail = places.reshape(-1, width), int(places.sum())
+    rows, count = places.reshape(-1, width), int(places.sum())
     if places.all():
-        which = "all elements"
+        which = "all elements" if count > 1 else "the output"
     elif len(rows) > 1 and (rows == rows[0]).all() and rows[0, -rows[0].sum() :].all():
-        which = f"the last {rows[0].sum()} elements of each row"
+        which = f"{_the_last(count := int(rows[0].sum()))} of each row"
     else:
-        which = f"the last {tail} elements" if places[-tail:].all() else f"{tail} elements"
-    text = f"in {evidence.case.id}, {which} are {spell_element(values[0, :1])} whatever the inputs"
+        which = _the_last(count) if places[-count:].all() else counted(count, "element")
+    verb = "is" if count == 1 else "are"
+    text = f"in {evidence.case.id}, {which} {verb} {spell_element(values[0, :1])} whatever the inputs"
     return Diagnosis("constant", text, "place")
+
+
+def _the_last(count: int) -> str:
+    return "the last element" if count == 1 else f"the last {count} elements"
