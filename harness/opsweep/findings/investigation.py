@@ -167,7 +167,7 @@ class Investigation:
         trigger = revised(self._fitter, cause.fit, self._triggers[cause], smallest, tried)
         if failing_share(self._fitter, cause.fit, trigger) >= SHARP:
             return None
-        failing = [smallest, parse_case(example["witness"]), *tried.failing]
+        failing = [parse_case(example["witness"]), smallest, *tried.failing]
         if not (fits := carved(self._fitter, cause.fit, failing, tried.passing)):
             return None
         del self.examinations[cause], self._triggers[cause]

@@ -18,12 +18,12 @@ _LEAST_PART = 0.15  # of the failures on its kind of data; a smaller one would b
 
 
 def carved(
-    fitter: ClauseFitter,
-    whole: FittedClause,
-    failing: Sequence[Case],
-    passing: Sequence[Case],
+    fitter: ClauseFitter, whole: FittedClause, failing: Sequence[Case], passing: Sequence[Case]
 ) -> tuple[FittedClause, FittedClause] | None:
-    """The failures that are like `failing`, and the rest. Each condition is one that a pass breaks."""
+    """The failures that are like `failing`, and the rest. Each condition is one that a pass breaks.
+
+    The first of `failing` is one of the sweep's failures.
+    """
     failures, passes = Cases(fitter.population, whole.rows), fitter.passes_of(whole.ops)
     meeting, breaking = (list(map(traits_of, cases)) for cases in (failing, passing))
     tests = tightest(
