@@ -10,6 +10,7 @@ from regrouping import started
 from opsweep.findings.budget import Budget, OutOfTime
 from opsweep.findings.diagnosis.odd_operands import OddOperand, phrases_of
 from opsweep.findings.writing.sentence import graphs_with_its_node
+from opsweep.judging.batch import Batch
 from opsweep.judging.symptoms import symptom_of
 from opsweep_cases.parse import parse_case
 from support import ROOT
@@ -82,6 +83,21 @@ def test_a_case_that_does_otherwise_in_a_new_process_is_not_said_to_fail_always(
     cases = [f"--case={op}/float32/3,3" for op in ("sub", "add", "mul")]
     findings = sweep(f"--backend={PLANTED}differs_once_warm", *cases).results["findings"]
     assert [each["repeats"] for each in findings if each["ops"] == ["mul"]] == ["sometimes"]
+
+
+def test_a_fault_that_comes_from_a_cache_gets_a_command_with_the_other_cases(sweep):
+    cases = [f"--case={op}/float32/3,3" for op in ("add", "mul", "sub")]
+    (finding,) = sweep(f"--backend={PLANTED}caches_by_shape", *cases).results["findings"]
+    assert (finding["repeats"], finding["needs_other_cases"]) == ("not alone", True)
+    assert "changes" not in finding
+    assert "--case=add/float32/3,3" in finding["smallest"]["command"]
+
+
+@pytest.mark.filterwarnings("error")
+def test_sorting_the_errors_of_special_values_warns_of_nothing():
+    case = parse_case("resize/float32/2/sizes=3/mode=linear/values0=inf,-inf/data=special")
+    (operand,) = Batch([case], 0, {}).expected(0).operands
+    assert str(operand.tolist()) == "[inf, nan, -inf]"
 
 
 def test_a_graphs_crash_shows_in_the_finding_of_its_node():

@@ -4,6 +4,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from math import prod
 
+import numpy as np
+
 from opsweep_references.accuracy import Interval
 from opsweep_references.conventions import InForce
 from opsweep_references.expected import Expected
@@ -53,7 +55,8 @@ class _OfTensors(Expected):
 
     @property
     def operands(self) -> list[Array]:
-        return list(map(self._part, self._reference.operands(*self._case)))
+        with np.errstate(all="ignore"):
+            return list(map(self._part, self._reference.operands(*self._case)))
 
     def only(self, positions: Array) -> Expected:
         return _OfTensors(

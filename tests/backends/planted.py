@@ -157,6 +157,17 @@ def differs_once_warm(case, inputs, run):
         return run(inputs) + 1 if is_warm else run(inputs)[None]
 
 
+_KERNELS = {}
+
+
+def caches_by_shape(case, inputs, run):
+    """mul takes the kernel of the last other case of its shapes, and is right where there was none."""
+    if case.op != "mul":
+        _KERNELS[case.shapes] = run
+    elif case.shapes in _KERNELS:
+        return _KERNELS[case.shapes](inputs)
+
+
 def crashes(case, inputs, run):
     if case.op == "add" and case.shapes == ((3, 3, 3), (3, 1, 3)):
         os.abort()

@@ -90,7 +90,7 @@ def add_findings(
             examined.append((investigation, cause))
         budget.begin_turn(1)
         for investigation, cause in examined:
-            finished(investigation.confirm, cause, examples[cause])
+            examples[cause] = finished(investigation.confirmed, cause, examples[cause])
     finally:
         for investigation in investigations:
             investigation.without_optimiser.close()

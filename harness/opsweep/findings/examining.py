@@ -61,6 +61,7 @@ class Examination:
         self._oddities = oddities_of(self.smallest)
         self._confusable = [each for each in confusable if not each.covers(self.smallest)]
         self.repeats = "not alone" if "needs_other_cases" in self.witness else "untested"
+        self.has_varied = False  # whether the witness has failed with other values than in the sweep
         self.run: Probed | None = None  # a failing one of the smallest case
         self.tried = Tried()
         self.operands: list[OddOperand] = []
@@ -100,6 +101,8 @@ class Examination:
         self.repeats = repeats_of(trials, self.smallest)
         if self.repeats not in ("always", "sometimes"):
             return
+        again = trials.run(self.smallest)
+        self.has_varied = again is not None and again.outcome.message not in self.witness["message"]
         experiments = Experiments(trials, self.tried, lambda case: self._is_fair(probe, case))
         for _ in range(_ROUNDS):
             shrinker = Shrinker(trials, self.smallest, self._belongs)

@@ -116,6 +116,10 @@ class Investigation:
         """Runs cases, for as long as the budget allows."""
         examination = self.examinations[cause]
         examination.carry_out(self._probe)
+        self._has_lasting_state |= examination.repeats == "not alone"
+        return self._example_from(examination, cause)
+
+    def _example_from(self, examination: Examination, cause: Cause) -> Example:
         case, run, tried = examination.smallest, examination.run, examination.tried
         is_wrong = cause.symptom.verdict == "wrong-value"
         example: Example = {
@@ -143,18 +147,27 @@ class Investigation:
         example["script"] = script_for(self._probe, self._backend, verdict, example, case, timeout)
         return example
 
-    def confirm(self, cause: Cause, example: Example) -> None:
+    def confirmed(self, cause: Cause, example: Example) -> Example:
         """A reproducer runs in a new process, where a backend with a lasting state may do otherwise."""
-        verdict, case = cause.symptom.verdict, parse_case(example["smallest"]["case"])
-        if (
-            self._has_lasting_state
-            and example["repeats"] == "always"
-            and verdict != "crash"
-            and not cause.rule
-        ):
-            with suppress(OutOfTime):
-                if self._probe.run_in_a_new_worker(case).outcome.verdict != verdict:
-                    example["repeats"] = "sometimes"
+        verdict, smallest = cause.symptom.verdict, parse_case(example["smallest"]["case"])
+        is_doubtful = self._has_lasting_state or self.examinations[cause].has_varied
+        if not is_doubtful or example["repeats"] != "always" or verdict == "crash" or cause.rule:
+            return example
+        try:
+            outcome = self._probe.run_in_a_new_worker(smallest).outcome
+        except OutOfTime:
+            return example
+        if outcome.verdict == verdict:
+            return example
+        # What the shrinking and the trigger's tests showed may have come of the cases before them.
+        afresh = self._examination(cause)
+        with suppress(OutOfTime):
+            if not outcome.fails and afresh.smallest != smallest:
+                outcome = self._probe.run_in_a_new_worker(afresh.smallest).outcome
+            if not outcome.fails:
+                afresh.repeats = "not alone"
+                return self._example_from(afresh, cause)
+        return {**example, "repeats": "sometimes"}
 
     def split(self, cause: Cause, example: Example) -> tuple[Cause, Cause] | None:
         """If it proves to hold two causes: that of the example, and the rest. No case runs."""
