@@ -42,6 +42,13 @@ def test_the_slice_that_harms_the_heap_is_blamed_and_can_be_excused(sweep):
     assert run.status == 0, run.output
 
 
+def test_the_converter_keeps_its_scratch_file_out_of_the_users_folder(sweep, tmp_path):
+    of_another_process = tmp_path / ".__convert_external_data.bin"
+    of_another_process.write_text("weights")
+    assert sweep("--backend=mnn", "--case=sub/float32/2x3,3/constants=0").status == 0
+    assert of_another_process.read_text() == "weights"
+
+
 def test_reproducers_of_right_cases_pass(tmp_path):
     cases = ["add/float32/2x3,3", "equal/int32/2x3,3/constants=1", "transpose/float32/2x3x4/perm=2,0,1"]
     reproducers.check_scripts_pass("mnn", cases, tmp_path)

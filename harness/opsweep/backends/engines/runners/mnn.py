@@ -1,5 +1,6 @@
 """MNN."""
 
+import os
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -19,14 +20,7 @@ class Runner:
         """`outputs` says of each whether it is boolean."""
         self.inputs, self.outputs = inputs, outputs
         with tempfile.TemporaryDirectory() as folder:
-            source, converted = Path(folder, "model.onnx"), Path(folder, "model.mnn")
-            source.write_bytes(model)
-            files = ["--modelFile", str(source), "--MNNModel", str(converted)]
-            # Without a bizCode it prints a line for each model, which would end up in every crash's message.
-            _tools.mnnconvert(["", "-f", "ONNX", "--bizCode", "test", *files])
-            if not converted.exists():
-                raise RuntimeError("MNN's converter wrote no model")
-            self.module = MNN.nn.load_module_from_file(str(converted), inputs, list(outputs))
+            self.module = MNN.nn.load_module_from_file(convert(model, folder), inputs, list(outputs))
 
     def __call__(self, feeds: dict[str, Any]) -> list[Any]:
         held = [
@@ -36,6 +30,23 @@ class Runner:
         if len(results) != len(self.outputs):
             raise RuntimeError("MNN's forward gave no outputs")
         return list(map(array_of, results, self.outputs.values()))
+
+
+def convert(model: bytes, folder: str) -> str:
+    source, converted = Path(folder, "model.onnx"), Path(folder, "model.mnn")
+    source.write_bytes(model)
+    files = ["--modelFile", str(source), "--MNNModel", str(converted)]
+    # It writes a scratch file of a fixed name into the current folder, which other workers share.
+    before = os.getcwd()
+    os.chdir(folder)
+    try:
+        # Without a bizCode it prints a line for each model, which would end up in every crash's message.
+        _tools.mnnconvert(["", "-f", "ONNX", "--bizCode", "test", *files])
+    finally:
+        os.chdir(before)
+    if not converted.exists():
+        raise RuntimeError("MNN's converter wrote no model")
+    return str(converted)
 
 
 def variable_of(values: Any) -> Any:
