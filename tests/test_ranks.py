@@ -2,6 +2,8 @@
 
 import pytest
 
+from opsweep_cases.parse import parse_case
+from opsweep_references.unsettled import OF_OVERFLOW, overflows_midway
 from support import OPSWEEP, ROOT, run_command
 
 RANKED = f"--backend={ROOT / 'tests/backends/ranked.py'}:Ranked"
@@ -30,6 +32,27 @@ def test_a_finding_says_where_no_specification_settles_it(run):
     assert finding["ops"] == ["min"]
     for text in (run.output, finding["markdown"], (run.folder / "index.html").read_text()):
         assert "ONNX lists no results for NaN" in text
+
+
+def test_a_fault_that_needs_an_overflow_within_a_chain_is_an_open_edge(sweep):
+    backend = f"--backend={ROOT}/tests/backends/planted.py:Planted,faults=chain_wraps_only_at_its_end"
+    [finding] = sweep(backend, "--case=chain/int16/40,40,40/mul/min").results["findings"]
+    assert (finding["rank"], finding["unsettled"]) == ("edge", OF_OVERFLOW)
+
+
+@pytest.mark.parametrize(
+    ("case", "overflows"),
+    [
+        ("chain/int8/2,scalar,1/add/min/values0=1,100/values1=27", False),
+        ("chain/int8/2,scalar,1/add/min/values0=1,100/values1=28", True),
+        ("chain/uint8/1,1,1/sub/max/values0=1/values1=2", True),
+        ("chain/int64/scalar,scalar,1/mul/max/values0=4294967296/values1=2147483648", True),
+        ("chain/int8/1,1,1/max/mul/values0=100/values1=100", False),
+        ("chain/int8/9,9,9/mul/min", False),
+    ],
+)
+def test_an_overflow_within_a_chain_is_told_from_its_spelt_values(case, overflows):
+    assert overflows_midway(parse_case(case)) == overflows
 
 
 def test_a_finding_names_the_other_backends_that_pass_its_smallest_case(run):

@@ -168,6 +168,12 @@ def caches_by_shape(case, inputs, run):
         return _KERNELS[case.shapes](inputs)
 
 
+def chain_wraps_only_at_its_end(case, inputs, run):
+    if case.op == "chain":
+        a, b, c = (each.astype(np.int64) for each in inputs)
+        return np.minimum(a * b, c).astype(case.output_dtype)
+
+
 def crashes(case, inputs, run):
     if case.op == "add" and case.shapes == ((3, 3, 3), (3, 1, 3)):
         os.abort()

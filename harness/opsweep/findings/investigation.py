@@ -24,7 +24,7 @@ from opsweep.findings.grouping.fitted_clauses import ClauseFitter
 from opsweep.findings.grouping.joining import Cause
 from opsweep.findings.grouping.revising import failing_share, revised
 from opsweep.findings.grouping.trigger import Trigger, learn_trigger
-from opsweep.findings.harm import SEVERE, harm_of, oddities_of
+from opsweep.findings.harm import EDGE, SEVERE, harm_of, oddities_of
 from opsweep.findings.population import Population
 from opsweep.findings.probe import Probe
 from opsweep.findings.stand_ins import StandIns
@@ -43,7 +43,7 @@ from opsweep_cases.dtypes import FLOATS, Array
 from opsweep_cases.groups import Group
 from opsweep_cases.operators import OPERATORS
 from opsweep_cases.parse import parse_case
-from opsweep_references.unsettled import unsettled
+from opsweep_references.unsettled import OF_OVERFLOW, overflows_midway, unsettled
 
 # A case that meets a trigger under which fewer fail than this says little of that cause.
 _TELLING_SHARE = 0.3
@@ -206,6 +206,8 @@ class Investigation:
         passing = self._nearest_pass(trigger, smallest, tried, example)
         witness = next(each for each in failures if each["case"] == example["witness"])
         harm, reported = harm_of(parse_case(witness["case"]), witness), self._stand_ins.reported(failures)
+        if witness["verdict"] == "wrong-value" and overflows_midway(smallest):
+            harm = max(harm, EDGE)
         finding: Finding = {
             **cast(Finding, example),
             "backend": self.label,
@@ -299,5 +301,7 @@ def _unsettled(kind: str, case: Case, failure: Failure, harm: int) -> str:
     """A known failure's kind, where it has one, decides."""
     if kind:
         return "Its known failure says that no specification settles this." * (kind == "open")
+    if harm == EDGE and overflows_midway(case):
+        return OF_OVERFLOW
     is_float = case.output_dtype in FLOATS
     return "" if harm == SEVERE else unsettled(case.op, failure.get("error_kind", ""), is_float=is_float)

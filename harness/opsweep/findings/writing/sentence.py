@@ -72,7 +72,7 @@ def sentence(
     cases = f"cases on {data or 'any data'}" if values else "such cases"
     text += f": {example['call']}. " if "call" in example else ": "
     text += f"{failing:,} of {failing + inside:,} {cases} fail"
-    return text + (f", and none of {others:,} others" if others else "")
+    return text + (f", and none of {counted(others, 'other')}" if others else "")
 
 
 def graphs_with_its_node(verdict: str, failures: Sequence[Failure]) -> str:
