@@ -101,8 +101,7 @@ class Examination:
         self.repeats = repeats_of(trials, self.smallest)
         if self.repeats not in ("always", "sometimes"):
             return
-        again = trials.run(self.smallest)
-        self.has_varied = again is not None and again.outcome.message not in self.witness["message"]
+        self.has_varied = trials.run(self.smallest).outcome.message not in self.witness["message"]
         experiments = Experiments(trials, self.tried, lambda case: self._is_fair(probe, case))
         for _ in range(_ROUNDS):
             shrinker = Shrinker(trials, self.smallest, self._belongs)
