@@ -2,11 +2,13 @@
 
 import re
 from copy import deepcopy
+from types import SimpleNamespace
 
 import pytest
 from finding_checks import untrue
 from regrouping import started
 
+from opsweep.findings.assembly import _conditions_of
 from opsweep.findings.budget import Budget, OutOfTime
 from opsweep.findings.diagnosis.odd_operands import OddOperand, phrases_of
 from opsweep.findings.writing.sentence import graphs_with_its_node
@@ -77,6 +79,26 @@ def test_a_condition_that_the_sweep_has_no_case_for_is_added(sweep):
     options = [f"--case=trilu/float32/{each}" for each in ("5x3", "3x3", "3x5", "2x4")]
     [finding] = findings_of(sweep, "tall_trilu", *options)["findings"]
     assert "it keeps the upper part" in finding["trigger"]
+
+
+def test_two_kinds_of_operator_that_are_wrong_on_every_shape_stay_apart(sweep):
+    dtypes = ("int8", "uint8", "int16", "uint16", "int32", "int64", "float32", "float64")
+    kernels = ["quantized_add/int8", "quantized_add/uint8", *(f"less/{each}" for each in dtypes)]
+    options = [f"--case={each}/{shapes}" for each in kernels for shapes in ("30,30", "4x9,9", "7x1,1x7")]
+    findings = findings_of(sweep, "two_faults_in_int8", *options)["findings"]
+    assert sorted(each["ops"] for each in findings) == [["less"], ["quantized_add"]]
+
+
+def test_several_equal_conditions_join_operators_of_one_kind():
+    def key(op, *when):
+        smallest = {"case": f"{op}/float32/2"}
+        selectors = {"op": [op], "when": [when]}
+        finding = {"ops": [op], "verdict": "wrong-value", "smallest": smallest, "selectors": selectors}
+        return _conditions_of(finding, SimpleNamespace(rule=None))
+
+    several = "rank >= 6", "a_elements >= 2"
+    assert key("reduce_sum", *several) == key("reduce_max", *several) != key("relu", *several)
+    assert key("reduce_sum", "rank >= 6") != key("reduce_max", "rank >= 6")
 
 
 def test_a_case_that_does_otherwise_in_a_new_process_is_not_said_to_fail_always(sweep):

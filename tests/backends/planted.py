@@ -174,6 +174,12 @@ def chain_wraps_only_at_its_end(case, inputs, run):
         return np.minimum(a * b, c).astype(case.output_dtype)
 
 
+def two_faults_in_int8(case, inputs, run):
+    if case.dtypes[0] == "int8" and case.op in ("less", "quantized_add"):
+        output = run(inputs)
+        return np.ones_like(output) if case.op == "less" else output ^ 21
+
+
 def crashes(case, inputs, run):
     if case.op == "add" and case.shapes == ((3, 3, 3), (3, 1, 3)):
         os.abort()

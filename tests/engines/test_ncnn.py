@@ -212,3 +212,11 @@ def test_vulkan_without_a_driver_stops_the_run(sweep, tmp_path, monkeypatch):
 @pytest.mark.usefixtures("_vulkan_device")
 def test_a_fault_of_the_vulkan_path_has_a_script_that_shows_it(sweep):
     check_script_fails(script_of_finding(sweep, VULKAN, "sub/float32/1x1,1x3x1"), "wrong values")
+
+
+@pytest.mark.usefixtures("_vulkan_device")
+def test_two_faults_of_average_pool_on_vulkan_are_told_apart_with_five_failures(sweep):
+    findings = sweep(f"--backend={VULKAN}", "--op=average_pool", "--depth=quick").results["findings"]
+    same, overhanging = (each["trigger"] for each in findings if each["verdict"] == "wrong-value")
+    assert "the padding does not count and the padding is SAME: 4 of 5" in same
+    assert "the last window overhangs the padding" in overhanging

@@ -16,6 +16,7 @@ from opsweep.known.rule import KINDS
 from opsweep.results.format import RANKS, Example, Failure, Finding, Results
 from opsweep.sweep.settings import Settings
 from opsweep_cases.groups import Group
+from opsweep_cases.operators import OPERATORS
 from opsweep_cases.parse import parse_case
 
 T = TypeVar("T")
@@ -144,7 +145,11 @@ def _conditions_of(finding: Finding, cause: Cause) -> object:
     # That it takes two elements to show a fault says nothing of its cause.
     when = [[each for each in own if each != "output_elements >= 2"] for own in finding["selectors"]["when"]]
     symptom = finding["verdict"] == "wrong-value" or cause.symptom
-    return (symptom, str({**finding["selectors"], "when": when})) if all(when) else None
+    selectors: dict[str, object] = {**finding["selectors"], "when": when}
+    # Two faults in operators of one kind do not come to several equal conditions by chance.
+    if all(len(each) > 1 for each in when):
+        selectors["op"] = sorted({OPERATORS[op].kind for op in finding["ops"]})
+    return (symptom, str(selectors)) if all(when) else None
 
 
 def _order(finding: Finding) -> tuple[object, ...]:

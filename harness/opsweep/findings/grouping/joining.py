@@ -24,6 +24,7 @@ _LOSS_IN_ONE_KERNEL = 1.5
 # Two faults seldom share a trigger that picks out less than this share of their operators' cases.
 _RARE = 1 / 3
 _VERY_RARE = 1 / 10
+_NEARLY_ALL = 0.8
 # Of the cases that meet a trigger, the share that fail; and how much of it a join must keep.
 _SHARP, _BLUNT, _SHARE_KEPT = 0.8, 0.15, 0.4
 _FEW_PASSES = 0.5  # for each failure
@@ -48,9 +49,13 @@ class Cause:
         return max(self.symptoms, key=lambda each: (each.verdict == "crash", self.symptoms[each]))
 
 
+def _own_kind(op: str) -> str:
+    return OPERATORS[op].kind
+
+
 def _kind_of(op: str) -> str:
     """Operators that broadcast do so with the same code, whatever they compute."""
-    return "broadcasting" if OPERATORS[op].has_shape_map else OPERATORS[op].kind
+    return "broadcasting" if OPERATORS[op].has_shape_map else _own_kind(op)
 
 
 class _Pair:
@@ -61,6 +66,7 @@ class _Pair:
         self.same_verdict = larger.symptom.verdict == smaller.symptom.verdict
         self.are_wrong_outputs = {larger.symptom.verdict, smaller.symptom.verdict} <= _WRONG_OUTPUTS
         self.share_code = bool({*map(_kind_of, ours["op"])} & {*map(_kind_of, theirs["op"])})
+        self.same_kind = bool({*map(_own_kind, ours["op"])} & {*map(_own_kind, theirs["op"])})
         self.same_op, self.same_data = (bool({*ours[field]} & {*theirs[field]}) for field in ("op", "data"))
         classes = [set(map(type_class, scope["dtype"])) for scope in (ours, theirs)]
         self.same_type = bool(classes[0] & classes[1])
@@ -117,8 +123,11 @@ class Joiner:
 
     def _is_linked(self, pair: _Pair, joint: FittedClause) -> bool:
         symptom = pair.larger.symptom
+        # Wrong values on nearly every shape do not come from the code that broadcasts.
+        is_of_arithmetic = symptom.detail == GROSS and self._share(joint) > _NEARLY_ALL
+        share_code = pair.same_kind if is_of_arithmetic else pair.share_code
         # Each operator has its own special cases, and each kind of operator its own code.
-        if not pair.same_op and (symptom.detail in _OF_SPECIAL_VALUES or not pair.share_code):
+        if not pair.same_op and (symptom.detail in _OF_SPECIAL_VALUES or not share_code):
             is_sharp = joint.passes <= _FEW_PASSES * len(joint.rows)
             is_one_message = symptom.is_telling and symptom.verdict != "wrong-value"
             return (is_one_message and is_sharp) or self._have_one_diagnosis(pair)
