@@ -125,7 +125,7 @@ class Joiner:
         symptom = pair.larger.symptom
         # Wrong values on nearly every shape do not come from the code that broadcasts.
         is_of_arithmetic = symptom.detail == GROSS and self._share(joint) > _NEARLY_ALL
-        share_code = pair.same_kind if is_of_arithmetic else pair.share_code
+        share_code = pair.share_code and (pair.same_kind or not is_of_arithmetic)
         # Each operator has its own special cases, and each kind of operator its own code.
         if not pair.same_op and (symptom.detail in _OF_SPECIAL_VALUES or not share_code):
             is_sharp = joint.passes <= _FEW_PASSES * len(joint.rows)
