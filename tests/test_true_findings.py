@@ -89,6 +89,14 @@ def test_two_kinds_of_operator_that_are_wrong_on_every_shape_stay_apart(sweep):
     assert sorted(each["ops"] for each in findings) == [["less"], ["quantized_add"]]
 
 
+def test_the_nearest_pass_is_no_lucky_case_of_another_fault(sweep):
+    options = [f"--case=add/{dtype}/{n},{n}" for dtype in ("uint32", "int32") for n in range(2, 9)]
+    options += ["--case=add/int32/0,0", "--case=add/float32/2,2"]
+    findings = sweep(f"--backend={PLANTED}one_fault_beside_a_lucky_one", *options).results["findings"]
+    [refusal] = [each for each in findings if each["verdict"] == "error"]
+    assert refusal["nearest_pass"] == "add/float32/scalar,scalar"
+
+
 def test_several_equal_conditions_join_operators_of_one_kind():
     def key(op, *when):
         smallest = {"case": f"{op}/float32/2"}

@@ -180,6 +180,14 @@ def two_faults_in_int8(case, inputs, run):
         return np.ones_like(output) if case.op == "less" else output ^ 21
 
 
+def one_fault_beside_a_lucky_one(case, inputs, run):
+    """int32 is wrong, but for one shape by luck."""
+    if case.dtypes[0] == "uint32":
+        raise RuntimeError("there is no such kernel")
+    if case.dtypes[0] == "int32" and case.shapes != ((), ()):
+        return run(inputs) + 7
+
+
 def crashes(case, inputs, run):
     if case.op == "add" and case.shapes == ((3, 3, 3), (3, 1, 3)):
         os.abort()

@@ -47,6 +47,7 @@ from opsweep_references.unsettled import OF_OVERFLOW, overflows_midway, unsettle
 
 # A case that meets a trigger under which fewer fail than this says little of that cause.
 _TELLING_SHARE = 0.3
+_NEARLY_ALL = 0.8
 _NOT_EMPTY = Condition("empty", "not")
 
 
@@ -203,7 +204,7 @@ class Investigation:
         population, rows, failures = self._population, cause.rows, self.failures_of(cause)
         smallest, tried = parse_case(example["smallest"]["case"]), _tried_in(example)
         trigger = revised(self._fitter, cause.fit, self._triggers[cause], smallest, tried)
-        passing = self._nearest_pass(trigger, smallest, tried, example)
+        passing = self._nearest_pass([trigger, *self._of_other_faults(cause)], smallest, tried, example)
         witness = next(each for each in failures if each["case"] == example["witness"])
         harm, reported = harm_of(parse_case(witness["case"]), witness), self._stand_ins.reported(failures)
         if witness["verdict"] == "wrong-value" and overflows_midway(smallest):
@@ -238,8 +239,21 @@ class Investigation:
         finding["markdown"] = finding_markdown(finding, self._backend["description"], __version__)
         return finding, reported
 
-    def _nearest_pass(self, trigger: Trigger, smallest: Case, tried: Tried, example: Example) -> Case | None:
-        """It differs in one thing, which takes it out of the trigger."""
+    def _of_other_faults(self, cause: Cause) -> list[Trigger]:
+        """Those under which nearly all cases give wrong values, so that a pass there is luck."""
+        return [
+            self._triggers[other]
+            for other in self.examinations
+            if other.symptom.verdict == "wrong-value"
+            and cause.symptom not in other.symptoms
+            and self._shares[other] >= _NEARLY_ALL
+        ]
+
+    def _nearest_pass(
+        self, triggers: list[Trigger], smallest: Case, tried: Tried, example: Example
+    ) -> Case | None:
+        """It differs in one thing, which takes it out of the first trigger, and into no other."""
+        trigger = triggers[0]
         if "operands" in example:
             return tried.passing[0]
         passing = list(tried.passing)
@@ -249,7 +263,8 @@ class Investigation:
             outside = passes.rows_of(passes.meeting(_NOT_EMPTY) & ~trigger.within(passes))
             passing += filter(None, [most_similar(self._population, smallest, outside)])
         nearest = sorted(
-            (each for each in passing if not trigger.covers(each)), key=partial(distance, smallest)
+            (case for case in passing if not any(each.covers(case) for each in triggers)),
+            key=partial(distance, smallest),
         )
         # An empty tensor proves little, and another dtype is a last resort where the trigger says more.
         nearest.sort(
