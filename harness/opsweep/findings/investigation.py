@@ -266,6 +266,8 @@ class Investigation:
             (case for case in passing if not any(each.covers(case) for each in triggers)),
             key=partial(distance, smallest),
         )
+        # One that was tried has passed on two seeds, and one of the sweep only once.
+        nearest.sort(key=lambda each: each not in tried.passing)
         # An empty tensor proves little, and another dtype is a last resort where the trigger says more.
         nearest.sort(
             key=lambda each: (bool(oddities_of(each) - oddities_of(smallest)), not trigger.unmet(each))
