@@ -204,7 +204,7 @@ class Investigation:
         population, rows, failures = self._population, cause.rows, self.failures_of(cause)
         smallest, tried = parse_case(example["smallest"]["case"]), _tried_in(example)
         trigger = revised(self._fitter, cause.fit, self._triggers[cause], smallest, tried)
-        passing = self._nearest_pass([trigger, *self._of_other_faults(cause)], smallest, tried, example)
+        passing = self._nearest_pass(cause, trigger, smallest, tried, example)
         witness = next(each for each in failures if each["case"] == example["witness"])
         harm, reported = harm_of(parse_case(witness["case"]), witness), self._stand_ins.reported(failures)
         if witness["verdict"] == "wrong-value" and overflows_midway(smallest):
@@ -250,10 +250,9 @@ class Investigation:
         ]
 
     def _nearest_pass(
-        self, triggers: list[Trigger], smallest: Case, tried: Tried, example: Example
+        self, cause: Cause, trigger: Trigger, smallest: Case, tried: Tried, example: Example
     ) -> Case | None:
-        """It differs in one thing, which takes it out of the first trigger, and into no other."""
-        trigger = triggers[0]
+        """It differs in one thing, which takes it out of the trigger, and into no other fault's."""
         if "operands" in example:
             return tried.passing[0]
         passing = list(tried.passing)
@@ -262,15 +261,15 @@ class Investigation:
             passes = self._fitter.passes_of([smallest.op])
             outside = passes.rows_of(passes.meeting(_NOT_EMPTY) & ~trigger.within(passes))
             passing += filter(None, [most_similar(self._population, smallest, outside)])
+        triggers = [trigger, *self._of_other_faults(cause)]
         nearest = sorted(
             (case for case in passing if not any(each.covers(case) for each in triggers)),
-            key=partial(distance, smallest),
-        )
-        # One that was tried has passed on two seeds, and one of the sweep only once.
-        nearest.sort(key=lambda each: each not in tried.passing)
-        # An empty tensor proves little, and another dtype is a last resort where the trigger says more.
-        nearest.sort(
-            key=lambda each: (bool(oddities_of(each) - oddities_of(smallest)), not trigger.unmet(each))
+            key=lambda case: (
+                bool(oddities_of(case) - oddities_of(smallest)),  # an empty tensor proves little
+                not trigger.unmet(case),  # another dtype is a last resort where the trigger says more
+                case not in tried.passing,  # those have passed on two seeds, and the sweep's on one
+                distance(smallest, case),
+            ),
         )
         return next(filter(partial(is_one_change, smallest), nearest), None)
 

@@ -124,8 +124,9 @@ class Joiner:
     def _is_linked(self, pair: _Pair, joint: FittedClause) -> bool:
         symptom = pair.larger.symptom
         # Wrong values on nearly every shape do not come from the code that broadcasts.
-        is_of_arithmetic = symptom.detail == GROSS and self._share(joint) > _NEARLY_ALL
-        share_code = pair.share_code and (pair.same_kind or not is_of_arithmetic)
+        share_code = pair.share_code and (
+            pair.same_kind or symptom.detail != GROSS or self._share(joint) <= _NEARLY_ALL
+        )
         # Each operator has its own special cases, and each kind of operator its own code.
         if not pair.same_op and (symptom.detail in _OF_SPECIAL_VALUES or not share_code):
             is_sharp = joint.passes <= _FEW_PASSES * len(joint.rows)
