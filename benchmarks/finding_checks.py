@@ -10,15 +10,15 @@ import re
 import sys
 from collections import defaultdict
 from math import prod
-from pathlib import Path
 
+from finding_scripts import TRIES, of_the_script
 from regrouping import read_options, regroup, started, write_report
 
 from opsweep.findings.budget import Budget
 from opsweep.findings.diagnosis.differences import is_one_change
 from opsweep.findings.probe import Probe
 from opsweep.judging.symptoms import symptom_in, symptom_of
-from opsweep.known.reading import parse_known_failures, read_rule
+from opsweep.known.reading import read_rule
 from opsweep.results.loading import load_results
 from opsweep.tuning import tune_process
 from opsweep_cases.literals import MAX_LITERAL_ELEMENTS
@@ -27,7 +27,6 @@ from opsweep_cases.parse import parse_case
 from opsweep_cases.traits.of_cases import traits_of
 
 WORDED = ("error", "crash")
-TRIES = 4
 
 
 def meets(finding, case):
@@ -76,12 +75,13 @@ def of_the_example(finding, failures):
             yield "the nearest pass meets the trigger"
 
 
-def on_the_backend(finding, engine, numpy, is_steady):
+def on_the_backend(finding, engine, numpy):
     smallest, verdict = parse_case(finding["smallest"]["case"]), finding["verdict"]
     if numpy.run(smallest).outcome.fails:
         yield "NumPy fails the smallest case too"
-    if finding["repeats"] != "always" or not is_steady:
+    if finding["repeats"] not in ("always", "unconfirmed"):
         return
+    yield from of_the_script(finding)
     due = symptom_of(smallest.op, verdict, finding["smallest"]["message"])
     # Each crash costs a worker, and has shown twice already.
     outcomes = (engine.run(smallest).outcome for _ in range(TRIES))
@@ -89,7 +89,11 @@ def on_the_backend(finding, engine, numpy, is_steady):
         symptom_of(smallest.op, each.verdict, each.message) for each in outcomes
     ):
         yield "the smallest case does not show the fault"
-    if finding["nearest_pass"] and engine.run(parse_case(finding["nearest_pass"])).outcome.fails:
+    # Another finding's cases may have left the worker in a bad state.
+    if finding["nearest_pass"] and all(
+        run(parse_case(finding["nearest_pass"])).outcome.fails
+        for run in (engine.run, engine.run_in_a_new_worker)
+    ):
         yield "the nearest pass fails"
     can_be_spelt = (
         max(map(prod, smallest.shapes)) <= MAX_LITERAL_ELEMENTS and not OPERATORS[smallest.op].has_nodes
@@ -100,15 +104,7 @@ def on_the_backend(finding, engine, numpy, is_steady):
         yield "the smallest case fails by the luck of its data"
 
 
-def unsteady_failures(results):
-    """Those that a known failure puts down to stray memory or to chance, which no rerun can check."""
-    files = results.get("known_files", ())
-    rules = (rule for name in files for rule in parse_known_failures(Path(name).read_bytes(), name))
-    unsteady = {rule.name for rule in rules if not rule.is_steady}
-    return {each.get("node", each)["case"] for each in results["failures"] if each.get("rule") in unsteady}
-
-
-def untrue(results, running, unsteady=frozenset()):
+def untrue(results, running):
     """A line for each thing that is wrong."""
     members = defaultdict(list)
     for failure in results["failures"]:
@@ -118,17 +114,15 @@ def untrue(results, running, unsteady=frozenset()):
         for number, finding in enumerate(results["findings"]):
             engine = numpy.on(running.backends[finding["backend"]])
             checks = [of_the_grouping(finding, members[number]), of_the_example(finding, members[number])]
-            is_steady = unsteady.isdisjoint(each["case"] for each in members[number])
-            for check in (*checks, on_the_backend(finding, engine, numpy, is_steady)):
+            for check in (*checks, on_the_backend(finding, engine, numpy)):
                 yield from (f"finding {number + 1}, {finding['smallest']['case']}: {text}" for text in check)
 
 
 def check(folder, keep):
     results = load_results(folder)
-    unsteady = unsteady_failures(results)
     with started(*results["backends"]) as running:
         seconds = regroup(folder, results, running)
-        lines = list(untrue(results, running, unsteady))
+        lines = list(untrue(results, running))
     if keep:
         write_report(results, keep / folder.name)
     findings = results["findings"]

@@ -23,6 +23,8 @@ FINDINGS_FLOW = [
     "grouping",
     "writing",
     "examining",
+    "nearest_pass",
+    "examples",
     "investigation",
     "shard_examples",
     "assembly",

@@ -6,11 +6,13 @@ from types import SimpleNamespace
 
 import pytest
 from finding_checks import untrue
-from regrouping import started
+from regrouping import regroup, started
 
 from opsweep.findings.assembly import _conditions_of
 from opsweep.findings.budget import Budget, OutOfTime
 from opsweep.findings.diagnosis.odd_operands import OddOperand, phrases_of
+from opsweep.findings.investigation import Investigation
+from opsweep.findings.probe import Probe
 from opsweep.findings.writing.sentence import graphs_with_its_node
 from opsweep.judging.batch import Batch
 from opsweep.judging.symptoms import symptom_of
@@ -111,7 +113,7 @@ def test_several_equal_conditions_join_operators_of_one_kind():
 
 def test_a_case_that_does_otherwise_in_a_new_process_is_not_said_to_fail_always(sweep):
     cases = [f"--case={op}/float32/3,3" for op in ("sub", "add", "mul")]
-    findings = sweep(f"--backend={PLANTED}differs_once_warm", *cases).results["findings"]
+    findings = sweep(f"--backend={PLANTED}differs_once_warm+sub_damages_the_heap", *cases).results["findings"]
     assert [each["repeats"] for each in findings if each["ops"] == ["mul"]] == ["sometimes"]
 
 
@@ -121,6 +123,35 @@ def test_a_fault_that_comes_from_a_cache_gets_a_command_with_the_other_cases(swe
     assert (finding["repeats"], finding["needs_other_cases"]) == ("not alone", True)
     assert "changes" not in finding
     assert "--case=add/float32/3,3" in finding["smallest"]["command"]
+
+
+def test_wrong_values_that_change_from_run_to_run_are_tried_in_a_new_process(sweep):
+    cases = [f"--case={op}/float32/3,3" for op in ("add", "mul")]
+    run = sweep(f"--backend={PLANTED}reads_stray_memory", *cases)
+    assert not any("needs_other_cases" in each for each in run.failures)
+    assert [each["repeats"] for each in run.results["findings"]] == ["not alone"]
+
+
+def test_a_severe_finding_gets_its_new_process_before_time_runs_out_on_a_refusal(sweep, monkeypatch):
+    cases = [f"--case={each}/2x9,9" for each in ("sub/float32", "mul/int8", "div/int8")]
+    results = sweep(
+        f"--backend={PLANTED}sub_damages_the_heap+drops_tail+refuses_in_four_ways", *cases
+    ).results
+    examine = Investigation.example
+
+    def out_of_time(*_):
+        raise OutOfTime
+
+    def examine_until_the_refusal(investigation, cause):
+        if cause.symptom.verdict == "error":
+            monkeypatch.setattr(Probe, "run_in_a_new_worker", out_of_time)
+        return examine(investigation, cause)
+
+    monkeypatch.setattr(Investigation, "example", examine_until_the_refusal)
+    with started(*results["backends"]) as running:
+        regroup("", results, running)
+    repeats = {each["verdict"]: each["repeats"] for each in results["findings"]}
+    assert repeats == {"crash": "always", "wrong-value": "always", "error": "unconfirmed"}
 
 
 @pytest.mark.filterwarnings("error")
@@ -221,5 +252,7 @@ def test_the_checks_can_fail(sweep):
     assert "a condition does not matter" in flaws_with(
         changes={"failing": ["add/float32/3,3"], "passing": []}
     )
+    assert "the script passes" in flaws_with(script="")
+    assert "the script fails in another way: NameError" in flaws_with(script="engine.run()")
     results["failures"][-1]["verdict"] = "crash"
     assert "mixes the verdicts" in flaws_with()

@@ -146,18 +146,22 @@ def empty_gemm_drops_its_bias(case, inputs, run):
 _SEEN = set()
 
 
-def differs_once_warm(case, inputs, run):
-    """sub damages the heap, and mul goes wrong in another way in a process that has run a case before."""
-    is_warm = bool(_SEEN)
-    _SEEN.add(case.id)
+def sub_damages_the_heap(case, inputs, run):
     if case.op == "sub":
         os.write(2, b"free(): invalid pointer\n")
         os.abort()
+
+
+def differs_once_warm(case, inputs, run):
+    """mul goes wrong in another way in a process that has run a case before."""
+    is_warm = bool(_SEEN)
+    _SEEN.add(case.id)
     if case.op == "mul":
         return run(inputs) + 1 if is_warm else run(inputs)[None]
 
 
 _KERNELS = {}
+_LEFT_BEHIND = []
 
 
 def caches_by_shape(case, inputs, run):
@@ -166,6 +170,13 @@ def caches_by_shape(case, inputs, run):
         _KERNELS[case.shapes] = run
     elif case.shapes in _KERNELS:
         return _KERNELS[case.shapes](inputs)
+
+
+def reads_stray_memory(case, inputs, run):
+    """mul adds what the runs before it left behind, which is nothing in a new process."""
+    _LEFT_BEHIND.append(case.id)
+    if case.op == "mul":
+        return run(inputs) + (len(_LEFT_BEHIND) - 1)
 
 
 def chain_wraps_only_at_its_end(case, inputs, run):

@@ -8,7 +8,7 @@ from typing import TypeVar
 from opsweep.driver.running_backends import RunningBackends
 from opsweep.findings.budget import Budget, allowed_seconds
 from opsweep.findings.grouping.joining import Cause
-from opsweep.findings.harm import harm_of
+from opsweep.findings.harm import SEVERE, harm_of
 from opsweep.findings.investigation import Investigation
 from opsweep.findings.probe import Probe
 from opsweep.findings.shard_examples import example_from_shards
@@ -84,17 +84,21 @@ def add_findings(
                 of_shards, investigation.failures_of(cause), cause.symptom.verdict
             )
             example = taken or finished(investigation.example, cause)
+            if not taken and _is_suspect(investigation, cause):
+                budget.begin_turn(1)
+                example = finished(investigation.confirmed, cause, example)
             if parts := investigation.split(cause, example):
                 cause, rest = parts
                 work = sorted([*work, (investigation, rest)], key=_urgency)
             examples[cause] = example
-            examined.append((investigation, cause))
+            if not taken:
+                examined.append((investigation, cause))
         budget.begin_turn(1)
         for investigation, cause in examined:
             examples[cause] = finished(investigation.confirmed, cause, examples[cause])
     finally:
         for investigation in investigations:
-            investigation.without_optimiser.close()
+            investigation.example_maker.close()
     found = [pair for each in investigations for pair in _findings(each, examples)]
     found.sort(key=lambda pair: _order(pair[0]))
     for number, (finding, failures) in enumerate(found):
@@ -113,6 +117,12 @@ def _urgency(work: tuple[Investigation, Cause]) -> tuple[object, ...]:
     investigation, cause = work
     examination = investigation.examinations[cause]
     return cause.rule is not None, harm_of(examination.smallest, examination.witness), -len(cause.rows)
+
+
+def _is_suspect(investigation: Investigation, cause: Cause) -> bool:
+    """Whether a new worker is worth more to it than shrinking is to the findings after it."""
+    examination = investigation.examinations[cause]
+    return examination.has_varied or harm_of(examination.smallest, examination.witness) == SEVERE
 
 
 def _findings(

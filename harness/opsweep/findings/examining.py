@@ -20,7 +20,7 @@ from opsweep.findings.diagnosis.trials import Trials
 from opsweep.findings.grouping.clauses import Cases, OneOf, mirrored
 from opsweep.findings.grouping.fitted_clauses import ClauseFitter
 from opsweep.findings.grouping.joining import Cause
-from opsweep.findings.grouping.revising import COMPLETE, failing_share, revised
+from opsweep.findings.grouping.revising import COMPLETE, NEARLY_ALL, failing_share, revised
 from opsweep.findings.grouping.trigger import Trigger
 from opsweep.findings.harm import harm_of, oddities_of
 from opsweep.findings.probe import Probe, Probed
@@ -36,7 +36,7 @@ _USUAL_DTYPES = ("float32", "int32")
 _FAILURES_SAMPLED, _RUNS_FOR_OPERANDS = 4, 40
 _DTYPES_TRIED_UNASKED = 2
 # So many failures, and so few passes, outweigh a changed case that fails: it has met another fault.
-_MANY_FAILURES, _NEARLY_ALL = 10, 0.8
+_MANY_FAILURES = 10
 
 
 class Examination:
@@ -192,7 +192,7 @@ class Examination:
         failing = experiments.vary_condition(
             case, condition, others, most_similar(self._population, case, rows)
         )
-        is_sharp = failing_share(self._fitter, self._cause.fit, self._trigger) >= _NEARLY_ALL
+        is_sharp = failing_share(self._fitter, self._cause.fit, self._trigger) >= NEARLY_ALL
         is_learnt = condition in self._learnt.conditions_for(case) and len(self._cause.rows) >= _MANY_FAILURES
         if not (is_sharp and is_learnt and case == without_literals(case)):
             self.tried.failing += failing

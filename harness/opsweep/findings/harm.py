@@ -4,7 +4,9 @@ from opsweep.judging.severity import SLIGHT_SEVERITIES, SPECIAL
 from opsweep.results.format import RANKS, Failure
 from opsweep_cases.case import Case
 from opsweep_cases.dtypes import FLOATS
+from opsweep_cases.parse import parse_case
 from opsweep_cases.traits.of_cases import traits_of
+from opsweep_references.unsettled import OF_OVERFLOW, overflows_midway, unsettled
 
 SEVERE, REFUSAL, EDGE, SLIGHT = range(len(RANKS))
 
@@ -49,6 +51,22 @@ def harm_of(case: Case, failure: Failure) -> int:
     ):
         return EDGE
     return REFUSAL if verdict in _REFUSING else SEVERE
+
+
+def harm_of_finding(smallest: Case, witness: Failure) -> int:
+    """Only the values that shrinking has spelt show an overflow within a chain."""
+    harm = harm_of(parse_case(witness["case"]), witness)
+    return max(harm, EDGE) if witness["verdict"] == "wrong-value" and overflows_midway(smallest) else harm
+
+
+def unsettled_in(kind: str, case: Case, failure: Failure, harm: int) -> str:
+    """What no specification says of it. A known failure's kind, where it has one, decides."""
+    if kind:
+        return "Its known failure says that no specification settles this." * (kind == "open")
+    if harm == EDGE and overflows_midway(case):
+        return OF_OVERFLOW
+    is_float = case.output_dtype in FLOATS
+    return "" if harm == SEVERE else unsettled(case.op, failure.get("error_kind", ""), is_float=is_float)
 
 
 def _is_wrong_integer(case: Case, failure: Failure) -> bool:

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import partial
 from typing import cast
 
 import numpy as np
@@ -11,44 +10,34 @@ import numpy as np
 from opsweep import __version__
 from opsweep.driver.running_backends import RunningBackends
 from opsweep.findings.budget import OutOfTime
-from opsweep.findings.diagnosis.diagnosing import diagnosis_of
-from opsweep.findings.diagnosis.differences import distance, is_one_change
-from opsweep.findings.diagnosis.experiments import Tried
-from opsweep.findings.diagnosis.neighbours import most_similar, shape_map
-from opsweep.findings.diagnosis.odd_operands import call_of, phrases_of
-from opsweep.findings.diagnosis.unoptimised import WithoutOptimiser
+from opsweep.findings.diagnosis.neighbours import shape_map
 from opsweep.findings.examining import Examination
+from opsweep.findings.examples import ExampleMaker, tried_in
 from opsweep.findings.grouping.carving import SHARP, carved
 from opsweep.findings.grouping.causes import find_causes
 from opsweep.findings.grouping.fitted_clauses import ClauseFitter
 from opsweep.findings.grouping.joining import Cause
-from opsweep.findings.grouping.revising import failing_share, revised
-from opsweep.findings.grouping.trigger import Trigger, learn_trigger
-from opsweep.findings.harm import EDGE, SEVERE, harm_of, oddities_of
+from opsweep.findings.grouping.revising import NEARLY_ALL, failing_share, revised
+from opsweep.findings.grouping.trigger import NOT_EMPTY, Trigger, learn_trigger
+from opsweep.findings.harm import harm_of_finding, unsettled_in
+from opsweep.findings.nearest_pass import nearest_pass
 from opsweep.findings.population import Population
 from opsweep.findings.probe import Probe
 from opsweep.findings.stand_ins import StandIns
 from opsweep.findings.writing.markdown import finding_markdown
-from opsweep.findings.writing.scripting import script_for
 from opsweep.findings.writing.sentence import graphs_with_its_node, sentence
-from opsweep.judging.detail import detail_of
 from opsweep.judging.symptoms import shows_a_lasting_state, symptom_in
 from opsweep.known.rule import KnownFailure
-from opsweep.results.format import RANKS, Example, Failure, Finding, Results, SmallestCase
-from opsweep.results.wording import case_command
+from opsweep.results.format import RANKS, Example, Failure, Finding, Results
 from opsweep.sweep.settings import Settings
 from opsweep_cases.case import Case
-from opsweep_cases.conditions import Condition
-from opsweep_cases.dtypes import FLOATS, Array
+from opsweep_cases.dtypes import Array
 from opsweep_cases.groups import Group
 from opsweep_cases.operators import OPERATORS
 from opsweep_cases.parse import parse_case
-from opsweep_references.unsettled import OF_OVERFLOW, overflows_midway, unsettled
 
 # A case that meets a trigger under which fewer fail than this says little of that cause.
 _TELLING_SHARE = 0.3
-_NEARLY_ALL = 0.8
-_NOT_EMPTY = Condition("empty", "not")
 
 
 class Investigation:
@@ -67,13 +56,13 @@ class Investigation:
         self._stand_ins = StandIns(failures)
         self._failures = failures = self._stand_ins.failures
         self._has_lasting_state = any(map(shows_a_lasting_state, failures))
-        self._others = [probe.on(each) for each in running.backends.values() if each is not probe.backend]
-        self.without_optimiser = WithoutOptimiser(running, probe)
+        self._confirmed: set[Case] = set()
         ran = self._backend["groups"]
         verdicts = [(group, ran[group.name][1]) for group in groups if group.name in ran]
         verdicts += self._stand_ins.groups
         ops = {failure["op"] for failure in failures}
         self._population = Population([pair for pair in verdicts if pair[0].op in ops], failures)
+        self.example_maker = ExampleMaker(self._backend, running, probe, self._population, settings)
         self._fitter = fitter = ClauseFitter(self._population)
         ops_judged = ops | {group.op for group, runs in verdicts if "pass" in runs}
         self._triggers: dict[Cause, Trigger] = {}
@@ -90,7 +79,7 @@ class Investigation:
         trigger = learn_trigger(self._fitter, cause.fit)
         # It goes without saying that a wrong value needs an element, and so does a fault in some values.
         needs_values = cause.symptom.verdict == "wrong-value" or "ordinary" not in cause.fit.scope["data"]
-        return trigger.without(_NOT_EMPTY) if needs_values else trigger
+        return trigger.without(NOT_EMPTY) if needs_values else trigger
 
     def failures_of(self, cause: Cause) -> list[Failure]:
         """With a graph's node in the graph's place."""
@@ -118,47 +107,22 @@ class Investigation:
         examination = self.examinations[cause]
         examination.carry_out(self._probe)
         self._has_lasting_state |= examination.repeats == "not alone"
-        return self._example_from(examination, cause)
-
-    def _example_from(self, examination: Examination, cause: Cause) -> Example:
-        case, run, tried = examination.smallest, examination.run, examination.tried
-        is_wrong = cause.symptom.verdict == "wrong-value"
-        example: Example = {
-            "witness": examination.witness["case"],
-            "smallest": self._smallest(examination),
-            "nearest_pass": None,  # it depends on the trigger
-            "diagnosis": diagnosis_of(self._probe, self._population, cause.rows, case) if is_wrong else None,
-            "repeats": examination.repeats,
-            "needs_other_cases": examination.repeats == "not alone",
-            "script": "",
-        }
-        if run:
-            passing = [*(each.without for each in examination.operands), *tried.passing]
-            example["changes"] = {"failing": _ids(tried.failing), "passing": _ids(passing)}
-        if phrases := phrases_of(examination.operands):
-            example["operands"] = phrases
-        if run and case.literals and (call := call_of(run)):
-            example["call"] = call
-        if run and not cause.rule:
-            if OPERATORS[case.op].is_composite and (unoptimised := self.without_optimiser.run(case)):
-                example["unoptimised"] = unoptimised
-            if labels := self._passing(case):
-                example["passes_on"] = labels
-        verdict, timeout = cause.symptom.verdict, self._settings.case_timeout
-        example["script"] = script_for(self._probe, self._backend, verdict, example, case, timeout)
-        return example
+        return self.example_maker.example(examination, cause)
 
     def confirmed(self, cause: Cause, example: Example) -> Example:
-        """A reproducer runs in a new process, where a backend with a lasting state may do otherwise."""
-        verdict, smallest = cause.symptom.verdict, parse_case(example["smallest"]["case"])
+        """A script runs in a new process, where a backend with a lasting state may do otherwise."""
+        smallest = parse_case(example["smallest"]["case"])
         is_doubtful = self._has_lasting_state or self.examinations[cause].has_varied
-        if not is_doubtful or example["repeats"] != "always" or verdict == "crash" or cause.rule:
+        # A crash has had a new worker each time.
+        is_sure = not is_doubtful or smallest in self._confirmed or cause.symptom.verdict == "crash"
+        if is_sure or example["repeats"] != "always" or cause.rule:
             return example
         try:
             outcome = self._probe.run_in_a_new_worker(smallest).outcome
         except OutOfTime:
-            return example
-        if outcome.verdict == verdict:
+            return {**example, "repeats": "unconfirmed"}
+        if outcome.verdict == cause.symptom.verdict:
+            self._confirmed.add(smallest)
             return example
         # What the shrinking and the trigger's tests showed may have come of the cases before them.
         afresh = self._examination(cause)
@@ -167,12 +131,13 @@ class Investigation:
                 outcome = self._probe.run_in_a_new_worker(afresh.smallest).outcome
             if not outcome.fails:
                 afresh.repeats = "not alone"
-                return self._example_from(afresh, cause)
+                self._has_lasting_state = True
+                return self.example_maker.example(afresh, cause)
         return {**example, "repeats": "sometimes"}
 
     def split(self, cause: Cause, example: Example) -> tuple[Cause, Cause] | None:
         """If it proves to hold two causes: that of the example, and the rest. No case runs."""
-        smallest, tried = parse_case(example["smallest"]["case"]), _tried_in(example)
+        smallest, tried = parse_case(example["smallest"]["case"]), tried_in(example)
         # Where values play a part, few cases fail under even the true trigger.
         is_clear = example["repeats"] == "always" and smallest.data == "ordinary" and not smallest.literals
         # A graph's traits seldom spell a rewrite's trigger, so any cut would be by chance.
@@ -202,13 +167,16 @@ class Investigation:
     def finding(self, cause: Cause, example: Example) -> tuple[Finding, list[Failure]]:
         """With its failures. No case runs."""
         population, rows, failures = self._population, cause.rows, self.failures_of(cause)
-        smallest, tried = parse_case(example["smallest"]["case"]), _tried_in(example)
+        smallest, tried = parse_case(example["smallest"]["case"]), tried_in(example)
         trigger = revised(self._fitter, cause.fit, self._triggers[cause], smallest, tried)
-        passing = self._nearest_pass(cause, trigger, smallest, tried, example)
+        if "operands" in example:
+            passing: Case | None = tried.passing[0]
+        else:
+            passing = nearest_pass(
+                self._fitter, trigger, smallest, tried.passing, self._of_other_faults(cause)
+            )
         witness = next(each for each in failures if each["case"] == example["witness"])
-        harm, reported = harm_of(parse_case(witness["case"]), witness), self._stand_ins.reported(failures)
-        if witness["verdict"] == "wrong-value" and overflows_midway(smallest):
-            harm = max(harm, EDGE)
+        harm, reported = harm_of_finding(smallest, witness), self._stand_ins.reported(failures)
         finding: Finding = {
             **cast(Finding, example),
             "backend": self.label,
@@ -233,7 +201,7 @@ class Investigation:
         }
         if kind := next((rule.kind for rule in self._rules_of(cause)), ""):
             finding["kind"] = kind
-        if text := _unsettled(kind, smallest, witness, harm):
+        if text := unsettled_in(kind, smallest, witness, harm):
             finding["unsettled"] = text
         finding["trigger"] += graphs_with_its_node(finding["verdict"], reported)
         finding["markdown"] = finding_markdown(finding, self._backend["description"], __version__)
@@ -246,78 +214,5 @@ class Investigation:
             for other in self.examinations
             if other.symptom.verdict == "wrong-value"
             and cause.symptom not in other.symptoms
-            and self._shares[other] >= _NEARLY_ALL
+            and self._shares[other] >= NEARLY_ALL
         ]
-
-    def _nearest_pass(
-        self, cause: Cause, trigger: Trigger, smallest: Case, tried: Tried, example: Example
-    ) -> Case | None:
-        """It differs in one thing, which takes it out of the trigger, and into no other fault's."""
-        if "operands" in example:
-            return tried.passing[0]
-        passing = list(tried.passing)
-        # A pass of the sweep may owe it to other values.
-        if smallest.data == "ordinary" and not smallest.literals:
-            passes = self._fitter.passes_of([smallest.op])
-            outside = passes.rows_of(passes.meeting(_NOT_EMPTY) & ~trigger.within(passes))
-            passing += filter(None, [most_similar(self._population, smallest, outside)])
-        triggers = [trigger, *self._of_other_faults(cause)]
-        nearest = sorted(
-            (case for case in passing if not any(each.covers(case) for each in triggers)),
-            key=lambda case: (
-                bool(oddities_of(case) - oddities_of(smallest)),  # an empty tensor proves little
-                not trigger.unmet(case),  # another dtype is a last resort where the trigger says more
-                case not in tried.passing,  # those have passed on two seeds, and the sweep's on one
-                distance(smallest, case),
-            ),
-        )
-        return next(filter(partial(is_one_change, smallest), nearest), None)
-
-    def _passing(self, case: Case) -> list[str]:
-        """The labels of the run's other backends that pass it."""
-        labels = []
-        with suppress(OutOfTime):
-            for probe in (each for each in self._others if each.is_offered(case)):
-                labels += [probe.backend.spec.label] * (probe.run(case).outcome.verdict == "pass")
-        return labels
-
-    def _smallest(self, examination: Examination) -> SmallestCase:
-        case, first = examination.smallest, examination.witness
-        message, detail, options = first["message"], first.get("detail"), first.get("rerun_options")
-        if examination.run:
-            batch, outcome = examination.run
-            message, options = outcome.message, None
-            detail = detail_of(batch, 0, outcome) if outcome.verdict == "wrong-value" else None
-        elif examination.repeats == "not alone" and not options:
-            options = self._settings.options_for(first["family"], case.op, case.dtypes)
-        smallest: SmallestCase = {
-            "case": case.id,
-            "op": case.op,
-            "shapes": case.shapes,
-            "dtypes": case.dtypes,
-            "message": message,
-            "command": case_command(self._backend, case.id, options),
-        }
-        if detail:
-            smallest["detail"] = detail
-        return smallest
-
-
-def _tried_in(example: Example) -> Tried:
-    if not (changes := example.get("changes")):
-        return Tried()
-    return Tried(list(map(parse_case, changes["failing"])), list(map(parse_case, changes["passing"])))
-
-
-def _ids(cases: Sequence[Case]) -> list[str]:
-    return list(dict.fromkeys(each.id for each in cases))
-
-
-def _unsettled(kind: str, case: Case, failure: Failure, harm: int) -> str:
-    """A known failure's kind, where it has one, decides."""
-    if kind:
-        return "Its known failure says that no specification settles this." * (kind == "open")
-    if harm == EDGE and overflows_midway(case):
-        return OF_OVERFLOW
-    is_float = case.output_dtype in FLOATS
-    return "" if harm == SEVERE else unsettled(case.op, failure.get("error_kind", ""), is_float=is_float)

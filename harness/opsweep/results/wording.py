@@ -22,6 +22,7 @@ from opsweep.verdicts import FAILING
 
 REPEATS = {
     "always": "It failed each time that it ran alone.",
+    "unconfirmed": "It failed each time after other cases, and there was no time to try a new process.",
     "sometimes": "It does not fail in this way on every run.",
     "not alone": "It passes alone, and fails after or beside other cases.",
     "untested": "It was not run again.",

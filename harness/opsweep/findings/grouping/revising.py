@@ -14,7 +14,9 @@ from opsweep_cases.traits.of_cases import traits_of
 _MAX_ADDED, _MAX_CONDITIONS = 3, 5
 # Where this share of a trigger's cases fail, it needs no more conditions.
 COMPLETE = 0.9
-_LEAST_GAIN = 0.08  # in that share, as a part of it
+# Where this share fail, a pass among them may be luck, and a failure beside them another fault.
+NEARLY_ALL = 0.8
+_LEAST_GAIN = 0.08  # in the failing share, as a part of it
 _EXACT = (("=", 0), ("=", 1))
 
 

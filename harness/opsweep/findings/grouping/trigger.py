@@ -19,6 +19,8 @@ from opsweep_cases.dtypes import Array
 from opsweep_cases.operators import dtype_of
 from opsweep_cases.traits.of_cases import traits_of
 
+NOT_EMPTY = Condition("empty", "not")
+
 _MAX_ALTERNATIVES = 3
 _MAX_CONDITIONS = 8
 # One more alternative must cut the cases that meet the trigger to this share, of which as large a share fail.

@@ -1,0 +1,37 @@
+"""Chooses the passing case that a finding shows beside its smallest."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from opsweep.findings.diagnosis.differences import distance, is_one_change
+from opsweep.findings.diagnosis.neighbours import most_similar
+from opsweep.findings.grouping.fitted_clauses import ClauseFitter
+from opsweep.findings.grouping.trigger import NOT_EMPTY, Trigger
+from opsweep.findings.harm import oddities_of
+from opsweep_cases.case import Case
+
+
+def nearest_pass(
+    fitter: ClauseFitter,
+    trigger: Trigger,
+    smallest: Case,
+    tried: Sequence[Case],
+    of_other_faults: Sequence[Trigger],
+) -> Case | None:
+    """It differs in one thing, which takes it out of the trigger, and into no other fault's."""
+    passing = list(tried)
+    # A pass of the sweep may owe it to other values.
+    if smallest.data == "ordinary" and not smallest.literals:
+        passes = fitter.passes_of([smallest.op])
+        outside = passes.rows_of(passes.meeting(NOT_EMPTY) & ~trigger.within(passes))
+        passing += filter(None, [most_similar(fitter.population, smallest, outside)])
+    nearest = sorted(
+        (case for case in passing if not any(each.covers(case) for each in (trigger, *of_other_faults))),
+        key=lambda case: (
+            bool(oddities_of(case) - oddities_of(smallest)),  # an empty tensor proves little
+            not trigger.unmet(case),  # another dtype is a last resort where the trigger says more
+            case not in tried,  # those have passed on two seeds, and the sweep's on one
+            distance(smallest, case),
+        ),
+    )
+    return next(filter(partial(is_one_change, smallest), nearest), None)
