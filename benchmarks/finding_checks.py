@@ -16,6 +16,7 @@ from regrouping import read_options, regroup, started, write_report
 
 from opsweep.findings.budget import Budget
 from opsweep.findings.diagnosis.differences import is_one_change
+from opsweep.findings.harm import SEVERE, harm_of
 from opsweep.findings.probe import Probe
 from opsweep.judging.symptoms import symptom_in, symptom_of
 from opsweep.known.reading import read_rule
@@ -42,6 +43,9 @@ def of_the_grouping(finding, failures):
         yield f"it mixes the verdicts {sorted(verdicts)}"
     if finding["verdict"] in WORDED and len(set(map(symptom_in, failures))) > 1:
         yield "it mixes messages"
+    is_severe = (harm_of(parse_case(each["case"]), each) == SEVERE for each in failures)
+    if finding["rank"] == "rounding" and any(is_severe):
+        yield "it hides a severe failure under rounding"
     if stray := next((each for each in failures if not meets(finding, parse_case(each["case"]))), None):
         yield f"{stray['case']} does not meet the trigger"
 

@@ -5,7 +5,12 @@ import re
 import numpy as np
 import pytest
 
+from opsweep.findings.diagnosis.experiments import Tried
+from opsweep.findings.grouping.revising import without_guesses
+from opsweep.findings.grouping.trigger import Trigger
 from opsweep.findings.writing.onnx_files import onnx_files
+from opsweep_cases.conditions import Condition
+from opsweep_cases.graphs.formula import formula_of
 from opsweep_cases.operators import nodes_of
 from opsweep_cases.parse import parse_case
 from support import ROOT, need
@@ -87,6 +92,47 @@ def test_two_rewrites_are_two_findings(sweep):
         (["transpose", "sub"], 2),
     ]
     assert any(re.search("it has .*transpose", each["trigger"]) for each in findings)
+
+
+def on_onnxruntime(sweep, *options):
+    need("onnxruntime")
+    run = sweep("--backend=onnxruntime", "--op=graph", "--depth=quick", *options)
+    return [each for each in run.results["findings"] if each["smallest"]["op"] == "graph"]
+
+
+def test_a_core_that_needs_one_more_node_is_another_cause(sweep):
+    findings = on_onnxruntime(sweep, "--family=graph_quantised")
+    with_gemm = [ops_in(each["smallest"]["case"]) for each in findings if "gemm" in each["smallest"]["case"]]
+    # One fault needs scales along an axis, and the other a bias that is dequantised too.
+    assert sorted(each.count("dequantize_linear") for each in with_gemm) == [2, 3]
+
+
+def test_a_node_that_does_not_matter_leaves_the_trigger_even_if_the_error_is_then_one_off(sweep):
+    [finding] = [
+        each for each in on_onnxruntime(sweep, "--family=graph_structure") if "div" in each["trigger"]
+    ]
+    assert "relu" not in finding["trigger"]
+    assert "as in y = mul(x0, div(1, 2))" in finding["trigger"]
+
+
+def test_a_graphs_size_stays_in_its_trigger_only_if_a_change_of_it_has_passed():
+    conditions = Condition("with_neg", "is"), Condition("rank", "=", 1), Condition("shared_value", "not")
+    trigger = Trigger({"op": ("graph",)}, (conditions,))
+    tried = Tried(passing=[parse_case("graph/float32/2x2/t0=neg:x0/y=relu:t0")])
+    assert without_guesses(trigger, tried).alternatives == (conditions[:2],)
+    assert without_guesses(trigger, Tried()).alternatives == (conditions[:1],)
+
+
+@pytest.mark.parametrize(
+    ("nodes", "formula"),
+    [
+        ("2x2,2/t0=transpose:x0:perm=1,0/y=matmul:t0,x1", "y = matmul(transpose(x0, perm=1,0), x1)"),
+        ("2,2/t0=neg:x0/t1=add:t0,x1/y=mul:t0,t1/values1=1,2", "t0 = neg(x0); y = mul(t0, add(t0, [1, 2]))"),
+        ("2,scalar/y=neg:x0/t0=pow:y,x1/values1=4", "y = neg(x0); t0 = pow(y, 4)"),
+    ],
+)
+def test_a_graph_reads_as_a_formula(nodes, formula):
+    assert formula_of(parse_case(f"graph/float32/{nodes}")) == formula
 
 
 def test_a_merge_keeps_the_nodes_finding(sweep, opsweep, tmp_path):

@@ -8,14 +8,14 @@ import pytest
 from finding_checks import untrue
 from regrouping import regroup, started
 
-from opsweep.findings.assembly import _conditions_of
+from opsweep.findings.assembly import _conditions_of, _essence_of
 from opsweep.findings.budget import Budget, OutOfTime
 from opsweep.findings.diagnosis.odd_operands import OddOperand, phrases_of
 from opsweep.findings.investigation import Investigation
 from opsweep.findings.probe import Probe
 from opsweep.findings.writing.sentence import graphs_with_its_node
 from opsweep.judging.batch import Batch
-from opsweep.judging.symptoms import symptom_of
+from opsweep.judging.symptoms import Symptom, symptom_of
 from opsweep_cases.parse import parse_case
 from support import ROOT
 
@@ -89,6 +89,31 @@ def test_two_kinds_of_operator_that_are_wrong_on_every_shape_stay_apart(sweep):
     options = [f"--case={each}/{shapes}" for each in kernels for shapes in ("30,30", "4x9,9", "7x1,1x7")]
     findings = findings_of(sweep, "two_faults_in_int8", *options)["findings"]
     assert sorted(each["ops"] for each in findings) == [["less"], ["quantized_add"]]
+
+
+@pytest.mark.parametrize("lesser", ["float16_is_imprecise", "float16_rounds_up"])
+def test_a_fault_of_shapes_stays_apart_from_a_lesser_one_in_another_dtype(sweep, lesser):
+    severe = ["mul/float32/2x3x2,1x1", "mul/float32/3x2x1,1x1"]
+    slight = [f"mul/float16/{shapes}" for shapes in ("2x3x9,3x1", "2x4x8,4x1", "2x5x7,5x1")]
+    passing = [f"mul/float32/{shapes}" for shapes in ("3,3", "4,1", "2x3,3", "2x3x2,2", "5,scalar")]
+    options = (f"--case={each}" for each in (*severe, *slight, *passing))
+    findings = findings_of(sweep, f"lone_matrix_is_zero+{lesser}", *options)["findings"]
+    assert [(each["rank"], each["count"]) for each in findings] == [("severe", 2), ("rounding", 3)]
+
+
+def test_operators_that_shrink_to_one_peculiar_case_are_one_finding():
+    def essence(case, verdict="wrong-value", message=""):
+        example = {"smallest": {"case": case, "message": message}, "repeats": "always"}
+        example["changes"] = {"failing": [], "passing": ["add/float32/2,2"]}
+        return _essence_of(example, SimpleNamespace(symptom=Symptom(verdict, "")))
+
+    assert essence("pow/float32/1x2x1,1x1") == essence("sub/float32/1x1,1x2x1")
+    assert essence("pow/float32/1x2x1,1x1") != essence("sub/float32/2x1x1,1x1")
+    assert essence("pow/float32/scalar,2") != essence("sub/float32/scalar,2")
+    lost_axis = essence("reduce_l1/float32/1", "wrong-shape", "got ()")
+    assert lost_axis == essence("reduce_l2/float32/1", "wrong-shape", "got ()")
+    assert lost_axis != essence("reduce_l2/float32/1", "wrong-shape", "got (1, 1)")
+    assert lost_axis != essence("relu/float32/1", "wrong-shape", "got ()")
 
 
 def test_the_nearest_pass_is_no_lucky_case_of_another_fault(sweep):
@@ -254,5 +279,6 @@ def test_the_checks_can_fail(sweep):
     )
     assert "the script passes" in flaws_with(script="")
     assert "the script fails in another way: NameError" in flaws_with(script="engine.run()")
+    assert "hides a severe failure" in flaws_with(rank="rounding")
     results["failures"][-1]["verdict"] = "crash"
     assert "mixes the verdicts" in flaws_with()

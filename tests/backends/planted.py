@@ -49,6 +49,22 @@ def drops_tail(case, inputs, run):
         return output
 
 
+def lone_matrix_is_zero(case, inputs, run):
+    """A matrix of one element is read as 0 beside a higher rank."""
+    if len(inputs) == 2 and inputs[1].shape == (1, 1) and inputs[0].ndim > 2:
+        return run([inputs[0], inputs[1] * 0])
+
+
+def float16_is_imprecise(case, inputs, run):
+    if case.dtypes[0] == "float16":
+        return run(inputs) * np.float16(1.01)
+
+
+def float16_rounds_up(case, inputs, run):
+    if case.dtypes[0] == "float16":
+        return np.nextafter(np.nextafter(run(inputs), np.float16(np.inf)), np.float16(np.inf))
+
+
 def either_side(case, inputs, run):
     """Either operand of rank 0 against a matrix."""
     if case.op == "squared_diff" and sorted(min(values.ndim, 2) for values in inputs) == [0, 2]:

@@ -109,7 +109,9 @@ def test_there_are_enough_and_each_depth_holds_the_one_below():
     assert len(standard) >= 60_000
     assert quick <= standard
     kinds = {each.kind for each in node_operators().values()}
-    pairs = {(OPERATORS[a].kind, OPERATORS[b].kind) for case in listed("quick") for a, b in links_of(case)}
+    pairs = {
+        (OPERATORS[a].kind, OPERATORS[b].kind) for case in listed("quick") for a, b, *_ in links_of(case)
+    }
     assert set(product(kinds, kinds)) <= pairs
 
 

@@ -7,6 +7,7 @@ from typing import TypeVar
 
 from opsweep.driver.running_backends import RunningBackends
 from opsweep.findings.budget import Budget, allowed_seconds
+from opsweep.findings.examples import tried_in
 from opsweep.findings.grouping.joining import Cause
 from opsweep.findings.harm import SEVERE, harm_of
 from opsweep.findings.investigation import Investigation
@@ -131,10 +132,7 @@ def _findings(
     """Causes that shrink to the same case are one, and so are those that come to the same conditions."""
     alike = defaultdict(list)
     for cause in investigation.examinations:
-        case = parse_case(examples[cause]["smallest"]["case"])
-        # Values that are spelt are the same, whatever kind of data they came from.
-        key = case.id.replace(f"/data={case.data}", "") if case.literals else case.id
-        alike[cause.rule, cause.symptom, key].append(cause)
+        alike[cause.rule, cause.symptom, _essence_of(examples[cause], cause)].append(cause)
     by_trigger = defaultdict(list)
     for causes in alike.values():
         found = investigation.finding(investigation.joined(causes), examples[causes[0]])
@@ -146,6 +144,23 @@ def _findings(
             if len(own) == 1
             else investigation.finding(investigation.joined(causes), examples[causes[0]])
         )
+
+
+def _essence_of(example: Example, cause: Cause) -> object:
+    """Of its smallest case: without the operator, where the rest is too peculiar to be shared by chance."""
+    case, verdict = parse_case(example["smallest"]["case"]), cause.symptom.verdict
+    if case.literals:
+        # Values that are spelt are the same, whatever kind of data they came from.
+        return case.id.replace(f"/data={case.data}", "")
+    if example["repeats"] != "always" or not tried_in(example).passing:
+        return case.id
+    operator = OPERATORS[case.op]
+    if verdict == "wrong-shape":
+        return operator.kind, case.id.removeprefix(case.op), example["smallest"]["message"]
+    is_past_vectors = len({*case.shapes}) > 1 and min(map(len, case.shapes)) > 1
+    if verdict == "wrong-value" and operator.has_shape_map and is_past_vectors:
+        return case.dtypes, frozenset(case.shapes), case.data, case.variant
+    return case.id
 
 
 def _conditions_of(finding: Finding, cause: Cause) -> object:

@@ -16,6 +16,7 @@ from opsweep.findings.diagnosis.experiments import Experiments, Tried
 from opsweep.findings.diagnosis.neighbours import most_similar
 from opsweep.findings.diagnosis.odd_operands import OddOperand, odd_operands, wrong_operands
 from opsweep.findings.diagnosis.shrinking import Shrinker, repeats_of, without_literals
+from opsweep.findings.diagnosis.strays import strays_among
 from opsweep.findings.diagnosis.trials import Trials
 from opsweep.findings.grouping.clauses import Cases, OneOf, mirrored
 from opsweep.findings.grouping.fitted_clauses import ClauseFitter
@@ -30,6 +31,7 @@ from opsweep.results.format import Failure
 from opsweep_cases.case import Case
 from opsweep_cases.conditions import Condition
 from opsweep_cases.operators import OPERATORS, dtype_of, output_shape
+from opsweep_cases.traits.of_cases import traits_of
 
 _ROUNDS = 3
 _USUAL_DTYPES = ("float32", "int32")
@@ -56,6 +58,7 @@ class Examination:
         self._learnt = self._trigger = learnt
         self._rules = rules
         self._cases = list(map(self._population.case, cause.rows.tolist()))
+        self._harms = list(map(harm_of, self._cases, failures))
         self._preferred = self._in_order_of_preference(failures, confusable)
         self.witness, self.smallest = failures[self._preferred[0]], self._cases[self._preferred[0]]
         self._oddities = oddities_of(self.smallest)
@@ -65,6 +68,7 @@ class Examination:
         self.run: Probed | None = None  # a failing one of the smallest case
         self.tried = Tried()
         self.operands: list[OddOperand] = []
+        self.strays: list[int] = []  # the rows that prove to have another cause
 
     def _in_order_of_preference(
         self, failures: Sequence[Failure], confusable: Sequence[Trigger]
@@ -77,7 +81,7 @@ class Examination:
         flaws = zip(
             [symptom_in(failure) != self._cause.symptom for failure in failures],
             ["rerun_options" in failure for failure in failures],
-            map(harm_of, self._cases, failures),
+            self._harms,
             [len(oddities_of(case)) for case in self._cases],
             np.isin(rows, cases.rows_of(reduce(or_, others, 0))).tolist(),
             [2 * counts[case.op] < max(counts.values()) for case in self._cases],
@@ -119,6 +123,18 @@ class Examination:
                     self._test_trigger(probe, trials, experiments)
             if all(map(before.covers, self.tried.failing)):
                 break
+        with suppress(OutOfTime):
+            self._find_strays(trials)
+
+    def _find_strays(self, trials: Trials) -> None:
+        """A few failures of shapes may have joined lesser ones by chance, which need their dtype or data."""
+        smallest, harm = self.smallest, self._harms[self._preferred[0]]
+        is_of_shapes = self.repeats == "always" and smallest.data == "ordinary" and not smallest.literals
+        is_doubtful = self._harms.count(harm) < _MANY_FAILURES and self.witness["verdict"] == "wrong-value"
+        if not (is_of_shapes and is_doubtful) or self._rules or OPERATORS[smallest.op].is_composite:
+            return
+        own = zip(self._cause.rows.tolist(), self._cases, self._harms, strict=True)
+        self.strays = strays_among({row: case for row, case, each in own if each > harm}, smallest, trials)
 
     def _revise(self) -> None:
         self._trigger = revised(self._fitter, self._cause.fit, self._learnt, self.smallest, self.tried)
@@ -126,6 +142,8 @@ class Examination:
     def _is_fair(self, probe: Probe, case: Case) -> bool:
         is_offered = probe.is_offered(case) or not probe.is_offered(self.smallest)
         is_vacuous = self.witness["verdict"] == "wrong-value" and 0 in output_shape(case)
+        # An engine folds a node of constants, and then meets no pattern at all.
+        is_vacuous |= "constant_node" in traits_of(case).keys() - traits_of(self.smallest).keys()
         return is_offered and not is_vacuous and not any(each.covers(case) for each in self._confusable)
 
     def _belongs(self, case: Case) -> bool:

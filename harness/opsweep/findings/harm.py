@@ -42,7 +42,9 @@ def harm_of(case: Case, failure: Failure) -> int:
         return SEVERE
     # The largest float is one step from an infinity, and no rounding of it.
     is_clamped = failure.get("error_kind") == "saturated" and case.output_dtype in FLOATS
-    if severity in SLIGHT_SEVERITIES and not (is_clamped or _is_wrong_integer(case, failure)):
+    if severity in SLIGHT_SEVERITIES and not (
+        is_clamped or is_wrong_integer(case, failure.get("error_kind"))
+    ):
         return SLIGHT
     if (
         not is_everyday(case)
@@ -69,6 +71,6 @@ def unsettled_in(kind: str, case: Case, failure: Failure, harm: int) -> str:
     return "" if harm == SEVERE else unsettled(case.op, failure.get("error_kind", ""), is_float=is_float)
 
 
-def _is_wrong_integer(case: Case, failure: Failure) -> bool:
+def is_wrong_integer(case: Case, error_kind: str | None) -> bool:
     """One off is a rounding only for a quantised code, which has 16 bits at most."""
-    return failure.get("error_kind") == "off-by-one" and case.output_dtype.endswith(("32", "64"))
+    return error_kind == "off-by-one" and case.output_dtype.endswith(("32", "64"))

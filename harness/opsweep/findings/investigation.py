@@ -15,9 +15,9 @@ from opsweep.findings.examining import Examination
 from opsweep.findings.examples import ExampleMaker, tried_in
 from opsweep.findings.grouping.carving import SHARP, carved
 from opsweep.findings.grouping.causes import find_causes
-from opsweep.findings.grouping.fitted_clauses import ClauseFitter
+from opsweep.findings.grouping.fitted_clauses import ClauseFitter, FittedClause
 from opsweep.findings.grouping.joining import Cause
-from opsweep.findings.grouping.revising import NEARLY_ALL, failing_share, revised
+from opsweep.findings.grouping.revising import NEARLY_ALL, failing_share, revised, without_guesses
 from opsweep.findings.grouping.trigger import NOT_EMPTY, Trigger, learn_trigger
 from opsweep.findings.harm import harm_of_finding, unsettled_in
 from opsweep.findings.nearest_pass import nearest_pass
@@ -137,6 +137,21 @@ class Investigation:
 
     def split(self, cause: Cause, example: Example) -> tuple[Cause, Cause] | None:
         """If it proves to hold two causes: that of the example, and the rest. No case runs."""
+        if strays := self.examinations[cause].strays:
+            parts = np.setdiff1d(cause.rows, strays), np.array(strays)
+            fits: Sequence[FittedClause] | None = list(map(self._fitter.fit, parts))
+        else:
+            fits = self._carved(cause, example)
+        if not fits:
+            return None
+        del self.examinations[cause], self._triggers[cause]
+        own, rest = (
+            Cause(fit, Counter(map(symptom_in, self._failures_at(fit.rows))), fit.rows) for fit in fits
+        )
+        self._add([own, rest])
+        return own, rest
+
+    def _carved(self, cause: Cause, example: Example) -> tuple[FittedClause, FittedClause] | None:
         smallest, tried = parse_case(example["smallest"]["case"]), tried_in(example)
         # Where values play a part, few cases fail under even the true trigger.
         is_clear = example["repeats"] == "always" and smallest.data == "ordinary" and not smallest.literals
@@ -147,19 +162,13 @@ class Investigation:
         if failing_share(self._fitter, cause.fit, trigger) >= SHARP:
             return None
         failing = [parse_case(example["witness"]), smallest, *tried.failing]
-        if not (fits := carved(self._fitter, cause.fit, failing, tried.passing)):
-            return None
-        del self.examinations[cause], self._triggers[cause]
-        own, rest = (
-            Cause(fit, Counter(map(symptom_in, self._failures_at(fit.rows))), fit.rows) for fit in fits
-        )
-        self._add([own, rest])
-        return own, rest
+        return carved(self._fitter, cause.fit, failing, tried.passing)
 
     def joined(self, causes: Sequence[Cause]) -> Cause:
         if len(causes) == 1:
             return causes[0]
-        fit = self._fitter.fit(np.concatenate([each.rows for each in causes]))
+        named = tuple(each for each in causes[0].fit.named if all(each in own.fit.named for own in causes))
+        fit = self._fitter.fit(np.concatenate([each.rows for each in causes]), named)
         cause = Cause(fit, sum((each.symptoms for each in causes), Counter()), causes[0].core)
         self._triggers[cause] = self._learnt(cause)
         return cause
@@ -168,7 +177,10 @@ class Investigation:
         """With its failures. No case runs."""
         population, rows, failures = self._population, cause.rows, self.failures_of(cause)
         smallest, tried = parse_case(example["smallest"]["case"]), tried_in(example)
-        trigger = revised(self._fitter, cause.fit, self._triggers[cause], smallest, tried)
+        learnt = self._triggers[cause]
+        if OPERATORS[smallest.op].has_nodes and not cause.rule and tried.passing:
+            learnt = without_guesses(learnt, tried)
+        trigger = revised(self._fitter, cause.fit, learnt, smallest, tried)
         if "operands" in example:
             passing: Case | None = tried.passing[0]
         else:

@@ -56,6 +56,8 @@ class Experiments:
         changes = sorted(dict.fromkeys(filter(breaks_just_that, near)), key=partial(distance, bare))
         # One size that passes does not make up for another that fails.
         is_exact_size = condition.relation == "=" and isinstance(condition.value, int)
+        # Nor does a graph, where almost any change keeps a rewrite from matching.
+        is_one_failure_enough = is_exact_size or OPERATORS[case.op].has_nodes
         failing = []
         with suppress(OutOfTime):
             self._trials.allow(_RUNS)
@@ -63,7 +65,7 @@ class Experiments:
                 versions = self._with_values(case, change)
                 if found := next(filter(self._trials.fails, versions), None):
                     failing.append(found)
-                elif self._note_pass(versions) and not is_exact_size:
+                elif self._note_pass(versions) and not is_one_failure_enough:
                     return []
         return failing
 

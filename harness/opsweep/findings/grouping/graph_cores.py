@@ -7,6 +7,7 @@ tell causes apart where traits, with so few failures to learn from, cannot.
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
+from typing import NamedTuple
 
 import numpy as np
 
@@ -28,9 +29,13 @@ from opsweep_cases.simpler import simpler_cases
 _MAX_NAMED_OPS = 3
 # A long pattern is the same one with an operator changed, which changes up to three of its links.
 _LONG, _SHARED_OF_LONG = 4, 0.6
-_SPARE_LINKS = 2
 # Of the share of a trigger's graphs that fail: how much a join must keep, and the least that it may leave.
 _SHARE_KEPT, _LEAST_SHARE = 0.7, 0.15
+
+
+class _Group(NamedTuple):
+    fit: FittedClause
+    cores: tuple[frozenset[Link], ...]
 
 
 def graph_causes(fitter: ClauseFitter, heaps: Heaps, probe: Probe) -> list[Cause]:
@@ -40,32 +45,30 @@ def graph_causes(fitter: ClauseFitter, heaps: Heaps, probe: Probe) -> list[Cause
         # One rewrite gives wrong values of several kinds.
         alike[symptom._replace(detail="") if symptom.verdict == "wrong-value" else symptom].append(row)
     fits = [
-        fit
+        group.fit
         for symptom, rows in alike.items()
-        for fit in _joined(fitter, list(_by_core(fitter, rows, symptom.verdict, probe)), symptom)
+        for group in _joined(fitter, list(_by_core(fitter, rows, symptom.verdict, probe)), symptom)
     ]
     return [Cause(fit, Counter(map(symptoms.__getitem__, fit.rows.tolist())), fit.rows) for fit in fits]
 
 
-def _by_core(fitter: ClauseFitter, rows: list[int], verdict: str, probe: Probe) -> Iterator[FittedClause]:
+def _by_core(fitter: ClauseFitter, rows: list[int], verdict: str, probe: Probe) -> Iterator[_Group]:
     population = fitter.population
     links = {row: links_of(population.case(row)) for row in rows}
     left = sorted(rows, key=lambda row: (len(links[row]), population.elements[row]))
     members: dict[frozenset[Link], list[int]] = defaultdict(list)
     while left:
         first, core = links[left[0]], links_of(_with_fewest_nodes(population.case(left[0]), verdict, probe))
-        own = {row for row in left if links[row] == first or _has_core(links[row], core)}
-        members[next((each for each in members if _has_core(core, each)), core)] += own
+        own = {row for row in left if links[row] == first or _is_like(links[row], core)}
+        members[next((each for each in members if _is_like(core, each)), core)] += own
         left = [row for row in left if row not in own]
     for core, alike in members.items():
-        yield fitter.fit(np.array(sorted(alike)), _naming(fitter, core, np.array(alike)))
+        yield _Group(fitter.fit(np.array(sorted(alike)), _naming(fitter, core, np.array(alike))), (core,))
 
 
-def _has_core(links: frozenset[Link], core: frozenset[Link]) -> bool:
-    """A long graph may hold a short core by chance, so it must show its own."""
-    if len(core) >= _LONG:
-        return len(core & links) >= _SHARED_OF_LONG * len(core)
-    return core <= links and len(links) <= len(core) + _SPARE_LINKS
+def _is_like(links: frozenset[Link], core: frozenset[Link]) -> bool:
+    """A graph may hold a short core by chance, so it must show its own."""
+    return len(core) >= _LONG and len(core & links) >= _SHARED_OF_LONG * len(core)
 
 
 def _with_fewest_nodes(case: Case, verdict: str, probe: Probe) -> Case:
@@ -84,28 +87,39 @@ def _with_fewest_nodes(case: Case, verdict: str, probe: Probe) -> Case:
 
 def _naming(fitter: ClauseFitter, core: frozenset[Link], rows: Array) -> tuple[Condition, ...]:
     """The rarest of the core's operators that all of the graphs have."""
-    tests = sorted({Condition(having(op), "is") for link in core for op in link})
+    tests = sorted({Condition(having(op), "is") for link in core for op in (link.source, link.reader)})
     shared = [each for each in tests if fitter.population.codes(each.trait, rows).all()]
     return tuple(
         sorted(shared, key=lambda each: fitter.all_passes.meeting(each).bit_count())[:_MAX_NAMED_OPS]
     )
 
 
-def _joined(fitter: ClauseFitter, fits: list[FittedClause], symptom: Symptom) -> list[FittedClause]:
+def _joined(fitter: ClauseFitter, groups: list[_Group], symptom: Symptom) -> list[_Group]:
     """Two cores are one cause if they share an operator, and a trigger or the words of an error."""
-    kept: list[FittedClause] = []
-    for fit in sorted(fits, key=lambda fit: -len(fit.rows)):
-        joints = {at: fitter.joint(host, fit) for at, host in enumerate(kept) if {*host.named} & {*fit.named}}
-        fitting = [at for at in joints if symptom.is_telling or _is_as_sharp(joints[at], kept[at])]
+    kept: list[_Group] = []
+    for group in sorted(groups, key=lambda each: -len(each.fit.rows)):
+        joints = {
+            at: fitter.joint(host.fit, group.fit)
+            for at, host in enumerate(kept)
+            if {*host.fit.named} & {*group.fit.named} and (symptom.is_telling or not _are_nested(host, group))
+        }
+        fitting = [at for at in joints if symptom.is_telling or _is_as_sharp(joints[at], kept[at].fit)]
         if fitting:
-            best = min(fitting, key=lambda at: joints[at].passes - kept[at].passes)
-            kept[best] = joints[best]
+            best = min(fitting, key=lambda at: joints[at].passes - kept[at].fit.passes)
+            kept[best] = _Group(joints[best], kept[best].cores + group.cores)
         else:
-            kept.append(fit)
-    return kept if len(kept) == len(fits) else _joined(fitter, kept, symptom)
+            kept.append(group)
+    return kept if len(kept) == len(groups) else _joined(fitter, kept, symptom)
+
+
+def _are_nested(one: _Group, other: _Group) -> bool:
+    """The larger core holds the smaller one, which passed there, so it fails for a reason of its own."""
+    return any(ours < theirs or theirs < ours for ours in one.cores for theirs in other.cores)
 
 
 def _is_as_sharp(joint: FittedClause, host: FittedClause) -> bool:
-    """A trigger under which few graphs fail would take in anything."""
+    """A trigger that names one operator, or under which few graphs fail, would take in anything."""
+    if len(joint.named) < min(len(host.named), 2):
+        return False
     shares = [len(each.rows) / each.covered for each in (joint, host)]
     return shares[0] >= max(_SHARE_KEPT * shares[1], _LEAST_SHARE)

@@ -71,6 +71,8 @@ class _Pair:
         classes = [set(map(type_class, scope["dtype"])) for scope in (ours, theirs)]
         self.same_type = bool(classes[0] & classes[1])
         self.are_integers = FLOAT_CLASS not in classes[0] | classes[1]
+        is_rounding = "rounding" in (larger.symptom.detail, smaller.symptom.detail)
+        self.is_rounding_of_another_dtype = is_rounding and not {*ours["dtype"]} & {*theirs["dtype"]}
         self.adds_no_values = all({*theirs[field]} <= {*ours[field]} for field in ("dtype", "data"))
 
 
@@ -86,7 +88,7 @@ class Joiner:
         pair = _Pair(larger, smaller)
         # A misread can give wrong values and wrong shapes, but one kind of value for like data.
         could_differ = pair.same_op and pair.same_data and (pair.same_type or not pair.same_verdict)
-        could_differ &= pair.are_wrong_outputs
+        could_differ &= pair.are_wrong_outputs and not pair.is_rounding_of_another_dtype
         if not ((pair.same_symptom or could_differ) and (pair.same_type or across_types)):
             return None
         if (larger, smaller) not in self._apart:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import reduce
+from itertools import chain
 
 from opsweep.findings.diagnosis.experiments import Tried
 from opsweep.findings.grouping.clauses import OneOf, Test
@@ -57,6 +58,17 @@ def revised(
             break
         trigger = trigger.narrowed_by(max(worth, key=worth.__getitem__))
     return _without_idle_fields(fitter, fit, trigger, tried)
+
+
+def without_guesses(trigger: Trigger, tried: Tried) -> Trigger:
+    """The sweep has few graphs of a pattern, so their sizes and all that they lack are shared by chance.
+
+    Such a condition stays only if a case that breaks just that one has passed.
+    """
+    shown = {unmet[0] for case in tried.passing if len(unmet := trigger.unmet(case)) == 1}
+    conditions = chain(*trigger.alternatives)
+    guesses = (each for each in conditions if each.relation == "not" or isinstance(each.value, int))
+    return reduce(Trigger.without, (each for each in guesses if each not in shown), trigger)
 
 
 def _differs_in_values(one: Case, other: Case) -> bool:

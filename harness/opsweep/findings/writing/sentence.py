@@ -9,8 +9,10 @@ from opsweep.findings.grouping.trigger import Trigger
 from opsweep.results.format import Example, Failure
 from opsweep.text import counted
 from opsweep_cases.conditions import Condition
+from opsweep_cases.graphs.formula import formula_of
 from opsweep_cases.graphs.traits import having, is_about_a_node
 from opsweep_cases.operators import DATA_KINDS, OPERATORS
+from opsweep_cases.parse import parse_case
 from opsweep_cases.traits.names import FLAGS, NUMBERS, WORDS
 
 _MAX_LISTED, _MAX_KINDS_OF_DATA = 7, 2
@@ -64,6 +66,9 @@ def sentence(
     if values or all(trigger.alternatives):
         clauses = [_listed([*values, *_phrases(conditions, operands)]) for conditions in trigger.alternatives]
         text += ", when " + ", or when ".join(clauses)
+    # Traits cannot say which node feeds which, or what a constant holds.
+    if OPERATORS[example["smallest"]["op"]].has_nodes:
+        text += f", as in {formula_of(parse_case(example['smallest']['case']))}"
 
     inside = trigger.within(passes).bit_count()
     same_ops = passes.meeting(OneOf("op", ops)).bit_count()
