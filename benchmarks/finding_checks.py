@@ -11,7 +11,7 @@ import sys
 from collections import defaultdict
 from math import prod
 
-from finding_scripts import TRIES, of_the_script
+from finding_scripts import TRIES, is_of_damage, of_the_script
 from regrouping import read_options, regroup, started, write_report
 
 from opsweep.findings.budget import Budget
@@ -87,9 +87,9 @@ def on_the_backend(finding, engine, numpy):
         return
     yield from of_the_script(finding)
     due = symptom_of(smallest.op, verdict, finding["smallest"]["message"])
-    # Each crash costs a worker, and has shown twice already.
+    # Each run of one that harms its process costs a worker, and its script has shown it.
     outcomes = (engine.run(smallest).outcome for _ in range(TRIES))
-    if verdict != "crash" and due not in (
+    if not is_of_damage(finding) and due not in (
         symptom_of(smallest.op, each.verdict, each.message) for each in outcomes
     ):
         yield "the smallest case does not show the fault"

@@ -7,12 +7,18 @@ import tempfile
 from pathlib import Path
 
 from opsweep.driver.specs import split_specs
+from opsweep.driver.supervised_worker import STUCK
 from opsweep.judging.symptoms import symptom_of
 
 TRIES = 4
 _SECONDS = 120
 _OUR_NOTE = re.compile(r"\(at \S+:\d+\)")
-_ASSERTIONS = {"wrong-value": "wrong values", "wrong-shape": "wrong shape", "wrong-dtype": "wrong dtype"}
+_ASSERTIONS = {
+    "wrong-value": "wrong values",
+    "wrong-shape": "wrong shape",
+    "wrong-dtype": "wrong dtype",
+    "memory": "an input changed",
+}
 
 
 def _runs(finding):
@@ -33,19 +39,26 @@ def _runs(finding):
             )
 
 
+def is_of_damage(finding):
+    """Whether it harms its process, and so may end in a crash on one run and in wrong values on another."""
+    return finding["verdict"] == "crash" or STUCK in finding["smallest"]["message"]
+
+
 def _shows_the_fault(finding, run):
     """A script that cannot even start fails too."""
     verdict, smallest = finding["verdict"], finding["smallest"]
     if '"-m", "opsweep"' in finding["script"]:
         return run.returncode == 1 and f" {verdict} on " in run.stdout
+    if is_of_damage(finding) and (run.returncode < 0 or "AssertionError: wrong values" in run.stderr):
+        return True
     if verdict in _ASSERTIONS:
         return f"AssertionError: {_ASSERTIONS[verdict]}" in run.stderr
-    if verdict == "error":
-        words = symptom_of(smallest["op"], verdict, _OUR_NOTE.sub("", smallest["message"])).detail.split()
-        return run.returncode != 0 and all(word in run.stderr for word in words)
-    if verdict == "memory":
-        return "AssertionError: an input changed" in run.stderr
-    return run.returncode < 0
+    words = symptom_of(smallest["op"], verdict, _OUR_NOTE.sub("", smallest["message"])).detail.split()
+    # The words of an error that comes of stray memory differ between processes, and its class does not.
+    is_alike = all(word in run.stderr for word in words) or re.search(
+        rf"^([\w.]+\.)?{re.escape(smallest['message'].partition(':')[0])}: ", run.stderr, re.MULTILINE
+    )
+    return verdict == "error" and run.returncode != 0 and is_alike
 
 
 def of_the_script(finding):

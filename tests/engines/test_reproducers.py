@@ -54,6 +54,7 @@ FAULTS = [
     ("onnxruntime", "strided_slice/float32/5/0:max32:-2", "wrong shape"),
     ("onnxruntime", "graph/float32/2x2,2/t0=transpose:x0/y=matmul:t0,x1/constants=1", "wrong values"),
     ("opencv", "pow/float32/3,1x1", "wrong values"),
+    ("opencv", "graph/float32/scalar/y=sigmoid:x0/t0=mul:x0,y", "wrong shape: there is no output"),
     ("openvino", "add/int64/64,64/data=edges", "wrong values"),
     ("openvino,route=onnx", "add/int64/64,64/data=edges", "wrong values"),
     ("litert", "strided_slice/float32/4/1:2:1+ellipsis,1:-1:1", "wrong"),

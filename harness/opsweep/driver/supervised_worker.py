@@ -16,6 +16,7 @@ from opsweep.wire.protocol import Message, Request
 from opsweep.wire.reply import MalformedReply, read_results, stated_outcome
 from opsweep_cases.case import Case
 
+STUCK = "Every later case raised too, until the worker was restarted."
 _NO_OUTPUT = ("error", "unsupported", "skipped")
 # For a backend that has never given an output, and may never give one.
 _MAX_BLIND_RESTARTS = 6
@@ -157,7 +158,7 @@ class SupervisedWorker:
 
     def _stuck(self, message: str, started: int) -> Lost:
         self.close()
-        lost = Lost("error", f"{message}\nEvery later case raised too, until the worker was restarted.")
+        lost = Lost("error", f"{message}\n{STUCK}")
         lost.started = started
         return lost
 

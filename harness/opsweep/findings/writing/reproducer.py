@@ -35,10 +35,13 @@ if "MALLOC_CHECK_" not in os.environ:  # so that glibc aborts when it frees a bl
     os.execve(sys.executable, sys.orig_argv, {{**os.environ, **checks}})
 
 """
-_CHECK = """
+_RUN = """
 actual = np.asarray(run(inputs))
 print("expected:", repr(expected), "actual:", repr(actual), sep="\\n")
-assert actual.shape == expected.shape, f"wrong shape {actual.shape}"
+"""
+# OpenCV gives None for an empty output, and NumPy takes that for a scalar.
+_HAS_AN_OUTPUT = 'assert actual.dtype != object, "wrong shape: there is no output"\n'
+_CHECK = """assert actual.shape == expected.shape, f"wrong shape {actual.shape}"
 assert actual.dtype == expected.dtype, f"wrong dtype {actual.dtype}"
 """
 _EXACT = 'assert actual.tobytes() == expected.tobytes(), "wrong values"\n'
@@ -154,7 +157,8 @@ def script(batch: Batch, runner: str, verdict: str, about: list[str], case_timeo
     if verdict == "timeout":
         body += f"faulthandler.dump_traceback_later({case_timeout:g}, exit=True)\n"
     keeps_inputs = verdict == "memory" and case.variant == PLAIN
-    body += "before = [values.tobytes() for values in inputs]\n" * keeps_inputs + _CHECK
+    body += "before = [values.tobytes() for values in inputs]\n" * keeps_inputs + _RUN
+    body += _HAS_AN_OUTPUT * (verdict == "wrong-shape") + _CHECK
     body += 'assert before == [values.tobytes() for values in inputs], "an input changed"\n' * keeps_inputs
     if not is_exact:
         body += _WITHIN
