@@ -28,6 +28,7 @@ from opsweep_cases.parse import parse_case
 from opsweep_cases.traits.of_cases import traits_of
 
 WORDED = ("error", "crash")
+SEEDS = 4
 
 
 def meets(finding, case):
@@ -103,7 +104,7 @@ def on_the_backend(finding, engine, numpy):
         max(map(prod, smallest.shapes)) <= MAX_LITERAL_ELEMENTS and not OPERATORS[smallest.op].has_nodes
     )
     was_finished = finding.get("changes", {}).get("passing")
-    others = (engine.run(smallest, engine.seed + 100 + number).outcome.fails for number in range(TRIES))
+    others = (engine.run(smallest, engine.seed + 100 + number).outcome.fails for number in range(SEEDS))
     if verdict == "wrong-value" and can_be_spelt and was_finished and not any(others):
         yield "the smallest case fails by the luck of its data"
 

@@ -10,7 +10,8 @@ from opsweep.driver.specs import split_specs
 from opsweep.driver.supervised_worker import STUCK
 from opsweep.judging.symptoms import symptom_of
 
-TRIES = 4
+# A fault that comes at random may have shown on each of the few runs that its finding had.
+TRIES = 12
 _SECONDS = 120
 _OUR_NOTE = re.compile(r"\(at \S+:\d+\)")
 _ASSERTIONS = {
@@ -62,7 +63,6 @@ def _shows_the_fault(finding, run):
 
 
 def of_the_script(finding):
-    """A fault in stray memory need not show on every run."""
     for run in _runs(finding):
         if _shows_the_fault(finding, run):
             return
