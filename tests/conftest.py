@@ -27,6 +27,12 @@ def pytest_runtest_makereport(item):
 
 
 @pytest.fixture
+def brief_findings(monkeypatch):
+    """For a test that holds however far the shrinking gets."""
+    monkeypatch.setenv("OPSWEEP_FINDINGS_SECONDS", "2")
+
+
+@pytest.fixture
 def opsweep(tmp_path):
     """Runs an `opsweep` command in an empty folder."""
     return lambda *arguments, env=None: run_command([*OPSWEEP, *map(str, arguments)], tmp_path, env=env)

@@ -2,6 +2,7 @@
 
 import difflib
 import json
+import os
 import shutil
 
 import pytest
@@ -24,9 +25,13 @@ class Team:
         self.folder, self.file = folder, folder / "known.toml"
         self._sweep, self._opsweep = sweep, opsweep
 
-    def run(self, *options, known=True, backend=MINE, **faults):
+    def run(self, *options, known=True, backend=MINE, env=None, **faults):
         (self.folder / "faults.json").write_text(json.dumps(faults))
-        return self._sweep(backend, *[KNOWN] * (known and self.file.exists()), *options)
+        return self._sweep(backend, *[KNOWN] * (known and self.file.exists()), *options, env=env)
+
+    def status(self, *options, **faults):
+        """The findings have no say in it."""
+        return self.run(*options, env={**os.environ, "OPSWEEP_FINDINGS_SECONDS": "0"}, **faults).status
 
     def update(self, run, reason="traced"):
         done = self._opsweep("draft-known", run.folder, "--update=known.toml")
@@ -137,7 +142,7 @@ def test_on_another_seed_the_baselines_data_tells_luck_from_a_regression(team):
     lucky = team.run(*BINARY, "--seed=1", by_data="one_ulp")
     assert lucky.status == 0
     assert unseen(lucky) == set(lucky.verdicts) - set(drafted.verdicts) != set()
-    assert team.run(*BINARY, "--seed=1", by_data="one_ulp", by_other_data="one_ulp").status == 1
+    assert team.status(*BINARY, "--seed=1", by_data="one_ulp", by_other_data="one_ulp") == 1
 
 
 def test_cases_that_the_drafted_run_left_out_count_as_unseen(team):
@@ -158,7 +163,7 @@ def test_the_baseline_holds_for_other_options_and_spellings_of_the_backend(team)
     team.draft(*BINARY, backend="--backend=./mine.py:Mine", scattered="zeros", percent=30)
     for name in ("mine.py:Mine", "./mine.py:Mine", f"{team.folder}/mine.py:Mine", "mine.py:Mine,mode=fast"):
         statuses = [
-            team.run(*BINARY, backend=f"--backend={name}", scattered="zeros", percent=percent).status
+            team.status(*BINARY, backend=f"--backend={name}", scattered="zeros", percent=percent)
             for percent in (30, 50)
         ]
         assert statuses == [0, 1], name
@@ -189,7 +194,7 @@ def test_an_update_after_a_fix_drops_it_and_keeps_what_a_person_wrote(team):
     assert again.results["backends"]["mine.py:Mine"]["known_failures"][0]["kind"] == "fault"
     assert "no rule and no failure changed" in team.update(again)
     assert team.file.read_text() == text
-    assert team.run(*BINARY, columns="zeros", rank_3="error").status == 1
+    assert team.status(*BINARY, columns="zeros", rank_3="error") == 1
 
 
 def test_an_update_after_half_a_fix_moves_the_witness_and_guards_the_mended_cases(team):
@@ -200,7 +205,7 @@ def test_an_update_after_half_a_fix_moves_the_witness_and_guards_the_mended_case
     assert f"dropped 1 failure: {rule['witness']}" in team.update(half)
     assert team.rules == [{**rule, "witness": team.rules[0]["witness"]}, *others]
     assert team.rules[0]["witness"] != rule["witness"]
-    assert team.run(*BINARY, columns="zeros", spared=[rule["witness"]]).status == 0
+    assert team.status(*BINARY, columns="zeros", spared=[rule["witness"]]) == 0
     assert new(team.run(*BINARY, columns="zeros")) == {rule["witness"]}
 
 
@@ -212,7 +217,7 @@ def test_an_update_asks_for_the_reason_of_a_new_fault(team, known):
     assert "that did not fail before" in said
     assert "write the reason for 1 of them" in said
     assert [rule["reason"] for rule in team.rules] == ["traced", "new"]
-    assert team.run(*BINARY, columns="one_ulp", rank_3="error").status == 0
+    assert team.status(*BINARY, columns="one_ulp", rank_3="error") == 0
 
 
 def test_a_failure_that_got_worse_does_not_inherit_its_old_reason(team):
@@ -241,13 +246,13 @@ def test_an_update_upgrades_a_file_of_format_1_across_a_new_version(team):
     assert "dropped its versions" in team.update(upgraded)
     assert [rule["Reason"] for rule in team.rules] == ["old"]
     assert b"\n" not in team.file.read_bytes().replace(b"\r\n", b"")
-    statuses = [team.run(*BINARY, scattered="zeros", percent=n, version="2.0").status for n in (30, 50)]
+    statuses = [team.status(*BINARY, scattered="zeros", percent=n, version="2.0") for n in (30, 50)]
     assert statuses == [0, 1]
 
 
 def test_each_kind_of_cpu_has_its_own_baseline(team):
     def statuses(level):
-        return [team.run(*BINARY, scattered="zeros", percent=n, vector_level=level).status for n in (30, 50)]
+        return [team.status(*BINARY, scattered="zeros", percent=n, vector_level=level) for n in (30, 50)]
 
     team.draft(*BINARY, scattered="zeros", percent=30, vector_level="avx2")
     assert statuses("avx512") == [0, 1]
@@ -261,7 +266,7 @@ def test_a_varying_rule_excuses_a_case_that_passed_but_no_other_verdict(team):
     team.draft(*BINARY, columns="zeros", spared=["add/float32/3,1"])
     team.edit("verdict =", "varying = true\nverdict =")
     assert unseen(team.run(*BINARY, columns="zeros")) == {"add/float32/3,1"}
-    assert team.run(*BINARY, columns="error").status == 1
+    assert team.status(*BINARY, columns="error") == 1
 
 
 def test_a_fault_that_comes_and_goes_does_not_excuse_one_that_stays(team):
@@ -270,7 +275,7 @@ def test_a_fault_that_comes_and_goes_does_not_excuse_one_that_stays(team):
     again = team.run(*BINARY, now_and_then="zeros", luck=1)
     assert again.status == 0
     assert unseen(again) == set(again.verdicts) - set(drafted.verdicts) != set()
-    assert team.run(*BINARY).status == 0
+    assert team.status(*BINARY) == 0
     regressed = team.run(*BINARY, columns="zeros")
     assert new(regressed) == set(regressed.verdicts) - set(drafted.verdicts) != set()
 
@@ -303,4 +308,4 @@ def test_a_baseline_for_another_list_of_cases_is_red_until_it_is_updated(team):
     assert stale.status == 1
     assert "is for other cases of add/float32" in stale.output
     team.update(stale)
-    assert team.run(*BINARY, columns="zeros").status == 0
+    assert team.status(*BINARY, columns="zeros") == 0

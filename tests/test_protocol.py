@@ -88,6 +88,7 @@ def test_another_protocol_version_is_refused(foreign):
         ("payload = payload[::-1]", "wrong-value"),
     ],
 )
+@pytest.mark.usefixtures("brief_findings")
 def test_a_bad_reply_never_passes(foreign, lie, verdict):
     run = foreign(lie)
     assert run.status == 1
@@ -95,6 +96,7 @@ def test_a_bad_reply_never_passes(foreign, lie, verdict):
     assert not run.results["notices"]
 
 
+@pytest.mark.usefixtures("brief_findings")
 def test_a_reproducer_needs_only_the_program(foreign, tmp_path):
     run = foreign("payload = payload[::-1]")
     script = run.folder / run.results["findings"][0]["reproducer"]
