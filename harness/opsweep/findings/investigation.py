@@ -56,7 +56,7 @@ class Investigation:
         self._stand_ins = StandIns(failures)
         self._failures = failures = self._stand_ins.failures
         self._has_lasting_state = any(map(shows_a_lasting_state, failures))
-        self._confirmed: set[Case] = set()
+        self._confirmed: set[tuple[Case, str]] = set()
         ran = self._backend["groups"]
         verdicts = [(group, ran[group.name][1]) for group in groups if group.name in ran]
         verdicts += self._stand_ins.groups
@@ -111,18 +111,18 @@ class Investigation:
 
     def confirmed(self, cause: Cause, example: Example) -> Example:
         """A script runs in a new process, where a backend with a lasting state may do otherwise."""
-        smallest = parse_case(example["smallest"]["case"])
+        smallest, verdict = parse_case(example["smallest"]["case"]), cause.symptom.verdict
         is_doubtful = self._has_lasting_state or self.examinations[cause].has_varied
         # A crash has had a new worker each time.
-        is_sure = not is_doubtful or smallest in self._confirmed or cause.symptom.verdict == "crash"
+        is_sure = not is_doubtful or (smallest, verdict) in self._confirmed or verdict == "crash"
         if is_sure or example["repeats"] != "always" or cause.rule:
             return example
         try:
             outcome = self._probe.run_in_a_new_worker(smallest).outcome
         except OutOfTime:
             return {**example, "repeats": "unconfirmed"}
-        if outcome.verdict == cause.symptom.verdict:
-            self._confirmed.add(smallest)
+        if outcome.verdict == verdict:
+            self._confirmed.add((smallest, verdict))
             return example
         # What the shrinking and the trigger's tests showed may have come of the cases before them.
         afresh = self._examination(cause)
