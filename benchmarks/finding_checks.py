@@ -16,14 +16,14 @@ from regrouping import read_options, regroup, started, write_report
 
 from opsweep.findings.budget import Budget
 from opsweep.findings.diagnosis.differences import is_one_change
-from opsweep.findings.harm import SEVERE, harm_of
+from opsweep.findings.harm import SEVERE, SLIGHT, harm_of
 from opsweep.findings.probe import Probe
 from opsweep.judging.symptoms import symptom_in, symptom_of
 from opsweep.known.reading import read_rule
 from opsweep.results.loading import load_results
 from opsweep.tuning import tune_process
 from opsweep_cases.literals import MAX_LITERAL_ELEMENTS
-from opsweep_cases.operators import OPERATORS
+from opsweep_cases.operators import OPERATORS, dtype_of
 from opsweep_cases.parse import parse_case
 from opsweep_cases.traits.of_cases import traits_of
 
@@ -44,8 +44,11 @@ def of_the_grouping(finding, failures):
         yield f"it mixes the verdicts {sorted(verdicts)}"
     if finding["verdict"] in WORDED and len(set(map(symptom_in, failures))) > 1:
         yield "it mixes messages"
-    is_severe = (harm_of(parse_case(each["case"]), each) == SEVERE for each in failures)
-    if finding["rank"] == "rounding" and any(is_severe):
+    # In its own dtype, a rounding can grow: mod then jumps by a whole divisor.
+    dtypes = defaultdict(set)
+    for each in failures:
+        dtypes[harm_of(case := parse_case(each["case"]), each)].add(dtype_of(case))
+    if finding["rank"] == "rounding" and dtypes[SEVERE] - dtypes[SLIGHT]:
         yield "it hides a severe failure under rounding"
     if stray := next((each for each in failures if not meets(finding, parse_case(each["case"]))), None):
         yield f"{stray['case']} does not meet the trigger"
@@ -88,16 +91,16 @@ def on_the_backend(finding, engine, numpy):
         return
     yield from of_the_script(finding)
     due = symptom_of(smallest.op, verdict, finding["smallest"]["message"])
-    # Each run of one that harms its process costs a worker, and its script has shown it.
-    outcomes = (engine.run(smallest).outcome for _ in range(TRIES))
+    # Another finding's cases may have left the worker in a bad state.
+    runs = [engine.run, *[engine.run_in_a_new_worker] * (TRIES - 1)]
+    outcomes = (run(smallest).outcome for run in runs)
+    # One that harms its process may do so in another way, and its script has shown that.
     if not is_of_damage(finding) and due not in (
         symptom_of(smallest.op, each.verdict, each.message) for each in outcomes
     ):
         yield "the smallest case does not show the fault"
-    # Another finding's cases may have left the worker in a bad state.
-    if finding["nearest_pass"] and all(
-        run(parse_case(finding["nearest_pass"])).outcome.fails
-        for run in (engine.run, engine.run_in_a_new_worker)
+    if (passing := finding["nearest_pass"]) and all(
+        run(parse_case(passing)).outcome.fails for run in runs[:2]
     ):
         yield "the nearest pass fails"
     can_be_spelt = (

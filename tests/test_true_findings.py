@@ -1,6 +1,8 @@
 """What a finding says is so. benchmarks/finding_checks.py checks the same on every engine."""
 
+import os
 import re
+import sys
 from copy import deepcopy
 from types import SimpleNamespace
 
@@ -17,7 +19,7 @@ from opsweep.findings.writing.sentence import graphs_with_its_node
 from opsweep.judging.batch import Batch
 from opsweep.judging.symptoms import Symptom, symptom_of
 from opsweep_cases.parse import parse_case
-from support import ROOT
+from support import ROOT, run_command
 
 PLANTED = f"{ROOT}/tests/backends/planted.py:Planted,faults="
 
@@ -155,6 +157,15 @@ def test_wrong_values_that_change_from_run_to_run_are_tried_in_a_new_process(swe
     run = sweep(f"--backend={PLANTED}reads_stray_memory", *cases)
     assert not any("needs_other_cases" in each for each in run.failures)
     assert [each["repeats"] for each in run.results["findings"]] == ["not alone"]
+
+
+def test_a_script_shows_an_unwritten_output_whose_right_value_is_0(sweep):
+    # So large an output gets pages of zeros from the system.
+    options = f"--backend={PLANTED}empty_sum_is_unwritten", "--case=reduce_sum/float64/0x100000/axes=0"
+    run = sweep(*options, env={**os.environ, "OPSWEEP_FINDINGS_SECONDS": "0"})
+    [finding] = run.results["findings"]
+    script = run_command([sys.executable, run.folder / finding["reproducer"]], run.folder)
+    assert "AssertionError: wrong values" in script.output
 
 
 def test_a_severe_finding_gets_its_new_process_before_time_runs_out_on_a_refusal(sweep, monkeypatch):

@@ -1,6 +1,7 @@
 """NumPy with one or more planted faults, named by `faults=a+b`, for the tests of findings."""
 
 import os
+import sys
 
 import numpy as np
 
@@ -193,6 +194,13 @@ def reads_stray_memory(case, inputs, run):
     _LEFT_BEHIND.append(case.id)
     if case.op == "mul":
         return run(inputs) + (len(_LEFT_BEHIND) - 1)
+
+
+def empty_sum_is_unwritten(case, inputs, run):
+    """A worker's memory has been used before, and a script's has not."""
+    if case.op == "reduce_sum" and not inputs[0].size:
+        output = np.empty_like(run(inputs))
+        return output if "findings" in sys.argv[0] else np.ones_like(output)
 
 
 def chain_wraps_only_at_its_end(case, inputs, run):

@@ -65,7 +65,9 @@ class ExampleMaker:
             if labels := self._passing(case):
                 example["passes_on"] = labels
         verdict, timeout = cause.symptom.verdict, self._settings.case_timeout
-        example["script"] = script_for(self._probe, self._backend, verdict, example, case, timeout)
+        example["script"] = script_for(
+            self._probe, self._backend, verdict, example, case, timeout, has_varied=examination.has_varied
+        )
         return example
 
     def _passing(self, case: Case) -> list[str]:

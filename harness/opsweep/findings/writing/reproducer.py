@@ -35,6 +35,13 @@ if "MALLOC_CHECK_" not in os.environ:  # so that glibc aborts when it frees a bl
     os.execve(sys.executable, sys.orig_argv, {{**os.environ, **checks}})
 
 """
+FILLING_NEW_MEMORY = """import ctypes
+import sys
+
+if sys.platform == "linux":  # glibc's M_PERTURB, so that memory which nothing wrote is not 0 by chance
+    ctypes.CDLL(None).mallopt(-6, 165)
+
+"""
 _RUN = """
 actual = np.asarray(run(inputs))
 print("expected:", repr(expected), "actual:", repr(actual), sep="\\n")

@@ -10,8 +10,16 @@ from opsweep_cases.case_list import configuration_of
 
 
 def script_for(
-    probe: Probe, results: BackendResults, verdict: str, example: Example, case: Case, case_timeout: float
+    probe: Probe,
+    results: BackendResults,
+    verdict: str,
+    example: Example,
+    case: Case,
+    case_timeout: float,
+    *,
+    has_varied: bool,
 ) -> str:
+    """`has_varied` is whether its wrong values have changed from one run to another."""
     backend, smallest = probe.backend, example["smallest"]
     about = [
         f"Case {case.id}: {verdict}: {gist(verdict, smallest['message'])}",
@@ -26,4 +34,7 @@ def script_for(
     runner = runner or reproducer.backend_runner(backend.spec, batch, backend.greeting)
     if "--check-heap" in smallest["command"].split():
         runner = reproducer.CHECKING_THE_HEAP + runner
+    elif verdict == "wrong-value" and (has_varied or any(0 in shape for shape in case.shapes)):
+        # An engine may have left its output unwritten, and the right value may be 0.
+        runner = reproducer.FILLING_NEW_MEMORY + runner
     return reproducer.script(batch, runner, verdict, about, case_timeout)
