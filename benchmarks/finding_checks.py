@@ -87,7 +87,11 @@ def on_the_backend(finding, engine, numpy):
     smallest, verdict = parse_case(finding["smallest"]["case"]), finding["verdict"]
     if numpy.run(smallest).outcome.fails:
         yield "NumPy fails the smallest case too"
-    if finding["repeats"] not in ("always", "unconfirmed"):
+    repeats = finding["repeats"]
+    # With more time the run would have done this, and a slow machine must get the same answer.
+    if repeats == "unconfirmed" and engine.run_in_a_new_worker(smallest).outcome.verdict == verdict:
+        repeats = "always"
+    if repeats != "always":
         return
     yield from of_the_script(finding)
     due = symptom_of(smallest.op, verdict, finding["smallest"]["message"])
