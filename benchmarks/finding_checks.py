@@ -87,21 +87,22 @@ def on_the_backend(finding, engine, numpy):
     smallest, verdict = parse_case(finding["smallest"]["case"]), finding["verdict"]
     if numpy.run(smallest).outcome.fails:
         yield "NumPy fails the smallest case too"
-    repeats = finding["repeats"]
+    due, repeats = symptom_of(smallest.op, verdict, finding["smallest"]["message"]), finding["repeats"]
+
+    def shows_the_fault(run):
+        outcome = run(smallest).outcome
+        return symptom_of(smallest.op, outcome.verdict, outcome.message) == due
+
     # With more time the run would have done this, and a slow machine must get the same answer.
-    if repeats == "unconfirmed" and engine.run_in_a_new_worker(smallest).outcome.verdict == verdict:
-        repeats = "always"
-    if repeats != "always":
+    if not (
+        repeats == "always" or (repeats == "unconfirmed" and shows_the_fault(engine.run_in_a_new_worker))
+    ):
         return
     yield from of_the_script(finding)
-    due = symptom_of(smallest.op, verdict, finding["smallest"]["message"])
     # Another finding's cases may have left the worker in a bad state.
     runs = [engine.run, *[engine.run_in_a_new_worker] * (TRIES - 1)]
-    outcomes = (run(smallest).outcome for run in runs)
     # One that harms its process may do so in another way, and its script has shown that.
-    if not is_of_damage(finding) and due not in (
-        symptom_of(smallest.op, each.verdict, each.message) for each in outcomes
-    ):
+    if not is_of_damage(finding) and not any(map(shows_the_fault, runs)):
         yield "the smallest case does not show the fault"
     if (passing := finding["nearest_pass"]) and all(
         run(parse_case(passing)).outcome.fails for run in runs[:2]

@@ -14,6 +14,7 @@ from opsweep.judging.symptoms import symptom_of
 TRIES = 12
 _SECONDS = 120
 _OUR_NOTE = re.compile(r"\(at \S+:\d+\)")
+_OF_DAMAGE = ("AssertionError: wrong values", "the program ended without an answer")
 _ASSERTIONS = {
     "wrong-value": "wrong values",
     "wrong-shape": "wrong shape",
@@ -50,7 +51,7 @@ def _shows_the_fault(finding, run):
     verdict, smallest = finding["verdict"], finding["smallest"]
     if '"-m", "opsweep"' in finding["script"]:
         return run.returncode == 1 and f" {verdict} on " in run.stdout
-    if is_of_damage(finding) and (run.returncode < 0 or "AssertionError: wrong values" in run.stderr):
+    if is_of_damage(finding) and (run.returncode < 0 or any(each in run.stderr for each in _OF_DAMAGE)):
         return True
     if verdict in _ASSERTIONS:
         return f"AssertionError: {_ASSERTIONS[verdict]}" in run.stderr

@@ -159,6 +159,13 @@ def test_wrong_values_that_change_from_run_to_run_are_tried_in_a_new_process(swe
     assert [each["repeats"] for each in run.results["findings"]] == ["not alone"]
 
 
+def test_a_rare_error_with_other_words_in_a_new_process_is_not_said_to_repeat(sweep):
+    cases = [f"--case={op}/float32/3,3" for op in ("add", "mul")]
+    [finding] = sweep(f"--backend={PLANTED}words_differ_once_warm", *cases).results["findings"]
+    assert "no memory" in finding["smallest"]["message"]
+    assert finding["repeats"] == "sometimes"
+
+
 def test_a_script_shows_an_unwritten_output_whose_right_value_is_0(sweep):
     # So large an output gets pages of zeros from the system.
     options = f"--backend={PLANTED}empty_sum_is_unwritten", "--case=reduce_sum/float64/0x100000/axes=0"

@@ -203,6 +203,12 @@ def empty_sum_is_unwritten(case, inputs, run):
         return output if "findings" in sys.argv[0] else np.ones_like(output)
 
 
+def words_differ_once_warm(case, inputs, run):
+    _LEFT_BEHIND.append(case.id)
+    if case.op == "mul":
+        raise ValueError("there is no memory left" if _LEFT_BEHIND[0] != case.id else "a size is negative")
+
+
 def chain_wraps_only_at_its_end(case, inputs, run):
     if case.op == "chain":
         a, b, c = (each.astype(np.int64) for each in inputs)

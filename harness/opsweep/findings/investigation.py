@@ -26,7 +26,7 @@ from opsweep.findings.probe import Probe
 from opsweep.findings.stand_ins import StandIns
 from opsweep.findings.writing.markdown import finding_markdown
 from opsweep.findings.writing.sentence import graphs_with_its_node, sentence
-from opsweep.judging.symptoms import shows_a_lasting_state, symptom_in
+from opsweep.judging.symptoms import shows_a_lasting_state, symptom_in, symptom_of
 from opsweep.known.rule import KnownFailure
 from opsweep.results.format import RANKS, Example, Failure, Finding, Results
 from opsweep.sweep.settings import Settings
@@ -38,6 +38,7 @@ from opsweep_cases.parse import parse_case
 
 # A case that meets a trigger under which fewer fail than this says little of that cause.
 _TELLING_SHARE = 0.3
+_FEW_ERRORS = 3
 
 
 class Investigation:
@@ -112,7 +113,9 @@ class Investigation:
     def confirmed(self, cause: Cause, example: Example) -> Example:
         """A script runs in a new process, where a backend with a lasting state may do otherwise."""
         smallest, verdict = parse_case(example["smallest"]["case"]), cause.symptom.verdict
-        is_doubtful = self._has_lasting_state or self.examinations[cause].has_varied
+        # Words that so few cases gave may come of stray memory.
+        is_rare_error = verdict == "error" and len(cause.rows) <= _FEW_ERRORS
+        is_doubtful = self._has_lasting_state or self.examinations[cause].has_varied or is_rare_error
         # A crash has had a new worker each time.
         is_sure = not is_doubtful or (smallest, verdict) in self._confirmed or verdict == "crash"
         if is_sure or example["repeats"] != "always" or cause.rule:
@@ -121,7 +124,8 @@ class Investigation:
             outcome = self._probe.run_in_a_new_worker(smallest).outcome
         except OutOfTime:
             return {**example, "repeats": "unconfirmed"}
-        if outcome.verdict == verdict:
+        symptom = symptom_of(smallest.op, outcome.verdict, outcome.message)
+        if symptom == symptom_of(smallest.op, verdict, example["smallest"]["message"]):
             self._confirmed.add((smallest, verdict))
             return example
         # What the shrinking and the trigger's tests showed may have come of the cases before them.
