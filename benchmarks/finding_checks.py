@@ -18,7 +18,7 @@ from opsweep.findings.budget import Budget
 from opsweep.findings.diagnosis.differences import is_one_change
 from opsweep.findings.harm import SEVERE, SLIGHT, harm_of
 from opsweep.findings.probe import Probe
-from opsweep.judging.symptoms import symptom_in, symptom_of
+from opsweep.judging.symptoms import fail_alike, symptom_in
 from opsweep.known.reading import read_rule
 from opsweep.results.loading import load_results
 from opsweep.tuning import tune_process
@@ -87,11 +87,10 @@ def on_the_backend(finding, engine, numpy):
     smallest, verdict = parse_case(finding["smallest"]["case"]), finding["verdict"]
     if numpy.run(smallest).outcome.fails:
         yield "NumPy fails the smallest case too"
-    due, repeats = symptom_of(smallest.op, verdict, finding["smallest"]["message"]), finding["repeats"]
+    repeats = finding["repeats"]
 
     def shows_the_fault(run):
-        outcome = run(smallest).outcome
-        return symptom_of(smallest.op, outcome.verdict, outcome.message) == due
+        return fail_alike(smallest.op, verdict, finding["smallest"]["message"], run(smallest).outcome)
 
     # With more time the run would have done this, and a slow machine must get the same answer.
     if not (
@@ -133,6 +132,8 @@ def untrue(results, running):
 
 def check(folder, keep):
     results = load_results(folder)
+    if not any(each["counts"] for each in results["backends"].values()):
+        sys.exit(f"{folder} has no case to check: its backends ran none")
     with started(*results["backends"]) as running:
         seconds = regroup(folder, results, running)
         lines = list(untrue(results, running))

@@ -23,9 +23,13 @@ _ASSERTIONS = {
 }
 
 
+def _runs_opsweep(finding):
+    return '"-m", "opsweep"' in finding["script"]
+
+
 def _runs(finding):
     [spec] = split_specs(finding["backend"])
-    needs_opsweep = re.search(r'^from opsweep\b|"-m", "opsweep"', finding["script"], re.MULTILINE)
+    needs_opsweep = _runs_opsweep(finding) or re.search(r"^from opsweep\b", finding["script"], re.MULTILINE)
     python = sys.executable if needs_opsweep else spec.options.get("python", sys.executable)
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "finding.py")
@@ -49,18 +53,14 @@ def is_of_damage(finding):
 def _shows_the_fault(finding, run):
     """A script that cannot even start fails too."""
     verdict, smallest = finding["verdict"], finding["smallest"]
-    if '"-m", "opsweep"' in finding["script"]:
+    if _runs_opsweep(finding):
         return run.returncode == 1 and f" {verdict} on " in run.stdout
     if is_of_damage(finding) and (run.returncode < 0 or any(each in run.stderr for each in _OF_DAMAGE)):
         return True
     if verdict in _ASSERTIONS:
         return f"AssertionError: {_ASSERTIONS[verdict]}" in run.stderr
     words = symptom_of(smallest["op"], verdict, _OUR_NOTE.sub("", smallest["message"])).detail.split()
-    # The words of an error that comes of stray memory differ between processes, and its class does not.
-    is_alike = all(word in run.stderr for word in words) or re.search(
-        rf"^([\w.]+\.)?{re.escape(smallest['message'].partition(':')[0])}: ", run.stderr, re.MULTILINE
-    )
-    return verdict == "error" and run.returncode != 0 and is_alike
+    return verdict == "error" and run.returncode != 0 and words and all(word in run.stderr for word in words)
 
 
 def of_the_script(finding):

@@ -10,10 +10,10 @@ import pytest
 from finding_checks import untrue
 from regrouping import regroup, started
 
-from opsweep.findings.assembly import _conditions_of, _essence_of
 from opsweep.findings.budget import Budget, OutOfTime
 from opsweep.findings.diagnosis.odd_operands import OddOperand, phrases_of
 from opsweep.findings.investigation import Investigation
+from opsweep.findings.merging import _conditions_of, _essence_of
 from opsweep.findings.probe import Probe
 from opsweep.findings.writing.sentence import graphs_with_its_node
 from opsweep.judging.batch import Batch

@@ -12,7 +12,7 @@ from opsweep_cases.data import arguments, awkward, ordinary
 from opsweep_cases.data.draw import Draw
 from opsweep_cases.definition import Operator, Recipe, Shapes, Values, alike
 from opsweep_cases.dtypes import FLOATS, Array, numpy_dtype
-from opsweep_cases.parameters import Parameter
+from opsweep_cases.parameters import Choice, Parameter
 from opsweep_cases.traits.general import Traits, present
 
 _DATA_WORDS = {
@@ -43,6 +43,7 @@ class Function(Operator):
         """`settings` are the params to try beside the defaults."""
         self.name, self.onnx, self.opsets, self._first_opset = name, (node_type,), opsets, first_opset
         self.signatures, self.parameters, self._ordinary = alike(dtypes, 1), parameters, ordinary
+        self.words = {each.name: each.name for each in parameters if isinstance(each, Choice)}
         self._settings = [self.params(**own) for own in ({}, *settings)]
 
     def output_shape(self, shapes: Shapes, params: Values) -> Shape:

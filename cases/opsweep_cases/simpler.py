@@ -10,8 +10,9 @@ from opsweep_cases.validate import valid_among
 
 def complexity(case: Case) -> tuple[int, ...]:
     """Smaller is simpler."""
-    extras = (case.data != "ordinary") + len(case.variant.features)
-    size = sum(map(prod, case.shapes)) + sum(map(len, case.shapes))
+    extras = (case.data != "ordinary") + len(case.variant.features) + any(0 in each for each in case.shapes)
+    # The other extents of an empty tensor count too.
+    size = sum(prod(filter(None, shape)) + len(shape) for shape in case.shapes)
     return len(nodes_of(case)), size, extras, len(case.id)
 
 

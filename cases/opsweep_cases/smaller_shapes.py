@@ -14,6 +14,8 @@ def smaller_shapes(shapes: tuple[Shape, ...]) -> Iterator[tuple[Shape, ...]]:
     def extent_of(shape: Shape, axis: int) -> int:
         return shape[axis] if len(shape) >= -axis else 1
 
+    if any(0 in shape for shape in shapes):
+        yield tuple(tuple(extent or 1 for extent in shape) for shape in shapes)
     for axis in axes:
         yield tuple(changed(shape, axis, ()) for shape in shapes)
     for axis in axes:

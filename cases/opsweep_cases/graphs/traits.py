@@ -12,7 +12,7 @@ from opsweep_cases.graphs.nodes import INPUTS, JUDGED, node_operators, value_sha
 from opsweep_cases.traits.general import Traits, present
 from opsweep_cases.traits.of_shapes import size_traits
 
-NUMBERS = {"nodes": "the number of nodes"}
+NUMBERS = {"nodes": "the number of nodes", "exponent": "the constant exponent"}
 WORDS = {"first_node": "the first node", "last_node": "the last node"}
 _SIDE = "an element-wise node"
 _FLAGS = {
@@ -20,6 +20,7 @@ _FLAGS = {
     "more_outputs": ("the model has other outputs", "the model has one output"),
     "middle_output": ("a node reads an output", "no node reads an output"),
     "twin_nodes": ("two nodes have the same operator", "the nodes' operators all differ"),
+    "drops_axes": ("a reduction drops its axes", "no reduction drops its axes"),
     "constant_node": ("a node has only constant inputs", "every node depends on a fed input"),
     "has_constant": ("an input is a constant", "every input is fed"),
     "vector_factor": ("a factor of a product is a vector", "no factor of a product is a vector"),
@@ -74,6 +75,7 @@ def graph_traits(shapes: Shapes, params: Values) -> Traits:
             ("shared_value", max(reads.values()) > 1),
             ("more_outputs", len(params["outputs"]) > 1),
             ("middle_output", any(name in reads for name in params["outputs"])),
+            ("drops_axes", any(node["params"].get("keepdims") == 0 for node in nodes)),
             ("twin_nodes", len({node["op"] for node in nodes}) < len(nodes)),
         ]
     )
@@ -87,12 +89,16 @@ def _sizes(shapes: Shapes, known: dict[str, Shape]) -> Traits:
 def constant_traits(configuration: Configuration) -> Traits:
     known = value_shapes(configuration.shapes, configuration.params)
     constants = {INPUTS[at] for at in configuration.variant.constants}
-    found = [("has_constant", bool(constants))]
+    found: list[tuple[str, int]] = [("has_constant", bool(constants))]
     for _, texts in configuration.literals:
         found += [("constant_zero", {*texts} == {"0"}), ("constant_one", {*texts} == {"1"})]
         found += [("constant_negative", any(text.startswith("-") for text in texts))]
+    literals = {INPUTS[at]: texts for at, texts in configuration.literals}
     for node in configuration.params["nodes"]:
         inputs, operator = node["inputs"], node_operators()[node["op"]]
+        # A rewrite that looks for a square or a cube must read the exponent.
+        if operator.name == "pow" and (exponent := " ".join({*literals.get(inputs[1], ())})).isdecimal():
+            found += [("exponent", int(exponent))]
         if constants.issuperset(inputs):
             constants.add(node["output"])
             found += [("constant_node", True)]

@@ -24,6 +24,7 @@ from opsweep_cases.dtypes import (
 )
 from opsweep_cases.kinds import by_name
 from opsweep_cases.shapes import main_patterns, shapes_within
+from opsweep_cases.traits.general import Traits, present
 
 NEAR = ("near",)
 _NUMBERS, _INTEGERS = (*FIRST_NUMBERS, *LATER_INTEGERS), (*FIRST_INTEGERS, *LATER_INTEGERS)
@@ -112,11 +113,15 @@ class Variadic(Binary):
     """ONNX lets it have one input or more. The families that go by pairs give it two."""
 
     inputs = ("a", "b", "c")
+    flags = Params(third_input=("there are three inputs", "there are fewer than three inputs"))
 
     def __init__(self, name: str, *onnx: str, **details: Any) -> None:
         super().__init__(name, *onnx, **details)
         self.onnx_signatures = alike([dtypes[0] for dtypes in self.signatures], 1, 3)
         self.signatures = (*self.signatures, *self.onnx_signatures)
+
+    def dtype_traits(self, dtypes: Signature) -> Traits:
+        return super().dtype_traits(dtypes) | present([("third_input", len(dtypes) == len(self.inputs))])
 
     def recipes(self, dtypes: Signature) -> dict[str, Recipe]:
         return super().recipes(dtypes) | ({"ordinary": plain} if dtypes in self.onnx_signatures else {})

@@ -170,6 +170,8 @@ class _Conv(OfImages):
         for parameter in self.parameters:
             for value in parameter.simpler(params[parameter.name]):
                 yield shapes, Params({**params, parameter.name: value})
+                if params.get("output_shape"):  # the old one may be out of reach
+                    yield shapes, Params({**params, "output_shape": x[2:], parameter.name: value})
         for lower, axis in product(with_smaller_settings(params), range(2, len(x))):
             yield (_with(x, axis, x[axis] - 1), w, *bias), lower
 

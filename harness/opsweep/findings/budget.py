@@ -27,11 +27,13 @@ class Budget:
     def __init__(self, seconds: float) -> None:
         self._deadline = self._turn_ends = time.monotonic() + seconds
         self._has_waited = False
+        self.has_run_out = False  # in this turn
 
     def begin_turn(self, share: float) -> None:
         """The work that follows may take this share of what is left."""
         now = time.monotonic()
         self._turn_ends = now + share * (self._deadline - now)
+        self.has_run_out = False
 
     def forgive_a_hang(self, seconds: float) -> None:
         """The first only. It would otherwise take the time of all the findings that follow."""
@@ -46,4 +48,5 @@ class Budget:
         """Raises OutOfTime. A turn may overrun, but not past the deadline."""
         now = time.monotonic()
         if now >= self._turn_ends or now + seconds_needed >= self._deadline:
+            self.has_run_out = True
             raise OutOfTime

@@ -12,18 +12,23 @@ import numpy as np
 from opsweep.findings import probe as limits
 from opsweep.findings.budget import OutOfTime
 from opsweep.findings.diagnosis import evidence
+from opsweep.findings.diagnosis.differences import in_dtype
 from opsweep.findings.diagnosis.experiments import Experiments, Tried
 from opsweep.findings.diagnosis.neighbours import most_similar
 from opsweep.findings.diagnosis.odd_operands import OddOperand, odd_operands, wrong_operands
-from opsweep.findings.diagnosis.shrinking import Shrinker, repeats_of, without_literals
-from opsweep.findings.diagnosis.strays import strays_among
+from opsweep.findings.diagnosis.shrinking import Shrinker, needs_no_values, repeats_of, without_literals
+from opsweep.findings.diagnosis.strays import (
+    of_another_kind_of_number,
+    of_kernels_spared,
+    with_passing_shapes,
+)
 from opsweep.findings.diagnosis.trials import Trials
 from opsweep.findings.grouping.clauses import Cases, OneOf, mirrored
 from opsweep.findings.grouping.fitted_clauses import ClauseFitter
 from opsweep.findings.grouping.joining import Cause
 from opsweep.findings.grouping.revising import COMPLETE, NEARLY_ALL, failing_share, revised
 from opsweep.findings.grouping.trigger import Trigger
-from opsweep.findings.harm import harm_of, oddities_of
+from opsweep.findings.harm import SLIGHT, USUAL_DTYPES, harm_of, oddities_of
 from opsweep.findings.probe import Probe, Probed
 from opsweep.judging.symptoms import symptom_in
 from opsweep.known.rule import KnownFailure
@@ -34,11 +39,10 @@ from opsweep_cases.operators import OPERATORS, dtype_of, output_shape
 from opsweep_cases.traits.of_cases import traits_of
 
 _ROUNDS = 3
-_USUAL_DTYPES = ("float32", "int32")
 _FAILURES_SAMPLED, _RUNS_FOR_OPERANDS = 4, 40
 _DTYPES_TRIED_UNASKED = 2
-# So many failures, and so few passes, outweigh a changed case that fails: it has met another fault.
-_MANY_FAILURES = 10
+# With fewer, what the failures share may be chance.
+_MANY_FAILURES, _VERY_FEW = 10, 2
 
 
 class Examination:
@@ -62,13 +66,19 @@ class Examination:
         self._preferred = self._in_order_of_preference(failures, confusable)
         self.witness, self.smallest = failures[self._preferred[0]], self._cases[self._preferred[0]]
         self._oddities = oddities_of(self.smallest)
-        self._confusable = [each for each in confusable if not each.covers(self.smallest)]
+        self._confusable: list[Trigger] = []
+        self.avoid(confusable)
         self.repeats = "not alone" if "needs_other_cases" in self.witness else "untested"
         self.has_varied = False  # whether the witness has failed with other values than in the sweep
+        self.is_tested = False  # whether there was time to test all of its trigger
         self.run: Probed | None = None  # a failing one of the smallest case
         self.tried = Tried()
         self.operands: list[OddOperand] = []
         self.strays: list[int] = []  # the rows that prove to have another cause
+
+    def avoid(self, triggers: Sequence[Trigger]) -> None:
+        """Those of causes that look alike. A case that enters one could fail for that reason."""
+        self._confusable += [each for each in triggers if not each.covers(self.smallest)]
 
     def _in_order_of_preference(
         self, failures: Sequence[Failure], confusable: Sequence[Trigger]
@@ -86,7 +96,7 @@ class Examination:
             np.isin(rows, cases.rows_of(reduce(or_, others, 0))).tolist(),
             [2 * counts[case.op] < max(counts.values()) for case in self._cases],
             (population.elements[rows] > evidence.MAX_ELEMENTS).tolist(),
-            *((~population.among("dtype", [each], rows)).tolist() for each in _USUAL_DTYPES),
+            *((~population.among("dtype", [each], rows)).tolist() for each in USUAL_DTYPES),
             # A wrong boolean is right on every other run, and NumPy has no bfloat16.
             population.among("dtype", ("bool", "bfloat16"), rows).tolist(),
             # The run's failures are sorted smallest first.
@@ -107,12 +117,17 @@ class Examination:
             return
         self.has_varied = trials.run(self.smallest).outcome.message not in self.witness["message"]
         experiments = Experiments(trials, self.tried, lambda case: self._is_fair(probe, case))
+        with suppress(OutOfTime):
+            self._try_a_usual_dtype(trials)
         for _ in range(_ROUNDS):
             shrinker = Shrinker(trials, self.smallest, self._belongs)
             shrinker.shrink()
             if shrinker.case != self.smallest:
                 self.operands = []
             self.smallest, self.run = shrinker.case, trials.run(shrinker.case)
+            # What came and went may have been a part that shrinking has removed.
+            if self.repeats == "sometimes" and self._is_steady(trials):
+                self.repeats, self.has_varied = "always", True
             self._revise()
             before = self._trigger
             # Passes prove nothing of a fault that comes and goes.
@@ -123,18 +138,42 @@ class Examination:
                     self._test_trigger(probe, trials, experiments)
             if all(map(before.covers, self.tried.failing)):
                 break
-        with suppress(OutOfTime):
-            self._find_strays(trials)
+        if self.repeats == "always":
+            with suppress(OutOfTime):
+                self.strays = self._strays(trials)
+            self.is_tested = not probe.has_run_out_of_time
 
-    def _find_strays(self, trials: Trials) -> None:
-        """A few failures of shapes may have joined lesser ones by chance, which need their dtype or data."""
-        smallest, harm = self.smallest, self._harms[self._preferred[0]]
-        is_of_shapes = self.repeats == "always" and smallest.data == "ordinary" and not smallest.literals
-        is_doubtful = self._harms.count(harm) < _MANY_FAILURES and self.witness["verdict"] == "wrong-value"
-        if not (is_of_shapes and is_doubtful) or self._rules or OPERATORS[smallest.op].is_composite:
-            return
-        own = zip(self._cause.rows.tolist(), self._cases, self._harms, strict=True)
-        self.strays = strays_among({row: case for row, case, each in own if each > harm}, smallest, trials)
+    def _is_steady(self, trials: Trials) -> bool:
+        is_new = self.smallest != self._cases[self._preferred[0]] and self.witness["verdict"] == "wrong-value"
+        return is_new and all(repeats_of(trials, self.smallest) == "always" for _ in range(_ROUNDS))
+
+    def _try_a_usual_dtype(self, trials: Trials) -> None:
+        """The few failures of a fault may all be in a rare dtype by chance."""
+        own = dtype_of(self.smallest)
+        if len(self._cases) < _MANY_FAILURES and own not in USUAL_DTYPES and not self._rules:
+            trials.allow(1)
+            twins = filter(self._belongs, in_dtype(self.smallest, USUAL_DTYPES[0]))
+            fair = (each for each in twins if self._is_fair(trials.probe, each))
+            self.smallest = next(filter(trials.fails, fair), self.smallest)
+
+    def _strays(self, trials: Trials) -> list[int]:
+        smallest, own_harm = self.smallest, self._harms[self._preferred[0]]
+        if self._rules or OPERATORS[smallest.op].is_composite or self.witness["verdict"] != "wrong-value":
+            return []
+        cases = dict(zip(self._cause.rows.tolist(), self._cases, strict=True))
+        lesser = {row: harm for row, harm in zip(cases, self._harms, strict=True) if harm > own_harm}
+        if needs_no_values(smallest):
+            # A few failures of shapes may have joined lesser ones, which need their dtype or data.
+            suspects = {row: cases[row] for row in lesser if self._harms.count(own_harm) < _MANY_FAILURES}
+            return with_passing_shapes(suspects, smallest, trials)
+        if not smallest.literals:
+            return []
+        # A fault that takes unusual values explains no rounding of ordinary ones.
+        roundings = [row for row, harm in lesser.items() if harm == SLIGHT and cases[row].data == "ordinary"]
+        strays = {*of_another_kind_of_number(cases, smallest, trials)}
+        if smallest.data != "ordinary":
+            strays |= {*roundings, *of_kernels_spared(self._fitter, cases, lesser, smallest)}
+        return sorted(strays - {int(self._cause.rows[self._preferred[0]])})
 
     def _revise(self) -> None:
         self._trigger = revised(self._fitter, self._cause.fit, self._learnt, self.smallest, self.tried)
@@ -208,7 +247,11 @@ class Examination:
         passes = self._fitter.passes_of(self._cause.fit.ops)
         rows = passes.rows_of(passes.meeting_all(others) & ~passes.meeting(condition))
         failing = experiments.vary_condition(
-            case, condition, others, most_similar(self._population, case, rows)
+            case,
+            condition,
+            others,
+            most_similar(self._population, case, rows),
+            is_guess=len(self._cases) <= _VERY_FEW,
         )
         is_sharp = failing_share(self._fitter, self._cause.fit, self._trigger) >= NEARLY_ALL
         is_learnt = condition in self._learnt.conditions_for(case) and len(self._cause.rows) >= _MANY_FAILURES

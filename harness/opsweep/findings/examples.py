@@ -39,19 +39,20 @@ class ExampleMaker:
     def close(self) -> None:
         self._without_optimiser.close()
 
-    def example(self, examination: Examination, cause: Cause) -> Example:
+    def example(self, examination: Examination, cause: Cause, *, has_lasting_state: bool) -> Example:
         """Runs cases, for as long as the budget allows."""
         case, run, tried = examination.smallest, examination.run, examination.tried
-        is_wrong = cause.symptom.verdict == "wrong-value"
         example: Example = {
             "witness": examination.witness["case"],
             "smallest": self._smallest(examination),
             "nearest_pass": None,  # it depends on the trigger
-            "diagnosis": diagnosis_of(self._probe, self._population, cause.rows, case) if is_wrong else None,
+            "diagnosis": self.diagnosis(cause, case),
             "repeats": examination.repeats,
             "needs_other_cases": examination.repeats == "not alone",
             "script": "",
         }
+        if not (examination.is_tested or cause.rule):
+            example["untested_trigger"] = True
         if run:
             passing = [*(each.without for each in examination.operands), *tried.passing]
             example["changes"] = {"failing": _ids(tried.failing), "passing": _ids(passing)}
@@ -66,9 +67,20 @@ class ExampleMaker:
                 example["passes_on"] = labels
         verdict, timeout = cause.symptom.verdict, self._settings.case_timeout
         example["script"] = script_for(
-            self._probe, self._backend, verdict, example, case, timeout, has_varied=examination.has_varied
+            self._probe,
+            self._backend,
+            verdict,
+            example,
+            case,
+            timeout,
+            has_varied=examination.has_varied,
+            has_lasting_state=has_lasting_state,
         )
         return example
+
+    def diagnosis(self, cause: Cause, smallest: Case) -> str | None:
+        is_wrong = cause.symptom.verdict == "wrong-value"
+        return diagnosis_of(self._probe, self._population, cause.rows, smallest) if is_wrong else None
 
     def _passing(self, case: Case) -> list[str]:
         """The labels of the run's other backends that pass it."""

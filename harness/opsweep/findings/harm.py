@@ -1,14 +1,19 @@
 """How much a failure matters, so that the findings stand in the order in which to read them."""
 
+from math import prod
+
 from opsweep.judging.severity import SLIGHT_SEVERITIES, SPECIAL
 from opsweep.results.format import RANKS, Failure
 from opsweep_cases.case import Case
 from opsweep_cases.dtypes import FLOATS
+from opsweep_cases.literals import MAX_LITERAL_ELEMENTS
 from opsweep_cases.parse import parse_case
 from opsweep_cases.traits.of_cases import traits_of
 from opsweep_references.unsettled import OF_OVERFLOW, overflows_midway, unsettled
 
 SEVERE, REFUSAL, EDGE, SLIGHT = range(len(RANKS))
+
+USUAL_DTYPES = ("float32", "int32")
 
 _HARMING_THE_PROCESS = ("crash", "memory", "timeout")
 _REFUSING = ("error", "fallback")
@@ -56,8 +61,11 @@ def harm_of(case: Case, failure: Failure) -> int:
 
 
 def harm_of_finding(smallest: Case, witness: Failure) -> int:
-    """Only the values that shrinking has spelt show an overflow within a chain."""
+    """Shrinking may show that everyday data is enough, or spell values that overflow within a chain."""
     harm = harm_of(parse_case(witness["case"]), witness)
+    # A larger one may hold an unusual value that its id cannot spell.
+    if not smallest.literals and max(map(prod, smallest.shapes)) <= MAX_LITERAL_ELEMENTS:
+        harm = min(harm, harm_of(smallest, witness))
     return max(harm, EDGE) if witness["verdict"] == "wrong-value" and overflows_midway(smallest) else harm
 
 

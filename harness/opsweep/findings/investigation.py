@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import chain
 from typing import cast
 
 import numpy as np
@@ -13,11 +14,16 @@ from opsweep.findings.budget import OutOfTime
 from opsweep.findings.diagnosis.neighbours import shape_map
 from opsweep.findings.examining import Examination
 from opsweep.findings.examples import ExampleMaker, tried_in
-from opsweep.findings.grouping.carving import SHARP, carved
+from opsweep.findings.grouping.carving import carved
 from opsweep.findings.grouping.causes import find_causes
 from opsweep.findings.grouping.fitted_clauses import ClauseFitter, FittedClause
 from opsweep.findings.grouping.joining import Cause
-from opsweep.findings.grouping.revising import NEARLY_ALL, failing_share, revised, without_guesses
+from opsweep.findings.grouping.revising import (
+    NEARLY_ALL,
+    failing_share,
+    revised,
+    without_guesses,
+)
 from opsweep.findings.grouping.trigger import NOT_EMPTY, Trigger, learn_trigger
 from opsweep.findings.harm import harm_of_finding, unsettled_in
 from opsweep.findings.nearest_pass import nearest_pass
@@ -26,7 +32,7 @@ from opsweep.findings.probe import Probe
 from opsweep.findings.stand_ins import StandIns
 from opsweep.findings.writing.markdown import finding_markdown
 from opsweep.findings.writing.sentence import graphs_with_its_node, sentence
-from opsweep.judging.symptoms import shows_a_lasting_state, symptom_in, symptom_of
+from opsweep.judging.symptoms import fail_alike, shows_a_lasting_state, symptom_in
 from opsweep.known.rule import KnownFailure
 from opsweep.results.format import RANKS, Example, Failure, Finding, Results
 from opsweep.sweep.settings import Settings
@@ -68,6 +74,8 @@ class Investigation:
         ops_judged = ops | {group.op for group, runs in verdicts if "pass" in runs}
         self._triggers: dict[Cause, Trigger] = {}
         self._shares: dict[Cause, float] = {}
+        self.carved_from: dict[Cause, list[Case]] = {}  # the smallest cases of the parts that left it over
+        self._tested: list[tuple[Cause, Trigger]] = []
         self.examinations: dict[Cause, Examination] = {}
         self._add(find_causes(fitter, failures, probe, len(ops_judged)))
 
@@ -106,9 +114,10 @@ class Investigation:
     def example(self, cause: Cause) -> Example:
         """Runs cases, for as long as the budget allows."""
         examination = self.examinations[cause]
+        examination.avoid([trigger for other, trigger in self._tested if cause.symptom in other.symptoms])
         examination.carry_out(self._probe)
         self._has_lasting_state |= examination.repeats == "not alone"
-        return self.example_maker.example(examination, cause)
+        return self.example_maker.example(examination, cause, has_lasting_state=self._has_lasting_state)
 
     def confirmed(self, cause: Cause, example: Example) -> Example:
         """A script runs in a new process, where a backend with a lasting state may do otherwise."""
@@ -124,8 +133,7 @@ class Investigation:
             outcome = self._probe.run_in_a_new_worker(smallest).outcome
         except OutOfTime:
             return {**example, "repeats": "unconfirmed"}
-        symptom = symptom_of(smallest.op, outcome.verdict, outcome.message)
-        if symptom == symptom_of(smallest.op, verdict, example["smallest"]["message"]):
+        if fail_alike(smallest.op, verdict, example["smallest"]["message"], outcome):
             self._confirmed.add((smallest, verdict))
             return example
         # What the shrinking and the trigger's tests showed may have come of the cases before them.
@@ -136,37 +144,50 @@ class Investigation:
             if not outcome.fails:
                 afresh.repeats = "not alone"
                 self._has_lasting_state = True
-                return self.example_maker.example(afresh, cause)
+                return self.example_maker.example(afresh, cause, has_lasting_state=True)
         return {**example, "repeats": "sometimes"}
 
-    def split(self, cause: Cause, example: Example) -> tuple[Cause, Cause] | None:
-        """If it proves to hold two causes: that of the example, and the rest. No case runs."""
-        if strays := self.examinations[cause].strays:
-            parts = np.setdiff1d(cause.rows, strays), np.array(strays)
-            fits: Sequence[FittedClause] | None = list(map(self._fitter.fit, parts))
-        else:
-            fits = self._carved(cause, example)
-        if not fits:
-            return None
-        del self.examinations[cause], self._triggers[cause]
-        own, rest = (
-            Cause(fit, Counter(map(symptom_in, self._failures_at(fit.rows))), fit.rows) for fit in fits
-        )
-        self._add([own, rest])
-        return own, rest
+    def split(self, cause: Cause, example: Example) -> list[Cause]:
+        """Into the cause of the example, and any others that it proves to hold. No case runs."""
+        examination, fit, others = self.examinations[cause], cause.fit, []
+        if example["repeats"] not in ("always", "unconfirmed") or cause.rule:
+            return [cause]
+        if examination.strays:
+            fit = self._fitter.fit(np.setdiff1d(cause.rows, examination.strays))
+            others.append(self._fitter.fit(np.array(examination.strays)))
+        causes = [self._part(each) for each in (fit, *others)] if others else [cause]
+        earlier = self.carved_from.get(cause, [])
+        if fits := self._carved(causes[0], example):
+            causes[:1] = map(self._part, fits)
+            self.carved_from[causes[1]] = [*earlier, parse_case(example["smallest"]["case"])]
+        if (own := causes[0]) is not cause:
+            known = {*chain(*self._triggers.pop(cause).alternatives), *own.fit.named}
+            del self.examinations[cause]
+            self._add(causes)
+            # It will not be examined again, so it must not gain conditions from its fewer failures.
+            self._triggers[own] = without_guesses(self._triggers[own], tried_in(example), known)
+            self.examinations[own].has_varied, self.carved_from[own] = examination.has_varied, earlier
+        trigger = self.tested_trigger(own, example)
+        self._tested += [(own, trigger)] * (failing_share(self._fitter, own.fit, trigger) >= _TELLING_SHARE)
+        return causes
+
+    def _part(self, fit: FittedClause) -> Cause:
+        return Cause(fit, Counter(map(symptom_in, self._failures_at(fit.rows))), fit.rows)
+
+    def tested_trigger(self, cause: Cause, example: Example) -> Trigger:
+        smallest, tried = parse_case(example["smallest"]["case"]), tried_in(example)
+        learnt = self._triggers.get(cause) or self._learnt(cause)
+        if OPERATORS[smallest.op].has_nodes and not cause.rule and tried.passing:
+            learnt = without_guesses(learnt, tried)
+        return revised(self._fitter, cause.fit, learnt, smallest, tried)
 
     def _carved(self, cause: Cause, example: Example) -> tuple[FittedClause, FittedClause] | None:
         smallest, tried = parse_case(example["smallest"]["case"]), tried_in(example)
-        # Where values play a part, few cases fail under even the true trigger.
-        is_clear = example["repeats"] == "always" and smallest.data == "ordinary" and not smallest.literals
-        # A graph's traits seldom spell a rewrite's trigger, so any cut would be by chance.
-        if cause.rule or cause.symptom.is_telling or OPERATORS[smallest.op].is_composite or not is_clear:
-            return None
-        trigger = revised(self._fitter, cause.fit, self._triggers[cause], smallest, tried)
-        if failing_share(self._fitter, cause.fit, trigger) >= SHARP:
+        # On unusual values, few cases fail under even the true trigger.
+        if cause.symptom.is_telling or smallest.op == "chain" or smallest.data != "ordinary":
             return None
         failing = [parse_case(example["witness"]), smallest, *tried.failing]
-        return carved(self._fitter, cause.fit, failing, tried.passing)
+        return carved(self._fitter, cause.fit, self.tested_trigger(cause, example), failing, tried.passing)
 
     def joined(self, causes: Sequence[Cause]) -> Cause:
         if len(causes) == 1:
@@ -181,10 +202,7 @@ class Investigation:
         """With its failures. No case runs."""
         population, rows, failures = self._population, cause.rows, self.failures_of(cause)
         smallest, tried = parse_case(example["smallest"]["case"]), tried_in(example)
-        learnt = self._triggers[cause]
-        if OPERATORS[smallest.op].has_nodes and not cause.rule and tried.passing:
-            learnt = without_guesses(learnt, tried)
-        trigger = revised(self._fitter, cause.fit, learnt, smallest, tried)
+        trigger = self.tested_trigger(cause, example)
         if "operands" in example:
             passing: Case | None = tried.passing[0]
         else:

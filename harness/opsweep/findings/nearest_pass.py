@@ -5,10 +5,12 @@ from functools import partial
 
 from opsweep.findings.diagnosis.differences import distance, is_one_change
 from opsweep.findings.diagnosis.neighbours import most_similar
+from opsweep.findings.diagnosis.shrinking import needs_no_values
 from opsweep.findings.grouping.fitted_clauses import ClauseFitter
 from opsweep.findings.grouping.trigger import NOT_EMPTY, Trigger
-from opsweep.findings.harm import oddities_of
+from opsweep.findings.harm import USUAL_DTYPES, oddities_of
 from opsweep_cases.case import Case
+from opsweep_cases.operators import dtype_of
 
 
 def nearest_pass(
@@ -21,7 +23,7 @@ def nearest_pass(
     """It differs in one thing, which takes it out of the trigger, and into no other fault's."""
     passing = list(tried)
     # A pass of the sweep may owe it to other values.
-    if smallest.data == "ordinary" and not smallest.literals:
+    if needs_no_values(smallest):
         passes = fitter.passes_of([smallest.op])
         outside = passes.rows_of(passes.meeting(NOT_EMPTY) & ~trigger.within(passes))
         passing += filter(None, [most_similar(fitter.population, smallest, outside)])
@@ -30,6 +32,7 @@ def nearest_pass(
         key=lambda case: (
             bool(oddities_of(case) - oddities_of(smallest)),  # an empty tensor proves little
             not trigger.unmet(case),  # another dtype is a last resort where the trigger says more
+            dtype_of(case) not in (dtype_of(smallest), *USUAL_DTYPES),
             case not in tried,  # those have passed on two seeds, and the sweep's on one
             distance(smallest, case),
         ),

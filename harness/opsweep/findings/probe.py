@@ -50,6 +50,10 @@ class Probe:
     def batch(self, case: Case, seed: int | None = None) -> Batch:
         return Batch([case], self.seed if seed is None else seed, self.in_force(case))
 
+    @property
+    def has_run_out_of_time(self) -> bool:
+        return self._budget.has_run_out
+
     def check_time(self) -> None:
         """Raises OutOfTime, unless there is time for a run, and then for a new worker to write a script."""
         self._budget.check(2 * self._slowest)

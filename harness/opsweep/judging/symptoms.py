@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from opsweep.judging.error_kinds import GROSS
 from opsweep.text import gist
+from opsweep.verdicts import Outcome
 from opsweep_cases.operators import OPERATORS
 
 _SOURCE_LINES = re.compile(r"\w+\.(?:cc|cpp|hpp|h|cu|rs):\d+")
@@ -68,10 +69,24 @@ def shows_a_lasting_state(failure: Mapping[str, Any]) -> bool:
     return "needs_other_cases" in failure or bool(is_damage)
 
 
+def is_damage(message: str) -> bool:
+    """Whether a crash comes of stray memory, and so has no words of its own."""
+    return bool(_DAMAGE.search(gist("crash", message)))
+
+
+def has_one_kind(op: str, verdict: str) -> bool:
+    """Whether one fault gives one symptom. A rewrite of a graph gives wrong values of several kinds."""
+    return verdict != "wrong-value" or not OPERATORS[op].has_nodes
+
+
+def fail_alike(op: str, verdict: str, message: str, outcome: Outcome) -> bool:
+    """Whatever the kind of a wrong value."""
+    return symptom_of(op, outcome.verdict, outcome.message) == symptom_of(op, verdict, message)
+
+
 def symptom_of(op: str, verdict: str, message: str, error_kind: str = "") -> Symptom:
-    text = gist(verdict, message)
-    is_worded = verdict == "error" or (verdict == "crash" and not _DAMAGE.search(text))
-    return Symptom(verdict, _wording(text, op) if is_worded else error_kind)
+    is_worded = verdict == "error" or (verdict == "crash" and not is_damage(message))
+    return Symptom(verdict, _wording(gist(verdict, message), op) if is_worded else error_kind)
 
 
 def symptom_in(failure: Mapping[str, Any]) -> Symptom:

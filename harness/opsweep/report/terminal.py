@@ -8,6 +8,7 @@ from opsweep.known.notices import files_to_update
 from opsweep.results.format import Results
 from opsweep.results.wording import (
     REPEATS,
+    caution_line,
     counts_line,
     coverage_line,
     failure_message,
@@ -65,6 +66,7 @@ def _finding_lines(results: Results, report: Path | None) -> Iterator[str]:
             "smallest": smallest["case"],
             "": one_line(gist(finding["verdict"], smallest["message"])),
             "repeats": finding["repeats"] in ("sometimes", "not alone") and REPEATS[finding["repeats"]],
+            "caution": caution_line(finding),
             "passes": finding["nearest_pass"],
             "diagnosis": finding["diagnosis"],
             "others": second_opinion_line(finding),

@@ -27,6 +27,7 @@ REPEATS = {
     "not alone": "It passes alone, and fails after or beside other cases.",
     "untested": "It was not run again.",
 }
+_REPEATING = ("always", "unconfirmed")
 
 KIND_TITLES = {
     "fault": "Faults",
@@ -108,6 +109,13 @@ def rank_line(finding: Finding) -> str:
     """Empty for results that were saved without ranks."""
     rank = finding.get("rank", "")
     return f"{rank}: {RANKS[rank]}. {finding.get('unsettled', '')}".strip() if rank in RANKS else rank
+
+
+def caution_line(finding: Finding) -> str:
+    """Empty where its trigger was tested."""
+    remedy = " OPSWEEP_FINDINGS_SECONDS gives more time for that." * (finding["repeats"] in _REPEATING)
+    text = f"Not all of its conditions were tested, so some may be chance.{remedy}"
+    return text * finding.get("untested_trigger", False)
 
 
 def second_opinion_line(finding: Finding) -> str:

@@ -112,6 +112,9 @@ class _Remainder(Binary):
         yield self.swapped(params, conventions)
         text, other = _MISTAKES[self.name]
         yield self.gave_instead(text, params, conventions, other)
+        # A kernel that goes by the quotient gives the other remainder only within its bounds.
+        if twin := {"mod": "fmod", "fmod": "mod"}.get(self.name):
+            yield BY_NAME[twin].as_mistake(text, params, conventions)
 
 
 _MISTAKES: dict[str, tuple[str, Function]] = {

@@ -10,18 +10,21 @@ import numpy as np
 
 from opsweep.findings.budget import OutOfTime
 from opsweep.findings.diagnosis.evidence import FEWEST_WRONG, MAX_ELEMENTS, Diagnosis, Evidence, gather
-from opsweep.findings.diagnosis.wrong_arithmetic import named_mistakes, other_computations
+from opsweep.findings.diagnosis.wrong_arithmetic import named_mistakes, other_computations, own_mistakes
 from opsweep.findings.diagnosis.wrong_places import misread, untouched
 from opsweep.findings.population import Population
 from opsweep.findings.probe import Probe
 from opsweep_cases.case import Case
 from opsweep_cases.dtypes import Array
-from opsweep_references.operators import REFERENCES
 
 
 def diagnosis_of(probe: Probe, population: Population, rows: Array, smallest: Case) -> str | None:
     """Of a finding. It names the operator for which it was proved, if that could not be done for them all."""
     ops = population.values("op", rows)
+    # Special values may meet a second fault, which no one computation explains with the first.
+    is_alike = population.among("data", [smallest.data], rows)
+    if population.values("op", rows[is_alike]) == ops:
+        rows = rows[is_alike]
 
     def diagnosis_in(op: str) -> Diagnosis | None:
         return diagnose_some(population, rows[population.among("op", [op], rows)], probe)
@@ -78,9 +81,7 @@ def diagnose(probe: Probe, case: Case) -> Diagnosis | None:
 
 
 def _own_mistakes(probe: Probe, case: Case) -> set[str]:
-    return {
-        each.text for each in REFERENCES[case.op].mistakes(case.dtypes, case.params, probe.in_force(case))
-    }
+    return {each.text for each in own_mistakes(case, probe.in_force(case))}
 
 
 def is_ruled_out(probe: Probe, case: Case, diagnosis: Diagnosis) -> bool:
@@ -93,11 +94,11 @@ def is_ruled_out(probe: Probe, case: Case, diagnosis: Diagnosis) -> bool:
         evidence = gather(probe, case)
     except OutOfTime:
         return False
+    if evidence is None:
+        return False
     with np.errstate(all="ignore"):
-        return evidence is not None and any(
-            each.text == diagnosis.text and not evidence.explained_by(each)
-            for each in named_mistakes(evidence)
-        )
+        named = [each for each in named_mistakes(evidence) if each.text == diagnosis.text]
+        return bool(named) and not any(map(evidence.explained_by, named))
 
 
 _ODDITIES: dict[str, Callable[[Array], Array]] = {

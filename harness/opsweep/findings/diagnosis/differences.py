@@ -85,7 +85,7 @@ def with_a_part_of(case: Case, other: Case) -> Iterator[Case]:
 
 
 def sideways(case: Case) -> Iterator[Case]:
-    """With one more axis or input, a longer axis, a nearby parameter, or an input made constant or fed."""
+    """With an axis more or longer, an input more, fewer, constant or fed, or a nearby parameter."""
     shapes, drafts = case.shapes, []
     for numbers in [range(len(shapes)), *([at] for at in range(len(shapes)))]:
         options = [[(extent, *shape) for shape in shapes] for extent in (1, 2)]
@@ -101,6 +101,9 @@ def sideways(case: Case) -> Iterator[Case]:
     for dtypes in (each for each in OPERATORS[case.op].signatures if each[:-1] == case.dtypes):
         added = [(), *((extent,) for extent in sorted({*chain(*shapes)}))]
         drafts += [replace(case, dtypes=dtypes, shapes=(*shapes, each)) for each in added]
+    drafts += [replace(case, dtypes=case.dtypes[:-1], shapes=shapes[:-1])] * (
+        case.dtypes[:-1] in OPERATORS[case.op].signatures
+    )
     for parameter in (each for each in OPERATORS[case.op].parameters if not each.is_shared):
         values = parameter.nearby(case.params[parameter.name])
         drafts += [replace(case, params=Params({**case.params, parameter.name: each})) for each in values]

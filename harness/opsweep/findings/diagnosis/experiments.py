@@ -38,9 +38,18 @@ class Experiments:
         self._trials, self._tried, self._is_fair = trials, tried, is_fair
 
     def vary_condition(
-        self, case: Case, condition: Condition, others: Sequence[Condition], passed: Case | None
+        self,
+        case: Case,
+        condition: Condition,
+        others: Sequence[Condition],
+        passed: Case | None,
+        *,
+        is_guess: bool,
     ) -> list[Case]:
-        """`passed` is from the sweep, and meets just the others. Gives the failing changes that refute it."""
+        """`passed` is from the sweep, and meets just the others. Gives the failing changes that refute it.
+
+        `is_guess` is whether so few failures share it that this says nothing.
+        """
 
         def breaks_just_that(candidate: Case) -> bool:
             traits = traits_of(candidate)
@@ -57,7 +66,7 @@ class Experiments:
         # One size that passes does not make up for another that fails.
         is_exact_size = condition.relation == "=" and isinstance(condition.value, int)
         # Nor does a graph, where almost any change keeps a rewrite from matching.
-        is_one_failure_enough = is_exact_size or OPERATORS[case.op].has_nodes
+        is_one_failure_enough = is_guess or is_exact_size or OPERATORS[case.op].has_nodes
         failing = []
         with suppress(OutOfTime):
             self._trials.allow(_RUNS)
@@ -101,8 +110,10 @@ class Experiments:
                 for change in changes[:_MAX_STEPS_TRIED]:
                     self._note_pass(self._with_values(case, change))
             # One that differs in more is no nearest pass, but still shows that the trigger lacks something.
-            if (closest := min(closing_in, key=partial(distance, bare), default=bare)) != bare:
-                self._note_pass(self._with_values(case, closest))
+            closest = sorted({*closing_in} - {bare}, key=lambda each: (distance(bare, each), each.id))
+            for each in (*closest[:_MAX_STEPS_CLOSER], *closing_in[:1]):
+                if self._note_pass(self._with_values(case, each)):
+                    break
 
     def _steps(self, bare: Case) -> Iterator[Case]:
         return (each for each in simpler_cases(bare) if each.data == bare.data)

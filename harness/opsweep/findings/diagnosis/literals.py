@@ -10,6 +10,7 @@ import numpy as np
 
 from opsweep.findings.probe import Probed
 from opsweep.judging.error_kinds import kind_bits, kind_of
+from opsweep.judging.severity import SLIGHT_SEVERITIES, element_levels
 from opsweep_cases.case import Case, CaseError, Shape
 from opsweep_cases.dtypes import FLOATS, Array
 from opsweep_cases.literals import MAX_LITERAL_ELEMENTS, read_elements, spell_literal
@@ -19,7 +20,7 @@ from opsweep_cases.validate import valid_among
 # The plainest first. 0 and 1 come late, since operators treat them apart.
 _PLAIN = ("2", "3", "1", "-2", "-1", "0.5", "-0.5", "0", "100", "-100", "1000", "-1000", "inf", "-inf")
 _PLAIN_SELECTORS = ("0", "1", "-1")
-_MAX_ELEMENTS_SEARCHED = 64
+_MAX_ELEMENTS_SEARCHED, _MAX_ELEMENTS_GRADED = 64, 1 << 16
 
 
 def focus_of(run: Probed) -> int | None:
@@ -28,6 +29,13 @@ def focus_of(run: Probed) -> int | None:
     if outcome.wrong is None or outcome.actual is None:
         return None
     at = outcome.wrong[:_MAX_ELEMENTS_SEARCHED]
+    # Most elements of an approximation that fails somewhere are only slightly off.
+    if outcome.severity not in SLIGHT_SEVERITIES:
+        some = outcome.wrong[:_MAX_ELEMENTS_GRADED]
+        expected, actual = run.batch.expected(0, some), outcome.actual[some]
+        levels = element_levels(kind_bits(expected, actual), expected.nominal, actual)
+        serious = some[levels >= len(SLIGHT_SEVERITIES)]
+        at = serious[:_MAX_ELEMENTS_SEARCHED] if len(serious) else at
     kinds = list(map(kind_of, kind_bits(run.batch.expected(0, at), outcome.actual[at]).tolist()))
     return int(at[kinds.index(outcome.error_kind) if outcome.error_kind in kinds else 0])
 
@@ -93,6 +101,12 @@ def plain_values(case: Case, number: int) -> list[str]:
 def with_values(case: Case, number: int, texts: Sequence[str]) -> Case | None:
     literals = tuple({**dict(case.literals), number: tuple(texts)}.items())
     return next(iter(valid_among([replace(case, literals=literals)])), None)
+
+
+def unsigned(case: Case) -> Case:
+    """The case itself, if its inputs cannot hold those values."""
+    literals = tuple((at, tuple(text.removeprefix("-") for text in texts)) for at, texts in case.literals)
+    return next(iter(valid_among([replace(case, literals=literals)])), case)
 
 
 def plainer_cases(case: Case) -> Iterator[Case]:

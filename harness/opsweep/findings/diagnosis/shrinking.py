@@ -3,9 +3,10 @@
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from math import prod
 
 from opsweep.findings.budget import OutOfTime
-from opsweep.findings.diagnosis.literals import carried, plainer_cases
+from opsweep.findings.diagnosis.literals import carried, plainer_cases, unsigned
 from opsweep.findings.diagnosis.trials import Trials
 from opsweep_cases.case import Case
 from opsweep_cases.operators import OPERATORS
@@ -35,6 +36,10 @@ def without_literals(case: Case) -> Case:
     return case if is_kept else next(iter(valid_among([replace(case, literals=())])), case)
 
 
+def needs_no_values(case: Case) -> bool:
+    return case.data == "ordinary" and not case.literals
+
+
 def _simpler(case: Case) -> Iterator[Case]:
     """Values that are spelt keep the kind of data that they came from, so that a rule for it covers them."""
     return (each for each in simpler_cases(case) if each.data == case.data or not each.literals)
@@ -60,13 +65,22 @@ class Shrinker:
         with suppress(OutOfTime):
             trials.allow(_RUNS_FOR_VALUES)
             drawn = without_literals(self.case)
-            if drawn.data == "ordinary" and self._belongs(drawn) and trials.fails_on_any_data(drawn):
+            if drawn.data == "ordinary" and self._belongs(drawn) and self._fails_on_any_values(drawn):
                 self.case = drawn
                 return
             if not self.case.literals:
                 self._step(carried(trials.run(self.case), self.case))
             self._descend(plainer_cases)
             self._descend(self._smaller_with_values)
+
+    def _fails_on_any_values(self, case: Case) -> bool:
+        """Lone elements are drawn with much the same signs on every seed."""
+        trials = self._trials
+        if not trials.fails_on_any_data(case):
+            return False
+        if trials.symptom.verdict != "wrong-value" or any(prod(shape) != 1 for shape in case.shapes):
+            return True
+        return not any(trials.passes(unsigned(each)) for each in carried(trials.run(case), case)[:1])
 
     def _may_need_values(self) -> bool:
         case, trials = self.case, self._trials

@@ -1,20 +1,23 @@
-"""Finds the failures that have joined a fault of shapes by chance."""
+"""Finds the failures that have joined a fault by chance."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from itertools import islice
 
 from opsweep.findings.diagnosis.differences import in_dtype
 from opsweep.findings.diagnosis.evidence import MAX_ELEMENTS
 from opsweep.findings.diagnosis.trials import Trials
+from opsweep.findings.grouping.clauses import OneOf
+from opsweep.findings.grouping.fitted_clauses import ClauseFitter
 from opsweep_cases.case import Case
 from opsweep_cases.case_list import configuration_of
+from opsweep_cases.dtypes import FLOATS
 from opsweep_cases.operators import dtype_of
 
 _RUNS = 40
 
 
-def strays_among(suspects: Mapping[int, Case], smallest: Case, trials: Trials) -> list[int]:
+def with_passing_shapes(suspects: Mapping[int, Case], smallest: Case, trials: Trials) -> list[int]:
     """Those whose shapes pass in the smallest case's dtype and data, if most do. Raises OutOfTime."""
     twins = (
         (row, twin)
@@ -28,3 +31,33 @@ def strays_among(suspects: Mapping[int, Case], smallest: Case, trials: Trials) -
     return (
         [row for row in suspects if passes.get(row, True)] if 2 * sum(passes.values()) > len(passes) else []
     )
+
+
+def of_kernels_spared(
+    fitter: ClauseFitter, failures: Mapping[int, Case], lesser: Collection[int], smallest: Case
+) -> list[int]:
+    """Those of operators that ran in the smallest case's dtype and kind of data, and failed less or not."""
+    dtype, passes = dtype_of(smallest), fitter.all_passes
+    alike = passes.meeting_all([OneOf("dtype", (dtype,)), OneOf("data", (smallest.data,))])
+    own = {row: case for row, case in failures.items() if dtype_of(case) == dtype}
+    ran = (*map(fitter.population.case, passes.rows_of(alike).tolist()), *own.values())
+    struck = (smallest, *(case for row, case in own.items() if row not in lesser))
+    spared = {*map(_kernel, ran)} - {*map(_kernel, struck)}
+    return [row for row, case in failures.items() if _kernel(case) in spared]
+
+
+def _kernel(case: Case) -> tuple[str, object]:
+    """A cast has code of its own for each target."""
+    return case.op, case.params.get("to")
+
+
+def of_another_kind_of_number(failures: Mapping[int, Case], smallest: Case, trials: Trials) -> list[int]:
+    """Integers beside floats, or the reverse, unless its values fail there too. Raises OutOfTime."""
+    is_float = dtype_of(smallest) in FLOATS
+    others = {
+        row: dtype for row, case in failures.items() if ((dtype := dtype_of(case)) in FLOATS) != is_float
+    }
+    twins = (twin for dtype in dict.fromkeys(others.values()) for twin in in_dtype(smallest, dtype))
+    trials.allow(_RUNS)
+    is_shared = any(trials.run(twin).outcome.verdict == trials.symptom.verdict for twin in twins)
+    return [] if is_shared else list(others)

@@ -4,13 +4,11 @@ from opsweep.backend import BadOption, Unavailable
 from opsweep.findings.budget import OutOfTime
 from opsweep.findings.harm import is_wrong_integer
 from opsweep.findings.probe import Probe, Probed
-from opsweep.judging.error_kinds import GROSS
 from opsweep.judging.severity import SLIGHT_SEVERITIES
-from opsweep.judging.symptoms import symptom_in, symptom_of
+from opsweep.judging.symptoms import has_one_kind, symptom_in, symptom_of
 from opsweep.results.format import Failure
 from opsweep.sweep.failing_nodes import failing_nodes
 from opsweep_cases.case import Case
-from opsweep_cases.operators import OPERATORS
 
 _RUNS_FOR_A_RESTART = 10
 _OTHER_SEEDS = 3
@@ -54,12 +52,11 @@ class Trials:
     def shows_the_fault(self, run: Probed) -> bool:
         outcome, (verdict, detail) = run.outcome, self.symptom
         case = run.batch.cases[0]
-        # A graph keeps its drawn data, and with one element left a gross error is one off by chance.
-        if detail == GROSS and OPERATORS[case.op].has_nodes and is_wrong_integer(case, outcome.error_kind):
-            return True
         own = symptom_of(case.op, outcome.verdict, outcome.message, outcome.error_kind)
-        is_alike = own.verdict == verdict and own.detail in (detail, *_NARROWER_KINDS.get(detail, ()))
-        return is_alike and (self._is_slight or outcome.severity not in SLIGHT_SEVERITIES)
+        kinds = (detail, *_NARROWER_KINDS.get(detail, ()))
+        is_alike = own.verdict == verdict and (own.detail in kinds or not has_one_kind(case.op, verdict))
+        is_slight = outcome.severity in SLIGHT_SEVERITIES and not is_wrong_integer(case, outcome.error_kind)
+        return is_alike and (self._is_slight or not is_slight)
 
     def fails(self, case: Case) -> bool:
         """In the way of the finding."""

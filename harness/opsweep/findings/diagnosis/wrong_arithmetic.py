@@ -1,13 +1,20 @@
 """Looks for another computation that gives every element of a wrong output."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
 from opsweep.findings.diagnosis.evidence import FEWEST_WRONG, Evidence
+from opsweep_cases.case import Case, Params
+from opsweep_cases.definition import Values
 from opsweep_cases.dtypes import FLOATS, numpy_dtype
-from opsweep_cases.operators import SIGNATURES, dtype_of, main_dtype
+from opsweep_cases.operators import OPERATORS, SIGNATURES, dtype_of, main_dtype, output_shape
+from opsweep_cases.parameters import Choice, Flag, Float
+from opsweep_cases.validate import valid_among
 from opsweep_references import conventions as named
+from opsweep_references.conventions import InForce
+from opsweep_references.operators import REFERENCES
 from opsweep_references.reference import SWAPPED, Mistake
 
 _CONVENTIONS = {
@@ -19,14 +26,33 @@ _CONVENTIONS = {
 }
 
 
+def own_mistakes(case: Case, conventions: InForce) -> list[Mistake]:
+    """Those that its reference names, and then each parameter's being misread."""
+    reference = REFERENCES[case.op]
+    misread = (reference.as_mistake(text, params, conventions) for text, params in _other_params(case))
+    return [*reference.mistakes(case.dtypes, case.params, conventions), *misread]
+
+
+def _other_params(case: Case) -> Iterator[tuple[str, Values]]:
+    for each in OPERATORS[case.op].parameters:
+        own = case.params[each.name]
+        if each.is_shared or not isinstance(each, Choice | Flag | Float):
+            continue
+        for value in dict.fromkeys((*each.simpler(own), *each.nearby(own))):
+            other = replace(case, params=Params({**case.params, each.name: value}))
+            if value != own and any(output_shape(one) == output_shape(case) for one in valid_among([other])):
+                text = f"it ran as with {each.name}={each.spell(value)}"
+                yield f"{each.name} was ignored" if value == each.default else text, other.params
+
+
 def named_mistakes(evidence: Evidence) -> list[Mistake]:
-    """The operator's own, and then each convention that the backend might follow unsaid."""
+    """The case's own, and then each convention that the backend might follow unsaid."""
     case, reference, conventions = evidence.case, evidence.reference, evidence.conventions
     unsaid = (
         reference.as_mistake(text, case.params, {**conventions, name: 0}, is_plain=True)
         for name, text in _CONVENTIONS.items()
     )
-    return [*reference.mistakes(case.dtypes, case.params, conventions), *unsaid]
+    return [*own_mistakes(case, conventions), *unsaid]
 
 
 def other_computations(evidence: Evidence) -> Iterator[str]:

@@ -7,53 +7,82 @@ from collections.abc import Iterable, Sequence
 from itertools import combinations, product
 from math import prod
 
-from opsweep.findings.grouping.clauses import Cases, OneOf, conditions_for
-from opsweep.findings.grouping.fitted_clauses import ClauseFitter, FittedClause, plainness, tightest
+from opsweep.findings.grouping.clauses import Cases, OneOf, conditions_for, mirrored
+from opsweep.findings.grouping.fitted_clauses import ClauseFitter, FittedClause, meeting, plainness, tightest
+from opsweep.findings.grouping.revising import COMPLETE, NEARLY_ALL, failing_share
+from opsweep.findings.grouping.trigger import Trigger
 from opsweep_cases.case import Case
 from opsweep_cases.conditions import Condition
+from opsweep_cases.operators import OPERATORS
 from opsweep_cases.traits.of_cases import traits_of
 
 _MAX_CONDITIONS = 3
-SHARP = 0.5  # of a trigger's cases, the share that must fail
-_VERY_SHARP, _FEWEST_UNTESTED = 0.8, 4
+# Of the cases under a part's conditions, the share that must fail, and its lead over the whole's.
+_SHARP, _SHARPER = 0.5, 0.15
+_PASSES_LEFT = 1 / 3  # of those under a trigger that is fairly sharp already
+_FEWEST_PASSES = 4  # there; some clause would rule out fewer by chance
+_FEWEST_UNTESTED = 4
 _LEAST_PART = 0.15  # of the failures on its kind of data; a smaller one would be sharp by chance
 
 
 def carved(
-    fitter: ClauseFitter, whole: FittedClause, failing: Sequence[Case], passing: Sequence[Case]
+    fitter: ClauseFitter,
+    whole: FittedClause,
+    trigger: Trigger,
+    failing: Sequence[Case],
+    passing: Sequence[Case],
 ) -> tuple[FittedClause, FittedClause] | None:
     """The failures that are like `failing`, and the rest. A pass breaks each condition, or one of two.
 
-    The first of `failing` is one of the sweep's failures.
+    `trigger` is the whole's, and the first of `failing` is one of the sweep's failures.
     """
+    share = failing_share(fitter, whole, trigger)
+    if share >= COMPLETE or (share >= _SHARP and len(whole.rows) * (1 / share - 1) < _FEWEST_PASSES):
+        return None
+    least = min(share + _SHARPER, 1 - _PASSES_LEFT * (1 - share))
     failures, passes = Cases(fitter.population, whole.rows), fitter.passes_of(whole.ops)
-    meeting, breaking = (list(map(traits_of, cases)) for cases in (failing, passing))
+    # A pass that the trigger accounts for is no evidence for another condition.
+    having, breaking = (list(map(traits_of, cases)) for cases in (failing, filter(trigger.covers, passing)))
     met = [
         each
         for each in conditions_for(fitter.population, whole.rows)
-        if fitter.is_meaningful(each, whole.ops) and all(map(each.holds, meeting))
+        if fitter.is_meaningful(each, whole.ops) and all(map(each.holds, having))
     ]
     tests = tightest(each for each in met if not all(map(each.holds, breaking)))
     alike = failures.meeting(OneOf("data", (failing[0].data,)))
+    inside = trigger.within(passes)
+
+    def counts(clause: Sequence[Condition], either_side: bool) -> tuple[int, float]:
+        bad = (alike & meeting(failures, clause, either_side)).bit_count()
+        return bad, bad and bad / (bad + (inside & meeting(passes, clause, either_side)).bit_count())
+
+    def has_two_sides(clause: Sequence[Condition]) -> bool:
+        return not whole.named and counts([*map(mirrored, clause)], False)[1] >= _SHARP
 
     def best_of(
         clauses: Iterable[tuple[Condition, ...]], fewest: float, sharp: float
     ) -> tuple[Condition, ...]:
         worth = {}
         for clause in clauses:
-            if (bad := (alike & failures.meeting_all(clause)).bit_count()) >= fewest:
-                share = bad / (bad + passes.meeting_all([OneOf("op", whole.ops), *clause]).bit_count())
-                if share >= sharp:
-                    explained = sum(not all(each.holds(traits) for each in clause) for traits in breaking)
-                    worth[clause] = bad * share * explained * prod(0.9 * plainness(each) for each in clause)
+            bad, own_share = counts(clause, has_two_sides(clause))
+            if bad >= fewest and own_share >= max(sharp, least):
+                explained = sum(not all(each.holds(traits) for each in clause) for traits in breaking)
+                worth[clause] = bad * own_share * explained * prod(0.9 * plainness(each) for each in clause)
         return max(worth, key=worth.__getitem__, default=())
 
     fewest = _LEAST_PART * alike.bit_count()
     tested = (each for size in range(_MAX_CONDITIONS) for each in combinations(tests, size + 1))
     # A condition that only the sweep's passes speak for needs more evidence.
     half_tested = product(tests, tightest(each for each in met if each not in tests))
-    best = best_of(tested, fewest, SHARP) or best_of(half_tested, max(fewest, _FEWEST_UNTESTED), _VERY_SHARP)
-    if (own := failures.meeting_all(best)) == failures.every:
+    if OPERATORS[whole.ops[0]].has_nodes:
+        # With so few graphs of a pattern, any less would be a cut by chance.
+        best = best_of(tested, fewest, NEARLY_ALL)
+    else:
+        best = best_of(tested, fewest, _SHARP) or best_of(
+            half_tested, max(fewest, _FEWEST_UNTESTED), NEARLY_ALL
+        )
+    own = meeting(failures, best, has_two_sides(best))
+    if own == failures.every:
         return None
     own_rows, other_rows = failures.rows_of(own), failures.rows_of(failures.every ^ own)
-    return fitter.fit(own_rows, best), fitter.fit(other_rows)
+    return fitter.fit(own_rows, (*whole.named, *best)), fitter.fit(other_rows, whole.named)

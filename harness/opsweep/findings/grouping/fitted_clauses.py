@@ -139,6 +139,9 @@ class ClauseFitter:
         scope = {field: self.population.values(field, rows) for field in FIELDS}
         known = shared[0] | _mirror_image(shared[0])
         ways = [(shared[0], False), *((each, True) for each in dict.fromkeys(shared[1:]) if each - known)]
+        if not shared[0].issuperset(named):
+            # Some rows meet their mirror image.
+            ways = [(shared[0] & _mirror_image(shared[0]), True)]
         fits = []
         for conditions, either_side in ways:
             clause, passes = self._drawn(len(rows), scope, conditions, either_side, named)

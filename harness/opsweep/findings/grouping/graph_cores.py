@@ -17,7 +17,7 @@ from opsweep.findings.grouping.fitted_clauses import ClauseFitter, FittedClause
 from opsweep.findings.grouping.joining import Cause
 from opsweep.findings.grouping.splitting import Heaps
 from opsweep.findings.probe import Probe
-from opsweep.judging.symptoms import Symptom
+from opsweep.judging.symptoms import Symptom, has_one_kind
 from opsweep_cases.case import Case
 from opsweep_cases.conditions import Condition
 from opsweep_cases.dtypes import Array
@@ -42,8 +42,7 @@ def graph_causes(fitter: ClauseFitter, heaps: Heaps, probe: Probe) -> list[Cause
     symptoms = {row: symptom for symptom, rows in heaps.items() for row in rows.tolist()}
     alike = defaultdict(list)
     for row, symptom in symptoms.items():
-        # One rewrite gives wrong values of several kinds.
-        alike[symptom._replace(detail="") if symptom.verdict == "wrong-value" else symptom].append(row)
+        alike[symptom if has_one_kind("graph", symptom.verdict) else symptom._replace(detail="")].append(row)
     fits = [
         group.fit
         for symptom, rows in alike.items()

@@ -11,6 +11,7 @@ from opsweep.findings.diagnosis.diagnosing import diagnose_some
 from opsweep.findings.diagnosis.evidence import Diagnosis
 from opsweep.findings.grouping.clauses import Cases, OneOf
 from opsweep.findings.grouping.fitted_clauses import ClauseFitter, FittedClause
+from opsweep.findings.grouping.revising import NEARLY_ALL
 from opsweep.findings.grouping.splitting import FLOAT_CLASS, type_class
 from opsweep.findings.probe import Probe
 from opsweep.judging.error_kinds import GROSS
@@ -24,7 +25,6 @@ _LOSS_IN_ONE_KERNEL = 1.5
 # Two faults seldom share a trigger that picks out less than this share of their operators' cases.
 _RARE = 1 / 3
 _VERY_RARE = 1 / 10
-_NEARLY_ALL = 0.8
 # Of the cases that meet a trigger, the share that fail; and how much of it a join must keep.
 _SHARP, _BLUNT, _SHARE_KEPT = 0.8, 0.15, 0.4
 _FEW_PASSES = 0.5  # for each failure
@@ -53,7 +53,7 @@ def _own_kind(op: str) -> str:
     return OPERATORS[op].kind
 
 
-def _kind_of(op: str) -> str:
+def kind_of(op: str) -> str:
     """Operators that broadcast do so with the same code, whatever they compute."""
     return "broadcasting" if OPERATORS[op].has_shape_map else _own_kind(op)
 
@@ -65,7 +65,7 @@ class _Pair:
         self.same_symptom = 3 * smaller.symptoms[larger.symptom] >= smaller.symptoms.total()
         self.same_verdict = larger.symptom.verdict == smaller.symptom.verdict
         self.are_wrong_outputs = {larger.symptom.verdict, smaller.symptom.verdict} <= _WRONG_OUTPUTS
-        self.share_code = bool({*map(_kind_of, ours["op"])} & {*map(_kind_of, theirs["op"])})
+        self.share_code = bool({*map(kind_of, ours["op"])} & {*map(kind_of, theirs["op"])})
         self.same_kind = bool({*map(_own_kind, ours["op"])} & {*map(_own_kind, theirs["op"])})
         self.same_op, self.same_data = (bool({*ours[field]} & {*theirs[field]}) for field in ("op", "data"))
         classes = [set(map(type_class, scope["dtype"])) for scope in (ours, theirs)]
@@ -127,7 +127,7 @@ class Joiner:
         symptom = pair.larger.symptom
         # Wrong values on nearly every shape do not come from the code that broadcasts.
         share_code = pair.share_code and (
-            pair.same_kind or symptom.detail != GROSS or self._share(joint) <= _NEARLY_ALL
+            pair.same_kind or symptom.detail != GROSS or self._share(joint) <= NEARLY_ALL
         )
         # Each operator has its own special cases, and each kind of operator its own code.
         if not pair.same_op and (symptom.detail in _OF_SPECIAL_VALUES or not share_code):

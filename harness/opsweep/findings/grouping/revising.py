@@ -1,14 +1,15 @@
 """Corrects a learnt trigger by the cases that were run to test it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import reduce
 from itertools import chain
 
 from opsweep.findings.diagnosis.experiments import Tried
-from opsweep.findings.grouping.clauses import OneOf, Test
+from opsweep.findings.grouping.clauses import OneOf, Test, mirrored
 from opsweep.findings.grouping.fitted_clauses import ClauseFitter, FittedClause, plainness, tightest
 from opsweep.findings.grouping.trigger import Trigger, fields_of
 from opsweep_cases.case import Case
+from opsweep_cases.conditions import Condition
 from opsweep_cases.dtypes import DTYPES
 from opsweep_cases.traits.of_cases import traits_of
 
@@ -54,18 +55,20 @@ def revised(
                 worth[test] = (failing_share(fitter, fit, narrower, inside) / share - 1) * plainness(
                     test
                 ) ** 4
-        if max(worth.values(), default=0) < _LEAST_GAIN:
+        # Any is better than none, if a changed case has passed and the trigger does not say why.
+        if max(worth.values(), default=0) <= _LEAST_GAIN * (len(inside) < len(passing)):
             break
         trigger = trigger.narrowed_by(max(worth, key=worth.__getitem__))
     return _without_idle_fields(fitter, fit, trigger, tried)
 
 
-def without_guesses(trigger: Trigger, tried: Tried) -> Trigger:
-    """The sweep has few graphs of a pattern, so their sizes and all that they lack are shared by chance.
+def without_guesses(trigger: Trigger, tried: Tried, known: Collection[Condition] = ()) -> Trigger:
+    """A few failures, such as the graphs of one pattern, share sizes and all that they lack by chance.
 
-    Such a condition stays only if a case that breaks just that one has passed.
+    Such a condition stays only if it is `known`, or a case that breaks just that one has passed.
     """
-    shown = {unmet[0] for case in tried.passing if len(unmet := trigger.unmet(case)) == 1}
+    shown = {*known, *(unmet[0] for case in tried.passing if len(unmet := trigger.unmet(case)) == 1)}
+    shown |= {*map(mirrored, shown)}
     conditions = chain(*trigger.alternatives)
     guesses = (each for each in conditions if each.relation == "not" or isinstance(each.value, int))
     return reduce(Trigger.without, (each for each in guesses if each not in shown), trigger)

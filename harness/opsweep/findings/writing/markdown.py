@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from opsweep.results.files import MARKDOWN_MARK
 from opsweep.results.format import Finding
-from opsweep.results.wording import REPEATS, device_line, unoptimised_line
+from opsweep.results.wording import REPEATS, caution_line, device_line, unoptimised_line
 from opsweep.text import printable
 
 
@@ -18,6 +18,7 @@ def _fenced(text: str, language: str = "text") -> str:
 def finding_markdown(finding: Finding, description: Mapping[str, str], version: str) -> str:
     smallest = finding["smallest"]
     facts = [f"- Smallest case: `{smallest['case']}`. {REPEATS[finding['repeats']]}"]
+    facts += [f"- {caution_line(finding)}"] * ("untested_trigger" in finding)
     facts += [f"- Nearest case that passes: `{finding['nearest_pass']}`"] * bool(finding["nearest_pass"])
     facts += [f"- Diagnosis: `{finding['diagnosis']}`"] * bool(finding["diagnosis"])
     facts += [f"- {finding.get('unsettled')}"] * ("unsettled" in finding)

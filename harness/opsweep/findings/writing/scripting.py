@@ -2,6 +2,7 @@
 
 from opsweep.findings.probe import Probe
 from opsweep.findings.writing import reproducer
+from opsweep.judging.symptoms import is_damage
 from opsweep.results.format import BackendResults, Example
 from opsweep.results.wording import device_line
 from opsweep.text import gist
@@ -18,8 +19,12 @@ def script_for(
     case_timeout: float,
     *,
     has_varied: bool,
+    has_lasting_state: bool,
 ) -> str:
-    """`has_varied` is whether its wrong values have changed from one run to another."""
+    """`has_varied` is whether its wrong values have changed from one run to another.
+
+    `has_lasting_state` is whether, on its backend, one case has affected the next.
+    """
     backend, smallest = probe.backend, example["smallest"]
     about = [
         f"Case {case.id}: {verdict}: {gist(verdict, smallest['message'])}",
@@ -32,7 +37,9 @@ def script_for(
     batch = probe.batch(case)
     runner = backend.greeting.scripts and backend.worker.script(batch)
     runner = runner or reproducer.backend_runner(backend.spec, batch, backend.greeting)
-    if "--check-heap" in smallest["command"].split():
+    # Whether an overrun ends a process depends on what lies behind the block, which differs in a script.
+    may_be_overrun = has_lasting_state and verdict == "crash" and is_damage(smallest["message"])
+    if may_be_overrun or "--check-heap" in smallest["command"].split():
         runner = reproducer.CHECKING_THE_HEAP + runner
     elif verdict == "wrong-value" and (has_varied or any(0 in shape for shape in case.shapes)):
         # An engine may have left its output unwritten, and the right value may be 0.
