@@ -66,6 +66,17 @@ def test_a_drafted_rule_is_for_the_node_and_turns_the_run_green(sweep, opsweep, 
     assert sweep(*options, "--known-failures=known.toml").status == 0
 
 
+def test_a_rule_drafted_for_a_rewrite_excuses_no_other_graph_of_its_operators(sweep, opsweep, tmp_path):
+    later = "graph/float32/4x4/t0=neg:x0/t1=relu:t0/t2=transpose:t1/t3=abs:t2/y=sub:t3,x0"
+    cases = f"--case={DROPPED}", f"--case={later}"
+    run = sweep(f"--backend={FILE}:DropsTransposes", *cases)
+    assert opsweep("draft-known", run.folder, "--update=known.toml").status == 0
+    text = (tmp_path / "known.toml").read_text().replace('reason = ""', 'reason = "A transpose is dropped."')
+    (tmp_path / "known.toml").write_text(text.replace("DropsTransposes", "TwoRewrites"))
+    worse = sweep(f"--backend={FILE}:TwoRewrites", *cases, "--known-failures=known.toml")
+    assert {each["case"]: each["known"] for each in worse.failures} == {DROPPED: True, later: False}
+
+
 def test_a_node_that_rounds_badly_hides_no_rewrite(sweep):
     [failure] = sweep(f"--backend={FILE}:RoundsBadlyToo", f"--case={DROPPED}").failures
     assert "node" not in failure

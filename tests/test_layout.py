@@ -26,6 +26,7 @@ FINDINGS_FLOW = [
     "nearest_pass",
     "examples",
     "investigation",
+    "merging",
     "shard_examples",
     "assembly",
     "explaining",

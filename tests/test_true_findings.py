@@ -7,9 +7,9 @@ from copy import deepcopy
 from types import SimpleNamespace
 
 import pytest
-from finding_checks import untrue
 from regrouping import regroup, started
 
+from checked_findings import PLANTED, findings_of, flaws_in
 from opsweep.findings.budget import Budget, OutOfTime
 from opsweep.findings.diagnosis.odd_operands import OddOperand, phrases_of
 from opsweep.findings.investigation import Investigation
@@ -19,20 +19,7 @@ from opsweep.findings.writing.sentence import graphs_with_its_node
 from opsweep.judging.batch import Batch
 from opsweep.judging.symptoms import Symptom, symptom_of
 from opsweep_cases.parse import parse_case
-from support import ROOT, run_command
-
-PLANTED = f"{ROOT}/tests/backends/planted.py:Planted,faults="
-
-
-def flaws_in(results):
-    with started(*results["backends"]) as running:
-        return list(untrue(results, running))
-
-
-def findings_of(sweep, faults, *options):
-    results = sweep(f"--backend={PLANTED}{faults}", "-k=not big and not large", *options).results
-    assert results["notices"] == flaws_in(results) == []
-    return results
+from support import run_command
 
 
 @pytest.mark.parametrize("seed", [0, 1, 2])
@@ -75,7 +62,8 @@ def test_a_lone_failure_gets_a_trigger_and_a_pass_where_its_extents_are_tied(swe
     options = [f"--case=gemm/float32/{each}" for each in cases]
     [finding] = findings_of(sweep, "empty_gemm_drops_its_bias", *options)["findings"]
     assert "1 of 1 such cases fail" in finding["trigger"]
-    assert 0 not in parse_case(finding["nearest_pass"]).shapes[0]
+    assert finding["trigger"].startswith("gemm, when an input is empty and there is a bias")
+    assert {finding["nearest_pass"], "gemm/float32/1x1,1x1,1"} <= {*finding["changes"]["passing"]}
 
 
 def test_a_condition_that_the_sweep_has_no_case_for_is_added(sweep):

@@ -229,6 +229,74 @@ def one_fault_beside_a_lucky_one(case, inputs, run):
         return run(inputs) + 7
 
 
+def scatter_ignores_its_reduction(case, inputs, run):
+    if case.op == "scatter_elements" and case.params["reduction"] != "none":
+        output = inputs[0].copy()
+        part = output[
+            tuple(
+                slice(None if at == case.params["axis"] % output.ndim else n)
+                for at, n in enumerate(inputs[1].shape)
+            )
+        ]
+        np.put_along_axis(part, inputs[1], inputs[2], case.params["axis"])
+        return output
+
+
+def scatter_skips_negative_indices(case, inputs, run):
+    if case.op == "scatter_elements" and (inputs[1] < 0).any():
+        return inputs[0].copy()
+
+
+def gelu_is_always_approximate(case, inputs, run):
+    if case.op == "gelu":
+        x = inputs[0].astype(np.float64)
+        return (x / 2 * (1 + np.tanh(np.sqrt(2 / np.pi) * (x + 0.044715 * x**3)))).astype(inputs[0].dtype)
+
+
+def less_compares_bits(case, inputs, run):
+    if case.op == "less" and case.dtypes[0] == "float32":
+        return np.less(*(each.view(np.int32) for each in inputs))
+
+
+def less_is_true_in_int8(case, inputs, run):
+    if case.op == "less" and case.dtypes[0] == "int8" and case.shapes[0] != case.shapes[1]:
+        return run(inputs) | (inputs[0] > 50)
+
+
+def broadcast_row_is_read_past(case, inputs, run):
+    if case.op in ("mul", "add") and len({each.shape[-1:] or (1,) for each in inputs}) > 1:
+        output = run(inputs)
+        output[..., 1:] = 7
+        return output
+
+
+def long_row_keeps_its_first_vector(case, inputs, run):
+    if case.op in ("mul", "add") and (output := run(inputs)).shape[-1:] >= (32,):
+        output[..., 16:32] = output[..., :16]
+        return output
+
+
+def remainder_has_the_divisors_sign(case, inputs, run):
+    if case.op == "fmod":
+        a, b = inputs
+        return a - np.floor(a / b) * b
+
+
+def empty_half_is_float32(case, inputs, run):
+    if case.dtypes[0] == "float16" and not (output := run(inputs)).size:
+        return output.astype(np.float32)
+
+
+def zero_slope_is_no_slope(case, inputs, run):
+    if case.op == "prelu":
+        return run([inputs[0], np.where(inputs[1] == 0, np.ones_like(inputs[1]), inputs[1])])
+
+
+def refuses_a_long_window(case, inputs, run):
+    if case.op == "max_pool" and inputs[0].shape[-1] < case.params["kernel_shape"][-1]:
+        raise ValueError("the image is smaller than the kernel")
+
+
 def crashes(case, inputs, run):
     if case.op == "add" and case.shapes == ((3, 3, 3), (3, 1, 3)):
         os.abort()

@@ -35,6 +35,7 @@ from opsweep.known.rule import KnownFailure
 from opsweep.results.format import Failure
 from opsweep_cases.case import Case
 from opsweep_cases.conditions import Condition
+from opsweep_cases.dtypes import FLOATS
 from opsweep_cases.operators import OPERATORS, dtype_of, output_shape
 from opsweep_cases.traits.of_cases import traits_of
 
@@ -152,7 +153,7 @@ class Examination:
         own = dtype_of(self.smallest)
         if len(self._cases) < _MANY_FAILURES and own not in USUAL_DTYPES and not self._rules:
             trials.allow(1)
-            twins = filter(self._belongs, in_dtype(self.smallest, USUAL_DTYPES[0]))
+            twins = filter(self._belongs, in_dtype(self.smallest, USUAL_DTYPES[own not in FLOATS]))
             fair = (each for each in twins if self._is_fair(trials.probe, each))
             self.smallest = next(filter(trials.fails, fair), self.smallest)
 
@@ -172,7 +173,7 @@ class Examination:
         roundings = [row for row, harm in lesser.items() if harm == SLIGHT and cases[row].data == "ordinary"]
         strays = {*of_another_kind_of_number(cases, smallest, trials)}
         if smallest.data != "ordinary":
-            strays |= {*roundings, *of_kernels_spared(self._fitter, cases, lesser, smallest)}
+            strays |= {*roundings, *of_kernels_spared(self._population, cases, lesser, smallest)}
         return sorted(strays - {int(self._cause.rows[self._preferred[0]])})
 
     def _revise(self) -> None:

@@ -4,11 +4,12 @@ from collections.abc import Collection, Mapping
 from dataclasses import replace
 from itertools import islice
 
+import numpy as np
+
 from opsweep.findings.diagnosis.differences import in_dtype
 from opsweep.findings.diagnosis.evidence import MAX_ELEMENTS
 from opsweep.findings.diagnosis.trials import Trials
-from opsweep.findings.grouping.clauses import OneOf
-from opsweep.findings.grouping.fitted_clauses import ClauseFitter
+from opsweep.findings.population import Population
 from opsweep_cases.case import Case
 from opsweep_cases.case_list import configuration_of
 from opsweep_cases.dtypes import FLOATS
@@ -34,13 +35,13 @@ def with_passing_shapes(suspects: Mapping[int, Case], smallest: Case, trials: Tr
 
 
 def of_kernels_spared(
-    fitter: ClauseFitter, failures: Mapping[int, Case], lesser: Collection[int], smallest: Case
+    population: Population, failures: Mapping[int, Case], lesser: Collection[int], smallest: Case
 ) -> list[int]:
     """Those of operators that ran in the smallest case's dtype and kind of data, and failed less or not."""
-    dtype, passes = dtype_of(smallest), fitter.all_passes
-    alike = passes.meeting_all([OneOf("dtype", (dtype,)), OneOf("data", (smallest.data,))])
+    dtype, rows = dtype_of(smallest), np.flatnonzero(population.passes)
+    alike = rows[population.among("dtype", [dtype], rows) & population.among("data", [smallest.data], rows)]
     own = {row: case for row, case in failures.items() if dtype_of(case) == dtype}
-    ran = (*map(fitter.population.case, passes.rows_of(alike).tolist()), *own.values())
+    ran = (*map(population.case, alike.tolist()), *own.values())
     struck = (smallest, *(case for row, case in own.items() if row not in lesser))
     spared = {*map(_kernel, ran)} - {*map(_kernel, struck)}
     return [row for row, case in failures.items() if _kernel(case) in spared]

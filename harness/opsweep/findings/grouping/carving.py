@@ -8,9 +8,16 @@ from itertools import combinations, product
 from math import prod
 
 from opsweep.findings.grouping.clauses import Cases, OneOf, conditions_for, mirrored
-from opsweep.findings.grouping.fitted_clauses import ClauseFitter, FittedClause, meeting, plainness, tightest
+from opsweep.findings.grouping.fitted_clauses import (
+    SIDE_EFFECTS,
+    ClauseFitter,
+    FittedClause,
+    meeting,
+    plainness,
+    tightest,
+)
 from opsweep.findings.grouping.revising import COMPLETE, NEARLY_ALL, failing_share
-from opsweep.findings.grouping.trigger import Trigger
+from opsweep.findings.grouping.trigger import Trigger, is_idle
 from opsweep_cases.case import Case
 from opsweep_cases.conditions import Condition
 from opsweep_cases.operators import OPERATORS
@@ -20,7 +27,7 @@ _MAX_CONDITIONS = 3
 # Of the cases under a part's conditions, the share that must fail, and its lead over the whole's.
 _SHARP, _SHARPER = 0.5, 0.15
 _PASSES_LEFT = 1 / 3  # of those under a trigger that is fairly sharp already
-_FEWEST_PASSES = 4  # there; some clause would rule out fewer by chance
+_FEWEST_PASSES = 4  # under a trigger; some clause would rule out fewer by chance
 _FEWEST_UNTESTED = 4
 _LEAST_PART = 0.15  # of the failures on its kind of data; a smaller one would be sharp by chance
 
@@ -37,7 +44,12 @@ def carved(
     `trigger` is the whole's, and the first of `failing` is one of the sweep's failures.
     """
     share = failing_share(fitter, whole, trigger)
-    if share >= COMPLETE or (share >= _SHARP and len(whole.rows) * (1 / share - 1) < _FEWEST_PASSES):
+    # Failures that share a condition, and are half of its cases, are one fault with a fringe.
+    has_conditions = not all(is_idle(each) or each.trait in SIDE_EFFECTS for each in whole.conditions)
+    is_explained = has_conditions or len(whole.rows) * (1 / share - 1) < _FEWEST_PASSES
+    # Where values play a part, few cases fail under even the true trigger.
+    needs_values = any(each.literals for each in failing) and not OPERATORS[whole.ops[0]].has_nodes
+    if share >= (_SHARP if is_explained else COMPLETE) or (has_conditions and needs_values):
         return None
     least = min(share + _SHARPER, 1 - _PASSES_LEFT * (1 - share))
     failures, passes = Cases(fitter.population, whole.rows), fitter.passes_of(whole.ops)

@@ -27,7 +27,7 @@ _MAX_TESTS = 5
 _WORTHWHILE = 0.12
 _FEW_CASES = 60
 # These often come along with the real condition: an empty row, for one, is a whole number of vectors.
-_SIDE_EFFECTS = ("whole_vectors", "unit_axis", "full_neighbours", "a_higher_rank", "b_higher_rank", "gap")
+SIDE_EFFECTS = ("whole_vectors", "unit_axis", "full_neighbours", "a_higher_rank", "b_higher_rank", "gap")
 _ORDER = {name: place for place, name in enumerate((*FLAGS, *WORDS, *NUMBERS))}
 _RELATIONS = ("is", "not", ">=", "=", "<=")
 
@@ -43,7 +43,7 @@ def plainness(test: Test) -> float:
     """Where two tests explain about as much, the one that reads as a cause should win."""
     if isinstance(test, OneOf) or test.trait in WORDS or test.trait in ("empty", "two_slices"):
         return 1.0
-    if test.trait in _SIDE_EFFECTS:
+    if test.trait in SIDE_EFFECTS:
         return 0.7
     if test.trait in FLAGS:
         return 1.0 if test.relation == "is" else 0.9

@@ -27,6 +27,13 @@ _MAX_CONDITIONS = 8
 _SHARPER = 0.6
 
 
+def is_idle(condition: Condition) -> bool:
+    """That it takes a few elements to show a fault says nothing of its cause."""
+    name, relation, value = condition
+    is_a_few = name.endswith(("_elements", "inner")) and relation == ">=" and int(value) <= 3
+    return is_a_few or condition in (NOT_EMPTY, Condition("empty_input", "not"))
+
+
 def fields_of(case: Case) -> dict[str, str]:
     return dict(zip(FIELDS, (case.op, dtype_of(case), case.data), strict=True))
 

@@ -1,0 +1,104 @@
+"""One finding is one cause. benchmarks/planted_causes.py counts the same over all of selfcheck's faults."""
+
+import re
+
+import pytest
+from planted_causes import alone
+
+from checked_findings import PLANTED, findings_of
+from opsweep.results.wording import caution_line
+
+QUICK = "--depth=quick"
+
+
+def triggers_in(results):
+    return [re.split(": ", each["trigger"])[0] for each in results["findings"]]
+
+
+def test_a_parameter_and_a_value_are_two_causes(sweep):
+    faults = "scatter_ignores_its_reduction+scatter_skips_negative_indices"
+    results = findings_of(sweep, faults, "--op=scatter_elements", QUICK)
+    reduction, negative = results["findings"]
+    assert "when there is a reduction" in reduction["trigger"]
+    assert "on negative indices" in negative["trigger"]
+    assert "reduction" not in negative["smallest"]["case"]
+
+
+def test_a_fault_on_either_side_comes_apart_from_one_of_long_rows(sweep):
+    faults = "broadcast_row_is_read_past+long_row_keeps_its_first_vector"
+    failing = ["3,1", "1x1x3,1x1", "scalar,1x2x5", "scalar,64", "3x1,3x65", "129,3x129", "40,40"]
+    passing = [
+        "3,3",
+        "2x3,3",
+        "5,2x5",
+        "1,1",
+        "2x1,1",
+        "1x7,3x7",
+        "3x1,2x3x1",
+        "9,9",
+        "2x17,2x17",
+        "scalar,scalar",
+    ]
+    options = [f"--case=mul/uint8/{each}" for each in (*failing, *passing)]
+    broadcast, long = triggers_in(findings_of(sweep, faults, *options))
+    assert {*re.findall(r"(\w) is broadcast on the last axis", broadcast)} == {"a", "b"}
+    assert long == "mul, when the output's last extent is at least 32"
+
+
+def test_a_fault_in_some_floats_takes_in_no_integers(sweep):
+    shapes = [f"{rows}x{columns},{columns}" for rows in (2, 3, 4) for columns in (3, 5, 9)]
+    options = [f"--case=less/{dtype}/{each}" for dtype in ("float32", "int8") for each in shapes]
+    results = findings_of(sweep, "less_compares_bits+less_is_true_in_int8", *options)
+    assert {tuple(each["dtypes"]) for each in results["findings"]} == {("float32",), ("int8",)}
+
+
+def test_one_value_in_two_kinds_of_data_is_one_cause(sweep):
+    results = findings_of(
+        sweep, "zero_slope_is_no_slope", "--op=prelu", "--dtype=float32,int8,int16,int32", QUICK
+    )
+    assert triggers_in(results) == ["prelu, when x is negative and the slope is 0"]
+
+
+def test_one_wrong_dtype_is_one_cause_in_any_operators(sweep):
+    results = findings_of(
+        sweep, "empty_half_is_float32", "--op=strided_slice,tile", "--dtype=float16,float32"
+    )
+    assert [each["ops"] for each in results["findings"]] == [["strided_slice", "tile"]]
+
+
+@pytest.mark.parametrize("fault", ["slope-is-shared-by-the-batch", "folded-slice-ignores-direction"])
+def test_a_fault_whose_trigger_no_traits_spell_is_not_cut_up(fault):
+    assert len(alone(fault)) == 1
+
+
+def test_a_misread_parameter_is_named(sweep):
+    finding = findings_of(sweep, "gelu_is_always_approximate", "--op=gelu", "--dtype=float32")["findings"][0]
+    assert finding["trigger"].startswith("gelu, when approximate is none")
+    assert finding["diagnosis"] == "it ran as with approximate=tanh"
+    # Most of its wrong elements are only slightly off, and shrinking must keep one that is not.
+    assert re.fullmatch(r"gelu/float32/(1|scalar)/values0=-[\d.]+", finding["smallest"]["case"])
+
+
+def test_a_fault_of_signs_spells_its_lone_elements(sweep):
+    options = "--op=fmod", "--dtype=float32", QUICK
+    finding = findings_of(sweep, "remainder_has_the_divisors_sign", *options)["findings"][0]
+    assert "is negative: fmod(" in finding["trigger"]
+    assert finding["diagnosis"] == "the remainder has the divisor's sign"
+
+
+def test_the_example_leaves_an_empty_batch_and_a_rare_dtype_that_do_not_matter(sweep):
+    shapes = ["0x2x2x2", "1x2x4x4", "2x1x5x3", "1x1x3x6"]
+    options = [f"--case=max_pool/bfloat16/{each}/kernel_shape=3,3/pads=1,1,1,1" for each in shapes]
+    [finding] = findings_of(sweep, "refuses_a_long_window", *options)["findings"]
+    assert finding["smallest"]["case"].startswith("max_pool/float32/1x1x1/")
+
+
+def test_a_trigger_that_had_no_time_for_its_tests_says_so(sweep, monkeypatch):
+    options = f"--backend={PLANTED}drops_tail", "--case=mul/float32/2x9,9", "--case=mul/float32/2,2"
+    [tested] = sweep(*options).results["findings"]
+    assert not caution_line(tested)
+    monkeypatch.setenv("OPSWEEP_FINDINGS_SECONDS", "0")
+    hurried = sweep(*options)
+    [finding] = hurried.results["findings"]
+    for text in (hurried.output, finding["markdown"], (hurried.folder / "index.html").read_text()):
+        assert "Not all of its conditions were tested" in text
