@@ -8,7 +8,7 @@ from typing import TypeVar
 from opsweep.driver.running_backends import RunningBackends
 from opsweep.findings.budget import Budget, allowed_seconds
 from opsweep.findings.grouping.joining import Cause
-from opsweep.findings.harm import SEVERE, harm_of
+from opsweep.findings.harm import SEVERE
 from opsweep.findings.investigation import Investigation
 from opsweep.findings.merging import merged_findings
 from opsweep.findings.probe import Probe
@@ -96,11 +96,12 @@ def add_findings(
                 example = finished(investigation.confirmed, cause, example)
             cause, *others = investigation.split(cause, example)
             if others:
-                smallest = parse_case(example["smallest"]["case"])
-                # The first may have come of a failure that has left.
-                if not taken:
-                    example["diagnosis"] = finished(investigation.example_maker.diagnosis, cause, smallest)
                 work = sorted([*work, *((investigation, each) for each in others)], key=_urgency)
+            # Its diagnosis may have come of a failure that has left.
+            if others and not taken:
+                budget.begin_turn(least)
+                smallest = parse_case(example["smallest"]["case"])
+                example["diagnosis"] = finished(investigation.example_maker.diagnosis, cause, smallest)
             examples[cause] = example
             if not taken:
                 examined.append((investigation, cause))
@@ -126,14 +127,13 @@ def add_findings(
 
 def _urgency(work: tuple[Investigation, Cause]) -> tuple[object, ...]:
     investigation, cause = work
-    examination = investigation.examinations[cause]
-    return cause.rule is not None, harm_of(examination.smallest, examination.witness), -len(cause.rows)
+    return cause.rule is not None, investigation.examinations[cause].harm, -len(cause.rows)
 
 
 def _is_suspect(investigation: Investigation, cause: Cause) -> bool:
     """Whether a new worker is worth more to it than shrinking is to the findings after it."""
     examination = investigation.examinations[cause]
-    return examination.has_varied or harm_of(examination.smallest, examination.witness) == SEVERE
+    return examination.has_varied or examination.harm == SEVERE
 
 
 def _order(finding: Finding) -> tuple[object, ...]:

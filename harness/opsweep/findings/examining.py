@@ -66,6 +66,7 @@ class Examination:
         self._harms = list(map(harm_of, self._cases, failures))
         self._preferred = self._in_order_of_preference(failures, confusable)
         self.witness, self.smallest = failures[self._preferred[0]], self._cases[self._preferred[0]]
+        self.harm = self._harms[self._preferred[0]]
         self._oddities = oddities_of(self.smallest)
         self._confusable: list[Trigger] = []
         self.avoid(confusable)
@@ -94,6 +95,7 @@ class Examination:
             ["rerun_options" in failure for failure in failures],
             self._harms,
             [len(oddities_of(case)) for case in self._cases],
+            [case.data != "ordinary" for case in self._cases],
             np.isin(rows, cases.rows_of(reduce(or_, others, 0))).tolist(),
             [2 * counts[case.op] < max(counts.values()) for case in self._cases],
             (population.elements[rows] > evidence.MAX_ELEMENTS).tolist(),
@@ -158,14 +160,14 @@ class Examination:
             self.smallest = next(filter(trials.fails, fair), self.smallest)
 
     def _strays(self, trials: Trials) -> list[int]:
-        smallest, own_harm = self.smallest, self._harms[self._preferred[0]]
+        smallest = self.smallest
         if self._rules or OPERATORS[smallest.op].is_composite or self.witness["verdict"] != "wrong-value":
             return []
         cases = dict(zip(self._cause.rows.tolist(), self._cases, strict=True))
-        lesser = {row: harm for row, harm in zip(cases, self._harms, strict=True) if harm > own_harm}
+        lesser = {row: harm for row, harm in zip(cases, self._harms, strict=True) if harm > self.harm}
         if needs_no_values(smallest):
             # A few failures of shapes may have joined lesser ones, which need their dtype or data.
-            suspects = {row: cases[row] for row in lesser if self._harms.count(own_harm) < _MANY_FAILURES}
+            suspects = {row: cases[row] for row in lesser if self._harms.count(self.harm) < _MANY_FAILURES}
             return with_passing_shapes(suspects, smallest, trials)
         if not smallest.literals:
             return []

@@ -18,12 +18,7 @@ from opsweep.findings.grouping.carving import carved
 from opsweep.findings.grouping.causes import find_causes
 from opsweep.findings.grouping.fitted_clauses import ClauseFitter, FittedClause
 from opsweep.findings.grouping.joining import Cause
-from opsweep.findings.grouping.revising import (
-    NEARLY_ALL,
-    failing_share,
-    revised,
-    without_guesses,
-)
+from opsweep.findings.grouping.revising import NEARLY_ALL, failing_share, revised, without_guesses
 from opsweep.findings.grouping.trigger import NOT_EMPTY, Trigger, learn_trigger
 from opsweep.findings.harm import harm_of_finding, unsettled_in
 from opsweep.findings.nearest_pass import nearest_pass

@@ -58,10 +58,18 @@ def merged_findings(
             for part, rest in ((one, other), (other, one))
         )
 
+    def preference(cause: Cause) -> tuple[object, ...]:
+        """The first of those that are alike gives the example."""
+        case = examples[cause]["smallest"]["case"]
+        return investigation.examinations[cause].harm, "untested_trigger" in examples[cause], len(case)
+
     alike = defaultdict(list)
-    for cause in sorted(investigation.examinations, key=list(examples).index):
+    for cause in investigation.examinations:
         alike[cause.rule, cause.symptom, _essence_of(examples[cause], cause)].append(cause)
-    found = joined(list(map(found_of, alike.values())), was_cut_in_vain)
+    in_order = sorted(
+        (sorted(each, key=preference) for each in alike.values()), key=lambda own: preference(own[0])
+    )
+    found = joined(list(map(found_of, in_order)), was_cut_in_vain)
     keys = {each.causes[0]: _conditions_of(each.finding, each.causes[0]) for each in found}
 
     def have_one_trigger(one: _Found, other: _Found) -> bool:

@@ -27,7 +27,8 @@ _RARE = 1 / 3
 _VERY_RARE = 1 / 10
 # Of the cases that meet a trigger, the share that fail; and how much of it a join must keep.
 _SHARP, _BLUNT, _SHARE_KEPT = 0.8, 0.15, 0.4
-_FEW_PASSES = 0.5  # for each failure
+# For each failure. Every fallback has the same symptom, so it says less than an error's words.
+_FEW_PASSES, _FEW_PASSES_BESIDE_FALLBACKS = 0.5, 0.1
 _WRONG_OUTPUTS = {"wrong-value", "wrong-shape"}
 _OF_SPECIAL_VALUES = ("special", "nan")
 
@@ -131,7 +132,8 @@ class Joiner:
         )
         # Each operator has its own special cases, and each kind of operator its own code.
         if not pair.same_op and (symptom.detail in _OF_SPECIAL_VALUES or not share_code):
-            is_sharp = joint.passes <= _FEW_PASSES * len(joint.rows)
+            few = _FEW_PASSES_BESIDE_FALLBACKS if symptom.verdict == "fallback" else _FEW_PASSES
+            is_sharp = joint.passes <= few * len(joint.rows)
             is_one_message = symptom.is_telling and symptom.verdict != "wrong-value"
             return (is_one_message and is_sharp) or self._have_one_diagnosis(pair)
         if (pair.same_symptom and pair.same_op and pair.same_type) or self._share(joint) < _RARE:
