@@ -66,6 +66,19 @@ def test_one_wrong_dtype_is_one_cause_in_any_operators(sweep):
     assert [each["ops"] for each in results["findings"]] == [["strided_slice", "tile"]]
 
 
+def test_an_engine_with_one_type_has_one_finding(sweep):
+    results = findings_of(sweep, "all_is_float32", "--op=add,abs,transpose", "--dtype=int32,float32", QUICK)
+    assert triggers_in(results) == ["add, transpose and abs in int32"]
+
+
+def test_no_call_is_shown_that_leaves_out_the_value_that_matters(sweep):
+    [finding] = findings_of(sweep, "one_infinity_spoils_all", "--case=neg/float32/3/values0=1,inf,3")[
+        "findings"
+    ]
+    assert "inf" in finding["smallest"]["case"]
+    assert "gave" not in finding["trigger"]
+
+
 @pytest.mark.parametrize("fault", ["slope-is-shared-by-the-batch", "folded-slice-ignores-direction"])
 def test_a_fault_whose_trigger_no_traits_spell_is_not_cut_up(fault):
     assert len(alone(fault)) == 1

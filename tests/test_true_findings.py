@@ -11,7 +11,7 @@ from regrouping import regroup, started
 
 from checked_findings import PLANTED, findings_of, flaws_in
 from opsweep.findings.budget import Budget, OutOfTime
-from opsweep.findings.diagnosis.odd_operands import OddOperand, phrases_of
+from opsweep.findings.diagnosis.odd_operands import OddOperand, most_telling_first, phrases_of
 from opsweep.findings.investigation import Investigation
 from opsweep.findings.merging import _conditions_of, _essence_of
 from opsweep.findings.probe import Probe
@@ -38,6 +38,13 @@ def test_a_fault_of_values_names_the_operand_and_no_shape(sweep, seed):
 def test_an_operand_that_is_named_is_not_also_any_operand():
     phrases = ["an operand is negative", "b is negative", "", "an operand is 0", "b is negative"]
     assert phrases_of(OddOperand(each, None) for each in phrases) == ["b is negative", "an operand is 0"]
+
+
+def test_the_nearest_pass_lacks_the_operand_that_is_named():
+    phrases = ["", "an operand is negative", "b is negative"]
+    assert [
+        each.phrase for each in most_telling_first(OddOperand(each, None) for each in phrases)
+    ] == phrases[::-1]
 
 
 def test_a_condition_that_does_not_matter_is_dropped(sweep):
@@ -285,6 +292,11 @@ def test_the_checks_can_fail(sweep):
     )
     assert "the script passes" in flaws_with(script="")
     assert "the script fails in another way: NameError" in flaws_with(script="engine.run()")
+    refusal = {
+        "verdict": "error",
+        "smallest": {**finding["smallest"], "message": "ValueError: no such kernel"},
+    }
+    assert "the script fails in another way" in flaws_with(**refusal, script="raise ValueError('a typo')")
     assert "hides a severe failure" in flaws_with(rank="rounding")
     results["failures"][-1]["verdict"] = "crash"
     assert "mixes the verdicts" in flaws_with()

@@ -297,6 +297,15 @@ def refuses_a_long_window(case, inputs, run):
         raise ValueError("the image is smaller than the kernel")
 
 
+def all_is_float32(case, inputs, run):
+    return run(inputs).astype(np.float32)
+
+
+def one_infinity_spoils_all(case, inputs, run):
+    if case.op == "neg" and np.isinf(inputs[0]).any():
+        return np.where(np.isinf(inputs[0]), run(inputs), np.nan).astype(inputs[0].dtype)
+
+
 def crashes(case, inputs, run):
     if case.op == "add" and case.shapes == ((3, 3, 3), (3, 1, 3)):
         os.abort()

@@ -22,7 +22,7 @@ from opsweep_cases.parse import parse_case
 T = TypeVar("T")
 
 # Of the time that is left. Among hundreds of findings, those that are read first must still get enough.
-_LEAST_SHARE, _SHARE_OF_THE_FIRST, _FIRST = 0.04, 0.12, 15
+_LEAST_SHARE, _SHARE_OF_THE_FIRST, _FIRST = 0.04, 0.2, 12
 
 
 def add_findings(

@@ -15,7 +15,12 @@ from opsweep.findings.diagnosis import evidence
 from opsweep.findings.diagnosis.differences import in_dtype
 from opsweep.findings.diagnosis.experiments import Experiments, Tried
 from opsweep.findings.diagnosis.neighbours import most_similar
-from opsweep.findings.diagnosis.odd_operands import OddOperand, odd_operands, wrong_operands
+from opsweep.findings.diagnosis.odd_operands import (
+    OddOperand,
+    most_telling_first,
+    odd_operands,
+    wrong_operands,
+)
 from opsweep.findings.diagnosis.shrinking import Shrinker, needs_no_values, repeats_of, without_literals
 from opsweep.findings.diagnosis.strays import (
     of_another_kind_of_number,
@@ -290,6 +295,4 @@ class Examination:
         sample = {*largest[:_FAILURES_SAMPLED], *{each.op: each for each in reversed(largest)}.values()}
         trials.allow(len(sample) + _RUNS_FOR_OPERANDS)
         elements = [each for case in sample for each in wrong_operands(trials, case)]
-        self.operands = sorted(
-            odd_operands(trials, self.smallest, elements), key=lambda each: not each.phrase
-        )
+        self.operands = most_telling_first(odd_operands(trials, self.smallest, elements))

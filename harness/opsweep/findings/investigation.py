@@ -1,7 +1,7 @@
 """From one backend's failures to its findings."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from itertools import chain
 from typing import cast
@@ -18,7 +18,13 @@ from opsweep.findings.grouping.carving import carved
 from opsweep.findings.grouping.causes import find_causes
 from opsweep.findings.grouping.fitted_clauses import ClauseFitter, FittedClause
 from opsweep.findings.grouping.joining import Cause
-from opsweep.findings.grouping.revising import NEARLY_ALL, failing_share, revised, without_guesses
+from opsweep.findings.grouping.revising import (
+    NEARLY_ALL,
+    failing_share,
+    revised,
+    without_guesses,
+    without_new_guesses,
+)
 from opsweep.findings.grouping.trigger import NOT_EMPTY, Trigger, learn_trigger
 from opsweep.findings.harm import harm_of_finding, unsettled_in
 from opsweep.findings.nearest_pass import nearest_pass
@@ -159,8 +165,7 @@ class Investigation:
             known = {*chain(*self._triggers.pop(cause).alternatives), *own.fit.named}
             del self.examinations[cause]
             self._add(causes)
-            # It will not be examined again, so it must not gain conditions from its fewer failures.
-            self._triggers[own] = without_guesses(self._triggers[own], tried_in(example), known)
+            self._triggers[own] = without_new_guesses(self._triggers[own], tried_in(example), known)
             self.examinations[own].has_varied, self.carved_from[own] = examination.has_varied, earlier
         trigger = self.tested_trigger(own, example)
         self._tested += [(own, trigger)] * (failing_share(self._fitter, own.fit, trigger) >= _TELLING_SHARE)
@@ -184,13 +189,19 @@ class Investigation:
         failing = [parse_case(example["witness"]), smallest, *tried.failing]
         return carved(self._fitter, cause.fit, self.tested_trigger(cause, example), failing, tried.passing)
 
-    def joined(self, causes: Sequence[Cause]) -> Cause:
+    def joined(self, causes: Sequence[Cause], examples: Mapping[Cause, Example]) -> Cause:
         if len(causes) == 1:
             return causes[0]
         named = tuple(each for each in causes[0].fit.named if all(each in own.fit.named for own in causes))
         fit = self._fitter.fit(np.concatenate([each.rows for each in causes]), named)
         cause = Cause(fit, sum((each.symptoms for each in causes), Counter()), causes[0].core)
-        self._triggers[cause] = self._learnt(cause)
+        trigger, example = self._learnt(cause), examples[causes[0]]
+        # Where values play a part, the shapes that happened to get them say nothing.
+        if "operands" in example:
+            tested = (self.tested_trigger(each, examples[each]) for each in causes)
+            known = [each for own in tested for each in chain(*own.alternatives)]
+            trigger = without_new_guesses(trigger, tried_in(example), known)
+        self._triggers[cause] = trigger
         return cause
 
     def finding(self, cause: Cause, example: Example) -> tuple[Finding, list[Failure]]:

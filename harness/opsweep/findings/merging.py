@@ -32,7 +32,7 @@ def merged_findings(
     """No case runs."""
 
     def found_of(causes: list[Cause]) -> _Found:
-        cause, example = investigation.joined(causes), examples[causes[0]]
+        cause, example = investigation.joined(causes, examples), examples[causes[0]]
         trigger = investigation.tested_trigger(cause, example)
         smallest = parse_case(example["smallest"]["case"])
         return _Found(causes, *investigation.finding(cause, example), trigger, smallest)
@@ -122,6 +122,9 @@ def _conditions_of(finding: Finding, cause: Cause) -> object:
         # The sweep has such values in several kinds of data, where they give several kinds of wrong value.
         needs = *finding["operands"], str(selectors.get("when"))
         return finding["verdict"] == "wrong-value" and (*finding["ops"], smallest.literals, *needs)
+    if finding["verdict"] == "wrong-dtype" and not cause.rule:
+        # An engine chooses its outputs' types in one place, whatever the operator.
+        return finding["smallest"]["message"], str(selectors.get("when"))
     if cause.rule or "when" not in selectors or smallest.literals:
         return None
     # Nearly any fault of shapes needs two elements in its output.
@@ -131,7 +134,4 @@ def _conditions_of(finding: Finding, cause: Cause) -> object:
     # Two faults in operators of one kind do not come to several equal conditions by chance.
     if all(len(each) > 1 for each in when):
         selectors["op"] = sorted({OPERATORS[op].kind for op in finding["ops"]})
-    # Nor do any two give the same wrong dtype.
-    if finding["verdict"] == "wrong-dtype":
-        selectors["op"] = finding["smallest"]["message"]
     return (symptom, str(selectors)) if all(when) else None

@@ -133,13 +133,7 @@ class OpenCV(OnnxBackend):
         return ranks, self.device, self._is_classic and not _IS_4X
 
     def load(self, model: bytes) -> Run:
-        loaded = runner.Runner(model, *self._arguments(model))
-        if self._is_classic and self.device == "cuda" and len(loaded.ranks) > 1:
-            # Asked for an output that the importer folded away, CUDA crashes, and a neighbour is blamed.
-            for name in loaded.ranks:
-                if loaded.net.getLayerId(name) < 0:
-                    raise LookupError(f"the importer left no layer for the output {name}")
-        return loaded
+        return runner.Runner(model, *self._arguments(model))
 
     def run_model(self, jobs: Sequence[Job]) -> Sequence[Result]:
         try:

@@ -84,6 +84,11 @@ def odd_operands(trials: Trials, smallest: Case, elements: Sequence[Sequence[Arr
             )
 
 
+def most_telling_first(operands: Iterable[OddOperand]) -> list[OddOperand]:
+    """The first gives the nearest pass, which must lack what the trigger names."""
+    return sorted(operands, key=lambda each: (not each.phrase, each.phrase.startswith(_ANY_OPERAND)))
+
+
 def phrases_of(operands: Iterable[OddOperand]) -> list[str]:
     """Without "an operand is negative" where another says which."""
     phrases = list(dict.fromkeys(each.phrase for each in operands if each.phrase))
@@ -135,6 +140,13 @@ def call_of(run: Probed) -> str:
         operands = [values.ravel() for values in inputs]
     if any(not 0 < len(each) <= (_MAX_VALUES_IN_A_CALL if is_whole else 1) for each in operands):
         return ""
+    # A fault may take a value that this element should never have read.
+    shown = {text for each in operands for text in spell_literal(each)}
+    for number, texts in case.literals:
+        if any(
+            text not in shown and ("inf" in text or text not in plain_values(case, number)) for text in texts
+        ):
+            return ""
     arguments = [_spelt(each) if len(each) == 1 else f"[{_spelt(each)}]" for each in operands]
     call = f"{case.op}({', '.join([*arguments, *operator.spell_params(case.params)])})"
     return f"{call} gave {_spelt(run.outcome.actual[at])}, not {_spelt(run.batch.expected(0, at).nominal)}"

@@ -1,6 +1,6 @@
 """Corrects a learnt trigger by the cases that were run to test it."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import reduce
 from itertools import chain
 
@@ -11,6 +11,7 @@ from opsweep.findings.grouping.trigger import Trigger, fields_of
 from opsweep_cases.case import Case
 from opsweep_cases.conditions import Condition
 from opsweep_cases.dtypes import DTYPES
+from opsweep_cases.traits.general import SHAPE_FLAGS
 from opsweep_cases.traits.of_cases import traits_of
 
 _MAX_ADDED, _MAX_CONDITIONS = 3, 5
@@ -62,16 +63,26 @@ def revised(
     return _without_idle_fields(fitter, fit, trigger, tried)
 
 
-def without_guesses(trigger: Trigger, tried: Tried, known: Collection[Condition] = ()) -> Trigger:
-    """A few failures, such as the graphs of one pattern, share sizes and all that they lack by chance.
+def without_guesses(trigger: Trigger, tried: Tried) -> Trigger:
+    """The sweep has few graphs of a pattern, so their sizes and all that they lack are shared by chance."""
+    return _without_unshown(trigger, tried, filter(_is_a_size_or_a_lack, chain(*trigger.alternatives)))
 
-    Such a condition stays only if it is `known`, or a case that breaks just that one has passed.
-    """
-    shown = {*known, *(unmet[0] for case in tried.passing if len(unmet := trigger.unmet(case)) == 1)}
-    shown |= {*map(mirrored, shown)}
-    conditions = chain(*trigger.alternatives)
-    guesses = (each for each in conditions if each.relation == "not" or isinstance(each.value, int))
-    return reduce(Trigger.without, (each for each in guesses if each not in shown), trigger)
+
+def without_new_guesses(trigger: Trigger, tried: Tried, known: Collection[Condition]) -> Trigger:
+    """For one that was learnt again after its tests, from other failures. Their shapes may be chance."""
+    new = (each for each in chain(*trigger.alternatives) if not {each, mirrored(each)} & {*known})
+    guesses = (each for each in new if _is_a_size_or_a_lack(each) or each.trait in SHAPE_FLAGS)
+    return _without_unshown(trigger, tried, guesses)
+
+
+def _is_a_size_or_a_lack(condition: Condition) -> bool:
+    return condition.relation == "not" or isinstance(condition.value, int)
+
+
+def _without_unshown(trigger: Trigger, tried: Tried, guesses: Iterable[Condition]) -> Trigger:
+    """A guess stays only if a case that breaks just that one has passed."""
+    shown = {unmet[0] for case in tried.passing if len(unmet := trigger.unmet(case)) == 1}
+    return reduce(Trigger.without, (each for each in guesses if not {each, mirrored(each)} & shown), trigger)
 
 
 def _differs_in_values(one: Case, other: Case) -> bool:

@@ -29,6 +29,11 @@ class Runner:
                 self.net = cv2.dnn.readNetFromONNX(file.name, vars(cv2.dnn)["ENGINE_CLASSIC"])
         else:
             self.net = cv2.dnn.readNetFromONNX(np.frombuffer(model, np.uint8))
+        if target == "cuda" and (classic or IS_4X) and len(ranks) > 1:
+            # Asked for an output that the importer folded away, CUDA crashes, and a neighbour is blamed.
+            for name in ranks:
+                if self.net.getLayerId(name) < 0:
+                    raise LookupError(f"the importer left no layer for the output {name}")
         self.net.setPreferableBackend(
             cv2.dnn.DNN_BACKEND_CUDA if target == "cuda" else cv2.dnn.DNN_BACKEND_OPENCV
         )
