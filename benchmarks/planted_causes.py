@@ -1,6 +1,6 @@
 """Counts how often one fault gives one finding, and two faults in an operator give findings of their own.
 
-    python benchmarks/planted_causes.py [--fault=NAME]...
+    python benchmarks/planted_causes.py [--every=N]
 
 The faults are selfcheck's overrides of NumPy, so the cause of each failure is known.
 """
@@ -85,8 +85,8 @@ def pairs_among(failing):
 
 def main():
     parser = argument_parser(__doc__)
-    parser.add_argument("--fault", action="append", choices=FAULTS, metavar="NAME", help="only these")
-    names = parser.parse_args().fault or [name for name, each in FAULTS.items() if each.override]
+    parser.add_argument("--every", type=int, default=1, metavar="N", help="only every Nth fault")
+    names = [name for name, each in FAULTS.items() if each.override][:: parser.parse_args().every]
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         found = {name: own for name, own in zip(names, pool.map(alone, names), strict=True) if own}
         failing = {name: set().union(*(cases for _, cases in own)) for name, own in found.items()}

@@ -1,4 +1,4 @@
-"""One finding is one cause. benchmarks/planted_causes.py counts the same over all of selfcheck's faults."""
+"""One finding is one cause. benchmarks/planted_causes.py counts the same over selfcheck's faults."""
 
 import re
 
