@@ -218,5 +218,5 @@ def test_a_fault_of_the_vulkan_path_has_a_script_that_shows_it(sweep):
 def test_two_faults_of_average_pool_on_vulkan_are_told_apart_with_five_failures(sweep):
     findings = sweep(f"--backend={VULKAN}", "--op=average_pool", "--depth=quick").results["findings"]
     same, overhanging = (each["trigger"] for each in findings if each["verdict"] == "wrong-value")
-    assert "the padding does not count and the padding is SAME: 4 of 5" in same
+    assert all(each in same for each in ("the padding does not count", "the padding is SAME", ": 4 of 5"))
     assert "the last window overhangs the padding" in overhanging

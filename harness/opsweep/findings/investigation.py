@@ -183,8 +183,9 @@ class Investigation:
 
     def _carved(self, cause: Cause, example: Example) -> tuple[FittedClause, FittedClause] | None:
         smallest, tried = parse_case(example["smallest"]["case"]), tried_in(example)
+        is_a_chain = OPERATORS[smallest.op].is_composite and not OPERATORS[smallest.op].has_nodes
         # On unusual values, few cases fail under even the true trigger.
-        if cause.symptom.is_telling or smallest.op == "chain" or smallest.data != "ordinary":
+        if cause.symptom.is_telling or is_a_chain or smallest.data != "ordinary":
             return None
         failing = [parse_case(example["witness"]), smallest, *tried.failing]
         return carved(self._fitter, cause.fit, self.tested_trigger(cause, example), failing, tried.passing)

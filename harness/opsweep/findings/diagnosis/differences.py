@@ -101,9 +101,8 @@ def sideways(case: Case) -> Iterator[Case]:
     for dtypes in (each for each in OPERATORS[case.op].signatures if each[:-1] == case.dtypes):
         added = [(), *((extent,) for extent in sorted({*chain(*shapes)}))]
         drafts += [replace(case, dtypes=dtypes, shapes=(*shapes, each)) for each in added]
-    drafts += [replace(case, dtypes=case.dtypes[:-1], shapes=shapes[:-1])] * (
-        case.dtypes[:-1] in OPERATORS[case.op].signatures
-    )
+    if case.dtypes[:-1] in OPERATORS[case.op].signatures:
+        drafts += [replace(case, dtypes=case.dtypes[:-1], shapes=shapes[:-1])]
     for parameter in (each for each in OPERATORS[case.op].parameters if not each.is_shared):
         values = parameter.nearby(case.params[parameter.name])
         drafts += [replace(case, params=Params({**case.params, parameter.name: each})) for each in values]

@@ -13,7 +13,8 @@ from opsweep.findings.population import Population
 from opsweep_cases.case import Case
 from opsweep_cases.case_list import configuration_of
 from opsweep_cases.dtypes import FLOATS
-from opsweep_cases.operators import dtype_of
+from opsweep_cases.operators import OPERATORS, dtype_of
+from opsweep_cases.parameters import Dtype
 
 _RUNS = 40
 
@@ -47,9 +48,10 @@ def of_kernels_spared(
     return [row for row, case in failures.items() if _kernel(case) in spared]
 
 
-def _kernel(case: Case) -> tuple[str, object]:
+def _kernel(case: Case) -> tuple[str, ...]:
     """A cast has code of its own for each target."""
-    return case.op, case.params.get("to")
+    targets = (each.name for each in OPERATORS[case.op].parameters if isinstance(each, Dtype))
+    return case.op, *map(case.params.__getitem__, targets)
 
 
 def of_another_kind_of_number(failures: Mapping[int, Case], smallest: Case, trials: Trials) -> list[int]:
