@@ -166,5 +166,6 @@ def test_tensors_that_the_shared_file_cannot_hold_go_through_the_pipe(sweep):
 def test_a_worker_that_cuts_the_shared_file_short_is_a_crash_and_the_run_goes_on(sweep, tmp_path):
     (tmp_path / "cutter.py").write_text(CUTTING_BACKEND)
     run = sweep("--backend=cutter.py:Cutter", "--op=add", "--dtype=int8", "--family=vector_tails")
-    assert list(run.verdicts.values()) == ["crash"]
+    # The cut takes the count of ticks with it. If an earlier count was read, the cutting case runs again.
+    assert set(run.verdicts.values()) == {"crash"}
     assert run.counts()["pass"] > 100
