@@ -66,7 +66,7 @@ class Reference:
         raise NotImplementedError
 
     def mistakes(self, dtypes: Sequence[str], params: Params, conventions: InForce) -> Iterable[Mistake]:
-        """The simplest first."""
+        """The simplest first. A parameter ignored, or taken for another of its choices, needs none."""
         return ()
 
     def plan(self, shapes: Sequence[Shapes], params: Sequence[Params], conventions: InForce) -> Plan:

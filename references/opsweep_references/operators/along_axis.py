@@ -124,10 +124,5 @@ class _CumSum(Computed):
         largest = _running({**params, "exclusive": 0}, sizes, np.maximum)
         return [largest.astype(blocks.dtype) if ulp.is_float(blocks.dtype) else largest]
 
-    def mistakes(self, dtypes: Sequence[str], params: Params, conventions: InForce) -> Iterator[Mistake]:
-        for flag in ("exclusive", "reverse"):
-            if params[flag]:
-                yield self.as_mistake(f"{flag} was ignored", {**params, flag: 0}, conventions)
-
 
 BY_NAME = by_name(_ArgExtreme("argmax", np.maximum), _ArgExtreme("argmin", np.minimum), _CumSum())

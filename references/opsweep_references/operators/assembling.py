@@ -86,8 +86,6 @@ class _Pad(_Assembled):
         return np.where(is_outside, prod(shapes[0]), places)
 
     def mistakes(self, dtypes: Sequence[str], params: Params, conventions: InForce) -> Iterator[Mistake]:
-        for mode in (each for each in ("constant", "edge", "reflect") if each != params["mode"]):
-            yield self.as_mistake(f"it ran in the mode {mode}", {**params, "mode": mode}, conventions)
         if len(dtypes) > 1:
             text = "the constant value was ignored"
             yield self.gave_instead(

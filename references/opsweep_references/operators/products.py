@@ -72,8 +72,6 @@ class _Product(Computed):
             return self.result([cut, *others], params, conventions)
 
         yield self.gave_instead("the last term of each sum was dropped", params, conventions, short_by_one)
-        for name in (each for each in ("alpha", "beta") if params.get(each, 1) != 1):
-            yield self.as_mistake(f"{name} was ignored", {**params, name: 1.0}, conventions)
         if len(dtypes) == 3:
             yield self.as_mistake("the bias was left out", {**params, "beta": 0.0}, conventions)
 

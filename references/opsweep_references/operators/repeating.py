@@ -1,6 +1,6 @@
 """Expand, Tile, DepthToSpace and SpaceToDepth, as ONNX's Operators.md defines them."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from opsweep_references.broadcast_unroll import broadcast_reads
 from opsweep_references.by_element import Moved
 from opsweep_references.conventions import InForce
 from opsweep_references.reads import Array, Chunk, OnDemand, Reads, Shape, reads_by_position
-from opsweep_references.reference import Mistake, Params, Shapes
+from opsweep_references.reference import Params, Shapes
 
 
 def _by_coordinates(x: Shape, output: Shape, source_of: Callable[..., Sequence[Array]]) -> Reads:
@@ -57,10 +57,6 @@ class _DepthToSpace(Moved):
             return image, own, row // size, column // size
 
         return _by_coordinates(shapes[0], (batch, depth, height * size, width * size), source_of)
-
-    def mistakes(self, dtypes: Sequence[str], params: Params, conventions: InForce) -> Iterator[Mistake]:
-        other = "CRD" if params["mode"] == "DCR" else "DCR"
-        yield self.as_mistake(f"it ran in the mode {other}", {**params, "mode": other}, conventions)
 
 
 class _SpaceToDepth(Moved):

@@ -238,14 +238,10 @@ class _Resize(Computed):
         return [[np.unique(row[row >= 0]) for row in rows]]
 
     def mistakes(self, dtypes: Sequence[str], params: Params, conventions: InForce) -> Iterator[Mistake]:
-        others: dict[str, Sequence[object]] = {_COORDINATES: ("half_pixel", "asymmetric")}
-        if params["mode"] == "nearest":
-            others["nearest_mode"] = list(_ROUNDINGS)
-        else:
-            others |= {"antialias": (0,), "exclude_outside": (0, 1), "cubic_coeff_a": (-0.75, -0.5)}
-        for name, values in others.items() if not params["roi"] else ():
-            for value in (each for each in values if each != params[name]):
-                yield self.as_mistake(f"it ran as with {name}={value}", {**params, name: value}, conventions)
+        # The diagnosis tries the default by itself, and this is the other usual value.
+        if params["mode"] == "cubic" and params["cubic_coeff_a"] != -0.5:
+            text = "it ran as with cubic_coeff_a=-0.5"
+            yield self.as_mistake(text, {**params, "cubic_coeff_a": -0.5}, conventions)
 
 
 BY_NAME = by_name(_Resize())
