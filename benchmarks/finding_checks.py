@@ -22,6 +22,7 @@ from opsweep.judging.symptoms import fail_alike, symptom_in
 from opsweep.known.reading import read_rule
 from opsweep.results.loading import load_results
 from opsweep.tuning import tune_process
+from opsweep.verdicts import FAILING
 from opsweep_cases.literals import MAX_LITERAL_ELEMENTS
 from opsweep_cases.operators import OPERATORS, dtype_of
 from opsweep_cases.parse import parse_case
@@ -132,8 +133,9 @@ def untrue(results, running):
 
 def check(folder, keep):
     results = load_results(folder)
-    if not any(each["counts"] for each in results["backends"].values()):
-        sys.exit(f"{folder} has no case to check: its backends ran none")
+    for label, backend in results["backends"].items():
+        if not any(map(backend["counts"].get, ("pass", *FAILING))):
+            sys.exit(f"{folder} has nothing to check for {label}, which judged no case")
     with started(*results["backends"]) as running:
         seconds = regroup(folder, results, running)
         lines = list(untrue(results, running))

@@ -52,6 +52,8 @@ def findings_of(backend, ops):
         environment = os.environ | {"OPSWEEP_FINDINGS_SECONDS": "60"}
         subprocess.run([*command, *options], env=environment, capture_output=True, check=False)
         results = load_results(Path(folder))
+    if not results["complete"] or results["absent"]:
+        sys.exit(f"the run of {backend} did not finish: {results['absent'] or results['problems']}")
     cases = defaultdict(set)
     for failure in results["failures"]:
         cases[failure["finding"]].add(failure["case"])
@@ -66,9 +68,12 @@ def mixed_in(pair, failing):
     """The findings that hold failures which only the one fault gives, and which only the other does."""
     op, *names = pair
     one, other = (failing[name] for name in names)
+    found = findings_of(f"{__file__}:Both,first={names[0]},second={names[1]}", [op])
+    if not found:
+        sys.exit(f"{' and '.join(names)} fail apart, and not together")
     return [
         finding
-        for finding, cases in findings_of(f"{__file__}:Both,first={names[0]},second={names[1]}", [op])
+        for finding, cases in found
         if min(len(cases & (one - other)), len(cases & (other - one))) >= LEAST_SHARE * len(cases)
     ]
 
@@ -92,6 +97,8 @@ def main():
         failing = {name: set().union(*(cases for _, cases in own)) for name, own in found.items()}
         pairs = list(pairs_among(failing))
         mixed = dict(zip(pairs, pool.map(lambda pair: mixed_in(pair, failing), pairs), strict=True))
+    if unseen := [name for name in names if name not in found]:
+        print(f"{len(unseen)} fail no case of these narrow runs, and are not counted:", *unseen, sep="\n    ")
     for name, own in found.items():
         if own[1:]:
             print(f"{name} is cut up:", *(finding["trigger"] for finding, _ in own), sep="\n    ")

@@ -72,6 +72,9 @@ def test_a_rule_drafted_for_a_rewrite_excuses_no_other_graph_of_its_operators(sw
     run = sweep(f"--backend={FILE}:DropsTransposes", *cases)
     assert opsweep("draft-known", run.folder, "--update=known.toml").status == 0
     text = (tmp_path / "known.toml").read_text().replace('reason = ""', 'reason = "A transpose is dropped."')
+    # Its selectors now take in both graphs, so only the baseline can tell them apart.
+    text, count = re.subn(r"(?m)^when = .*", 'when = ["with_sub", "with_transpose"]', text)
+    assert count == 1
     (tmp_path / "known.toml").write_text(text.replace("DropsTransposes", "TwoRewrites"))
     worse = sweep(f"--backend={FILE}:TwoRewrites", *cases, "--known-failures=known.toml")
     assert {each["case"]: each["known"] for each in worse.failures} == {DROPPED: True, later: False}
