@@ -106,6 +106,15 @@ def test_the_example_leaves_an_empty_batch_and_a_rare_dtype_that_do_not_matter(s
     assert finding["smallest"]["case"].startswith("max_pool/float32/1x1x1/")
 
 
+def test_a_lone_failure_is_not_put_down_to_a_side_effect_of_its_cause(sweep):
+    padded = "kernel_shape=3,3,3/pads=1,1,1,1,1,1"
+    cases = [f"2x2x2x2x3/{padded}", "2x2x2x2x3/kernel_shape=2,2,2", "2x2x2x3/kernel_shape=3,3/pads=1,1,1,1"]
+    options = (f"--case=max_pool/float32/{each}" for each in cases)
+    [finding] = findings_of(sweep, "refuses_a_long_window_in_3d", *options)["findings"]
+    assert "a window is longer than its axis" in finding["trigger"]
+    assert "padding" not in finding["trigger"]
+
+
 def test_a_trigger_that_had_no_time_for_its_tests_says_so(sweep, monkeypatch):
     options = f"--backend={PLANTED}drops_tail", "--case=mul/float32/2x9,9", "--case=mul/float32/2,2"
     [tested] = sweep(*options).results["findings"]

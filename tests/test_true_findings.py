@@ -7,6 +7,7 @@ from copy import deepcopy
 from types import SimpleNamespace
 
 import pytest
+from finding_checks import check
 from regrouping import regroup, started
 
 from checked_findings import PLANTED, findings_of, flaws_in
@@ -158,7 +159,13 @@ def test_a_rare_error_with_other_words_in_a_new_process_is_not_said_to_repeat(sw
     cases = [f"--case={op}/float32/3,3" for op in ("add", "mul")]
     [finding] = sweep(f"--backend={PLANTED}words_differ_once_warm", *cases).results["findings"]
     assert "no memory" in finding["smallest"]["message"]
-    assert finding["repeats"] == "sometimes"
+    assert (finding["repeats"], finding["untested_trigger"]) == ("sometimes", True)
+
+
+def test_a_rare_error_whose_words_change_now_and_then_is_not_said_to_repeat(sweep):
+    run = sweep(f"--backend={PLANTED}words_differ_now_and_then", "--case=mul/float32/3,3")
+    [finding] = run.results["findings"]
+    assert (finding["repeats"], finding["untested_trigger"]) == ("sometimes", True)
 
 
 def test_a_script_shows_an_unwritten_output_whose_right_value_is_0(sweep):
@@ -300,3 +307,9 @@ def test_the_checks_can_fail(sweep):
     assert "hides a severe failure" in flaws_with(rank="rounding")
     results["failures"][-1]["verdict"] = "crash"
     assert "mixes the verdicts" in flaws_with()
+
+
+def test_the_checks_refuse_a_report_in_which_a_backend_judged_nothing(sweep):
+    run = sweep("--backend=numpy", "--case=add/float32/3,3", "--skip-op=add")
+    with pytest.raises(SystemExit, match="numpy, which judged no case"):
+        check(run.folder, None)

@@ -209,6 +209,12 @@ def words_differ_once_warm(case, inputs, run):
         raise ValueError("there is no memory left" if _LEFT_BEHIND[0] != case.id else "a size is negative")
 
 
+def words_differ_now_and_then(case, inputs, run):
+    _LEFT_BEHIND.append(case.id)
+    if case.op == "mul":
+        raise ValueError("there is no memory left" if len(_LEFT_BEHIND) % 9 else "a size is negative")
+
+
 def chain_wraps_only_at_its_end(case, inputs, run):
     if case.op == "chain":
         a, b, c = (each.astype(np.int64) for each in inputs)
@@ -294,6 +300,11 @@ def zero_slope_is_no_slope(case, inputs, run):
 
 def refuses_a_long_window(case, inputs, run):
     if case.op == "max_pool" and inputs[0].shape[-1] < case.params["kernel_shape"][-1]:
+        raise ValueError("the image is smaller than the kernel")
+
+
+def refuses_a_long_window_in_3d(case, inputs, run):
+    if inputs[0].ndim == 5 and np.less(inputs[0].shape[2:], case.params["kernel_shape"]).any():
         raise ValueError("the image is smaller than the kernel")
 
 

@@ -97,13 +97,11 @@ def add_findings(
             cause, *others = investigation.split(cause, example)
             if others:
                 work = sorted([*work, *((investigation, each) for each in others)], key=_urgency)
-            # Its diagnosis may have come of a failure that has left.
-            if others and not taken:
+            examples[cause] = example
+            if not taken:
                 budget.begin_turn(least)
                 smallest = parse_case(example["smallest"]["case"])
                 example["diagnosis"] = finished(investigation.example_maker.diagnosis, cause, smallest)
-            examples[cause] = example
-            if not taken:
                 examined.append((investigation, cause))
             # It may only now have shown that one case can affect the next.
             confirm([each for each in examined[:_FIRST] if _is_suspect(*each)])

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import reduce
+from itertools import chain
 from math import prod
 from operator import or_
 
@@ -77,7 +78,7 @@ class Examination:
         self.avoid(confusable)
         self.repeats = "not alone" if "needs_other_cases" in self.witness else "untested"
         self.has_varied = False  # whether the witness has failed with other values than in the sweep
-        self.is_tested = False  # whether there was time to test all of its trigger
+        self.is_tested = False  # whether there was time, and a case, to test each condition
         self.run: Probed | None = None  # a failing one of the smallest case
         self.tried = Tried()
         self.operands: list[OddOperand] = []
@@ -120,7 +121,7 @@ class Examination:
         if is_risky or self.repeats != "untested" or size > limits.MAX_ELEMENTS:
             return
         trials = Trials(probe, self.witness)
-        self.repeats = repeats_of(trials, self.smallest)
+        self.repeats = repeats_of(trials, self.smallest, is_rare_error=self._cause.is_a_rare_error)
         if self.repeats not in ("always", "sometimes"):
             return
         self.has_varied = trials.run(self.smallest).outcome.message not in self.witness["message"]
@@ -149,7 +150,11 @@ class Examination:
         if self.repeats == "always":
             with suppress(OutOfTime):
                 self.strays = self._strays(trials)
-            self.is_tested = not probe.has_run_out_of_time
+            # Shrinking has tried a graph without each of its named operators.
+            guesses = experiments.unproven.difference(self._cause.fit.named)
+            self.is_tested = (
+                guesses.isdisjoint(chain(*self._trigger.alternatives)) and not probe.has_run_out_of_time
+            )
 
     def _is_steady(self, trials: Trials) -> bool:
         is_new = self.smallest != self._cases[self._preferred[0]] and self.witness["verdict"] == "wrong-value"
@@ -204,19 +209,33 @@ class Examination:
 
     def _test_trigger(self, probe: Probe, trials: Trials, experiments: Experiments) -> None:
         probe.check_time()
-        passes = self._fitter.passes_of([self.smallest.op])
-        is_incomplete = (
-            not self._rules and failing_share(self._fitter, self._cause.fit, self._trigger) < COMPLETE
-        )
-        inside = passes.rows_of(self._trigger.within(passes) * is_incomplete)
         has_few = not self._rules and len(self._cause.rows) < _MANY_FAILURES
-        passed = most_similar(self._population, self.smallest, inside)
-        experiments.try_nearby(self.smallest, passed, is_doubtful=has_few)
+        experiments.try_nearby(self.smallest, self._unexplained_pass(), is_doubtful=has_few)
         if self._rules:
             # A person has given the cause.
             return
         self._test_fields(experiments)
         tested: set[Condition] = set()
+        self._test_conditions(probe, trials, experiments, tested)
+        # Few failures share much by chance, and a side effect of the cause may have been taken for it.
+        for _ in range(_ROUNDS * (has_few and not OPERATORS[self.smallest.op].has_nodes)):
+            if any(map(self._trigger.covers, self.tried.passing)):
+                return
+            if not experiments.try_within(self.smallest, self._unexplained_pass(), self._trigger.covers):
+                return
+            self._test_conditions(probe, trials, experiments, tested)
+
+    def _unexplained_pass(self) -> Case | None:
+        """The sweep's most like the smallest case, if the trigger lets in too many."""
+        if self._rules or failing_share(self._fitter, self._cause.fit, self._trigger) >= COMPLETE:
+            return None
+        passes = self._fitter.passes_of([self.smallest.op])
+        return most_similar(self._population, self.smallest, passes.rows_of(self._trigger.within(passes)))
+
+    def _test_conditions(
+        self, probe: Probe, trials: Trials, experiments: Experiments, tested: set[Condition]
+    ) -> None:
+        """Each that is not yet in `tested`, and any that these tests add."""
         while True:
             probe.check_time()
             self._revise()

@@ -46,7 +46,7 @@ class ExampleMaker:
             "witness": examination.witness["case"],
             "smallest": self._smallest(examination),
             "nearest_pass": None,  # it depends on the trigger
-            "diagnosis": self.diagnosis(cause, case),
+            "diagnosis": None,  # it depends on the failures that stay
             "repeats": examination.repeats,
             "needs_other_cases": examination.repeats == "not alone",
             "script": "",

@@ -45,7 +45,6 @@ from opsweep_cases.parse import parse_case
 
 # A case that meets a trigger under which fewer fail than this says little of that cause.
 _TELLING_SHARE = 0.3
-_FEW_ERRORS = 3
 
 
 class Investigation:
@@ -123,9 +122,7 @@ class Investigation:
     def confirmed(self, cause: Cause, example: Example) -> Example:
         """A script runs in a new process, where a backend with a lasting state may do otherwise."""
         smallest, verdict = parse_case(example["smallest"]["case"]), cause.symptom.verdict
-        # Words that so few cases gave may come of stray memory.
-        is_rare_error = verdict == "error" and len(cause.rows) <= _FEW_ERRORS
-        is_doubtful = self._has_lasting_state or self.examinations[cause].has_varied or is_rare_error
+        is_doubtful = self._has_lasting_state or self.examinations[cause].has_varied or cause.is_a_rare_error
         # A crash has had a new worker each time.
         is_sure = not is_doubtful or (smallest, verdict) in self._confirmed or verdict == "crash"
         if is_sure or example["repeats"] != "always" or cause.rule:
@@ -146,49 +143,54 @@ class Investigation:
                 afresh.repeats = "not alone"
                 self._has_lasting_state = True
                 return self.example_maker.example(afresh, cause, has_lasting_state=True)
-        return {**example, "repeats": "sometimes"}
+        return {**example, "repeats": "sometimes", "untested_trigger": True}
 
     def split(self, cause: Cause, example: Example) -> list[Cause]:
         """Into the cause of the example, and any others that it proves to hold. No case runs."""
-        examination, fit, others = self.examinations[cause], cause.fit, []
         if example["repeats"] not in ("always", "unconfirmed") or cause.rule:
             return [cause]
+        examination, own, others = self.examinations[cause], cause, []
+        learnt, earlier = self._triggers[cause], self.carved_from.get(cause, [])
         if examination.strays:
-            fit = self._fitter.fit(np.setdiff1d(cause.rows, examination.strays))
-            others.append(self._fitter.fit(np.array(examination.strays)))
-        causes = [self._part(each) for each in (fit, *others)] if others else [cause]
-        earlier = self.carved_from.get(cause, [])
-        if fits := self._carved(causes[0], example):
-            causes[:1] = map(self._part, fits)
-            self.carved_from[causes[1]] = [*earlier, parse_case(example["smallest"]["case"])]
-        if (own := causes[0]) is not cause:
-            known = {*chain(*self._triggers.pop(cause).alternatives), *own.fit.named}
-            del self.examinations[cause]
-            self._add(causes)
+            own = self._part(self._fitter.fit(np.setdiff1d(cause.rows, examination.strays)))
+            others = [self._part(self._fitter.fit(np.array(examination.strays)))]
+        trigger = self._revised(own, learnt if own is cause else self._learnt(own), example)
+        if fits := self._carved(own, trigger, example):
+            own, rest = map(self._part, fits)
+            others.insert(0, rest)
+            self.carved_from[rest] = [*earlier, parse_case(example["smallest"]["case"])]
+        if own is not cause:
+            del self.examinations[cause], self._triggers[cause]
+            self._add([own, *others])
+            known = {*chain(*learnt.alternatives), *own.fit.named}
             self._triggers[own] = without_new_guesses(self._triggers[own], tried_in(example), known)
             self.examinations[own].has_varied, self.carved_from[own] = examination.has_varied, earlier
-        trigger = self.tested_trigger(own, example)
+            trigger = self.tested_trigger(own, example)
         self._tested += [(own, trigger)] * (failing_share(self._fitter, own.fit, trigger) >= _TELLING_SHARE)
-        return causes
+        return [own, *others]
 
     def _part(self, fit: FittedClause) -> Cause:
         return Cause(fit, Counter(map(symptom_in, self._failures_at(fit.rows))), fit.rows)
 
     def tested_trigger(self, cause: Cause, example: Example) -> Trigger:
+        return self._revised(cause, self._triggers[cause], example)
+
+    def _revised(self, cause: Cause, learnt: Trigger, example: Example) -> Trigger:
         smallest, tried = parse_case(example["smallest"]["case"]), tried_in(example)
-        learnt = self._triggers.get(cause) or self._learnt(cause)
         if OPERATORS[smallest.op].has_nodes and not cause.rule and tried.passing:
             learnt = without_guesses(learnt, tried)
         return revised(self._fitter, cause.fit, learnt, smallest, tried)
 
-    def _carved(self, cause: Cause, example: Example) -> tuple[FittedClause, FittedClause] | None:
+    def _carved(
+        self, cause: Cause, trigger: Trigger, example: Example
+    ) -> tuple[FittedClause, FittedClause] | None:
         smallest, tried = parse_case(example["smallest"]["case"]), tried_in(example)
         is_a_chain = OPERATORS[smallest.op].is_composite and not OPERATORS[smallest.op].has_nodes
         # On unusual values, few cases fail under even the true trigger.
         if cause.symptom.is_telling or is_a_chain or smallest.data != "ordinary":
             return None
         failing = [parse_case(example["witness"]), smallest, *tried.failing]
-        return carved(self._fitter, cause.fit, self.tested_trigger(cause, example), failing, tried.passing)
+        return carved(self._fitter, cause.fit, trigger, failing, tried.passing)
 
     def joined(self, causes: Sequence[Cause], examples: Mapping[Cause, Example]) -> Cause:
         if len(causes) == 1:
@@ -205,11 +207,10 @@ class Investigation:
         self._triggers[cause] = trigger
         return cause
 
-    def finding(self, cause: Cause, example: Example) -> tuple[Finding, list[Failure]]:
+    def finding(self, cause: Cause, trigger: Trigger, example: Example) -> tuple[Finding, list[Failure]]:
         """With its failures. No case runs."""
         population, rows, failures = self._population, cause.rows, self.failures_of(cause)
         smallest, tried = parse_case(example["smallest"]["case"]), tried_in(example)
-        trigger = self.tested_trigger(cause, example)
         if "operands" in example:
             passing: Case | None = tried.passing[0]
         else:

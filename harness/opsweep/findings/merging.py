@@ -35,7 +35,7 @@ def merged_findings(
         cause, example = investigation.joined(causes, examples), examples[causes[0]]
         trigger = investigation.tested_trigger(cause, example)
         smallest = parse_case(example["smallest"]["case"])
-        return _Found(causes, *investigation.finding(cause, example), trigger, smallest)
+        return _Found(causes, *investigation.finding(cause, trigger, example), trigger, smallest)
 
     def joined(found: list[_Found], are_one: Callable[[_Found, _Found], bool]) -> list[_Found]:
         groups: list[list[_Found]] = []
@@ -127,7 +127,7 @@ def _conditions_of(finding: Finding, cause: Cause) -> object:
         return finding["smallest"]["message"], str(selectors.get("when"))
     if cause.rule or "when" not in selectors or smallest.literals:
         return None
-    # Nearly any fault of shapes needs two elements in its output.
+    # Nearly any fault of shapes needs two elements in its output. That an input needs them says more.
     when = [[each for each in own if each != "output_elements >= 2"] for own in finding["selectors"]["when"]]
     symptom = finding["verdict"] == "wrong-value" or cause.symptom
     selectors["when"] = when

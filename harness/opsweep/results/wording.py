@@ -25,7 +25,7 @@ REPEATS = {
     "unconfirmed": "It failed each time after other cases, and there was no time to try a new process.",
     "sometimes": "It does not fail in this way on every run.",
     "not alone": "It passes alone, and fails after or beside other cases.",
-    "untested": "It was not run again.",
+    "untested": "Whether it repeats was not tested.",
 }
 _REPEATING = ("always", "unconfirmed")
 
@@ -113,7 +113,7 @@ def rank_line(finding: Finding) -> str:
 
 def caution_line(finding: Finding) -> str:
     """Empty where its trigger was tested."""
-    remedy = " OPSWEEP_FINDINGS_SECONDS gives more time for that." * (finding["repeats"] in _REPEATING)
+    remedy = " If time ran out, OPSWEEP_FINDINGS_SECONDS gives more." * (finding["repeats"] in _REPEATING)
     text = f"Not all of its conditions were tested, so some may be chance.{remedy}"
     return text * finding.get("untested_trigger", False)
 

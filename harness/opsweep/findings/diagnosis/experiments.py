@@ -36,6 +36,7 @@ class Experiments:
     def __init__(self, trials: Trials, tried: Tried, is_fair: Callable[[Case], bool]) -> None:
         """`is_fair` is false for a case that the backend never gets, or that another fault would fail."""
         self._trials, self._tried, self._is_fair = trials, tried, is_fair
+        self.unproven: set[Condition] = set()  # those that no case has broken alone, here or in the sweep
 
     def vary_condition(
         self,
@@ -68,11 +69,16 @@ class Experiments:
         # Nor does a graph, where almost any change keeps a rewrite from matching.
         is_one_failure_enough = is_guess or is_exact_size or OPERATORS[case.op].has_nodes
         failing = []
+        if not (passed or any(map(breaks_just_that, self._tried.passing))):
+            self.unproven.add(condition)
         with suppress(OutOfTime):
             self._trials.allow(_RUNS)
             for change in changes[:_CHANGES_FOR_A_CONDITION]:
                 versions = self._with_values(case, change)
-                if found := next(filter(self._trials.fails, versions), None):
+                found = next(filter(self._trials.fails, versions), None)
+                if versions:
+                    self.unproven.discard(condition)
+                if found:
                     failing.append(found)
                 elif self._note_pass(versions) and not is_one_failure_enough:
                     return []
@@ -101,7 +107,7 @@ class Experiments:
         `passed` is a case of the sweep that the trigger lets in.
         """
         bare = without_literals(case)
-        closing_in = list(filter(self._is_fair, _closing_in(bare, passed, self._is_fair))) if passed else []
+        closing_in = self._way_from(passed, bare) if passed else []
         towards = [*sideways(bare), *closing_in] if passed or is_doubtful else []
         with suppress(OutOfTime):
             self._trials.allow(_RUNS)
@@ -109,11 +115,32 @@ class Experiments:
                 changes = sorted(filter(self._is_fair, dict.fromkeys(near)), key=partial(distance, bare))
                 for change in changes[:_MAX_STEPS_TRIED]:
                     self._note_pass(self._with_values(case, change))
-            # One that differs in more is no nearest pass, but still shows that the trigger lacks something.
-            closest = sorted({*closing_in} - {bare}, key=lambda each: (distance(bare, each), each.id))
-            for each in (*closest[:_MAX_STEPS_CLOSER], *closing_in[:1]):
-                if self._note_pass(self._with_values(case, each)):
-                    break
+            self._note_the_closest(case, closing_in)
+
+    def try_within(self, case: Case, passed: Case | None, covers: Callable[[Case], bool]) -> bool:
+        """Whether it finds a pass that the trigger `covers`, and so shows that it lacks a condition.
+
+        It looks near `passed`, or else among the passes so far, each with a part of the failing case.
+        """
+        bare, count = without_literals(case), len(self._tried.passing)
+        like = (replace(each, literals=()) for each in self._tried.passing if each.dtypes == case.dtypes)
+        mixed = (each for one in valid_among(like) for each in with_a_part_of(one, bare))
+        way = self._way_from(passed, bare) if passed else filter(self._is_fair, mixed)
+        with suppress(OutOfTime):
+            self._trials.allow(_RUNS)
+            self._note_the_closest(case, list(filter(covers, way)))
+        return len(self._tried.passing) > count
+
+    def _way_from(self, passed: Case, bare: Case) -> list[Case]:
+        return list(filter(self._is_fair, _closing_in(bare, passed, self._is_fair)))
+
+    def _note_the_closest(self, case: Case, way: Sequence[Case]) -> None:
+        """One that differs in much is no nearest pass, but still shows that the trigger lacks something."""
+        bare = without_literals(case)
+        closest = sorted({*way} - {bare}, key=lambda each: (distance(bare, each), each.id))
+        for each in (*closest[:_MAX_STEPS_CLOSER], *way[:1]):
+            if self._note_pass(self._with_values(case, each)):
+                break
 
     def _steps(self, bare: Case) -> Iterator[Case]:
         return (each for each in simpler_cases(bare) if each.data == bare.data)

@@ -14,20 +14,23 @@ from opsweep_cases.simpler import simpler_cases
 from opsweep_cases.validate import valid_among
 
 _RUNS_FOR_SHAPES, _RUNS_FOR_VALUES = 150, 100
-_REPEATS = 3
+_REPEATS, _REPEATS_OF_A_RARE_ERROR = 3, 20
 
 
-def repeats_of(trials: Trials, case: Case) -> str:
+def repeats_of(trials: Trials, case: Case, *, is_rare_error: bool = False) -> str:
     """A key of REPEATS."""
+    # A crash costs a restart, and one more has already shown that it repeats.
+    count = 1 if trials.symptom.verdict == "crash" else _REPEATS
     runs = []
     with suppress(OutOfTime):
-        # A crash costs a restart, and one more has already shown that it repeats.
-        for _ in range(1 if trials.symptom.verdict == "crash" else _REPEATS):
+        for _ in range(_REPEATS_OF_A_RARE_ERROR if is_rare_error else count):
             runs.append(trials.probe.run(case))
     if not (failed := list(filter(trials.shows_the_fault, runs))):
         return "not alone" if runs else "untested"
     trials.remember(case, failed[0])
-    return "always" if len(failed) == len(runs) else "sometimes"
+    if len(failed) < len(runs):
+        return "sometimes"
+    return "untested" if is_rare_error and len(runs) < _REPEATS_OF_A_RARE_ERROR else "always"
 
 
 def without_literals(case: Case) -> Case:

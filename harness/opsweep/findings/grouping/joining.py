@@ -29,6 +29,7 @@ _VERY_RARE = 1 / 10
 _SHARP, _BLUNT, _SHARE_KEPT = 0.8, 0.15, 0.4
 # For each failure. Every fallback has the same symptom, so it says less than an error's words.
 _FEW_PASSES, _FEW_PASSES_BESIDE_FALLBACKS = 0.5, 0.1
+_FEW_ERRORS = 3
 _WRONG_OUTPUTS = {"wrong-value", "wrong-shape"}
 _OF_SPECIAL_VALUES = ("special", "nan")
 
@@ -48,6 +49,11 @@ class Cause:
     def symptom(self) -> Symptom:
         """The commonest. Only a rule can hold a crash beside other failures, and then it shows."""
         return max(self.symptoms, key=lambda each: (each.verdict == "crash", self.symptoms[each]))
+
+    @property
+    def is_a_rare_error(self) -> bool:
+        """Words that so few cases gave may come of the state of the heap."""
+        return self.symptom.verdict == "error" and len(self.rows) <= _FEW_ERRORS
 
 
 def _own_kind(op: str) -> str:
