@@ -28,7 +28,7 @@ from opsweep_cases.operators import OPERATORS, dtype_of
 from opsweep_cases.parse import parse_case
 from opsweep_cases.traits.of_cases import traits_of
 
-WORDED = ("error", "crash")
+WORDED = ("error", "crash", "fallback")
 SEEDS = 4
 
 

@@ -214,6 +214,12 @@ class Operator:
             for value in parameter.simpler(params[parameter.name]):
                 yield shapes, Params({**params, parameter.name: value})
 
+    def nearby(self, params: Values) -> Iterator[Values]:
+        """Each with one small change, to test whether that matters. They need not be valid."""
+        for parameter in (each for each in self.parameters if not each.is_shared):
+            for value in parameter.nearby(params[parameter.name]):
+                yield {**params, parameter.name: value}
+
     def write_onnx(self, graph: OnnxGraph, case: Case, inputs: Sequence[str]) -> str:
         """Adds its nodes, and gives the name of the output that is judged."""
         given = dict(zip(self.input_names(case.dtypes, case.params), inputs, strict=True))

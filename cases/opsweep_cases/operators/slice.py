@@ -86,6 +86,12 @@ class _StridedSlice(Operator):
                 yield (shape,), slice_params(positions)
         yield from super().simpler(shapes, params)
 
+    def nearby(self, params: Values) -> Iterator[Values]:
+        positions = positions_of(params)
+        for at, position in enumerate(positions):
+            for other in _nearby_positions(position):
+                yield slice_params([*positions[:at], other, *positions[at + 1 :]])
+
     def with_fed_params(self, variant: Variant, params: Values) -> Variant:
         return replace(variant, runtime_bounds=True)
 
@@ -159,6 +165,14 @@ def _simpler_slices(shape: Shape, positions: Sequence[Position]) -> Iterator[tup
         changes += [position._replace(**{mask: 0}) for mask in Position._fields[3:]]
         for simpler in changes:
             yield shape, [*positions[:at], simpler, *positions[at + 1 :]]
+
+
+def _nearby_positions(position: Position) -> Iterator[Position]:
+    if position.role != "range":
+        return
+    for step in (1, -1):
+        yield position._replace(begin=position.begin + step)
+        yield position._replace(end=position.end + step)
 
 
 def _onnx_parts(

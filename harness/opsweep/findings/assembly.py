@@ -85,7 +85,7 @@ def add_findings(
         while work:
             investigation, cause = work.pop(0)
             # Most findings need far less than an even share, so each may take two.
-            least = _SHARE_OF_THE_FIRST if len(examples) < _FIRST else _LEAST_SHARE
+            least = _least_share(len(examples), [(investigation, cause), *work])
             budget.begin_turn(max(2 / (len(work) + 2), least))
             taken = of_shards and example_from_shards(
                 of_shards, investigation.failures_of(cause), cause.symptom.verdict
@@ -126,6 +126,14 @@ def add_findings(
 def _urgency(work: tuple[Investigation, Cause]) -> tuple[object, ...]:
     investigation, cause = work
     return cause.rule is not None, investigation.examinations[cause].harm, -len(cause.rows)
+
+
+def _least_share(done: int, work: Sequence[tuple[Investigation, Cause]]) -> float:
+    if done >= _FIRST:
+        return _LEAST_SHARE
+    # The last severe ones come before any number of lesser ones.
+    severe = sum(each.examinations[cause].harm == SEVERE and not cause.rule for each, cause in work)
+    return max(_SHARE_OF_THE_FIRST, bool(severe) / (severe + 1))
 
 
 def _is_suspect(investigation: Investigation, cause: Cause) -> bool:

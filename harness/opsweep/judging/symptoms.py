@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
 from opsweep.judging.error_kinds import GROSS
 from opsweep.text import gist
 from opsweep.verdicts import Outcome
 from opsweep_cases.operators import OPERATORS
+from opsweep_cases.parameters import Choice
 
 _SOURCE_LINES = re.compile(r"\w+\.(?:cc|cpp|hpp|h|cu|rs):\d+")
 _OPERATOR_NAMES = "|".join(name for op, each in OPERATORS.items() for name in (op, *each.onnx))
@@ -32,7 +33,7 @@ _WORDS_OF_A_SIGNAL = 6  # the worker was killed by SIGABRT
 
 class Symptom(NamedTuple):
     verdict: str
-    detail: str  # the wording of an error or a crash, or a wrong value's kind
+    detail: str  # the wording of an error, a crash or a fallback, or a wrong value's kind
 
     @property
     def is_telling(self) -> bool:
@@ -49,10 +50,17 @@ class Symptom(NamedTuple):
         return self.detail in ("", GROSS, "special")
 
 
+@cache
+def _own_names(op: str) -> re.Pattern[str]:
+    """The operator's, and those of its parameters' choices, as in same_upper or SameUpper."""
+    choices = (name for each in OPERATORS[op].parameters if isinstance(each, Choice) for name in each.choices)
+    return re.compile(rf"\b(?:{op}{''.join(f'|(?i:{each})' for each in choices).replace('_', '_?')})\b")
+
+
 @lru_cache(maxsize=4096)
 def _wording(message: str, op: str) -> str:
     """Each word once, since a list is as long as the case's rank. The x of "2 x 3" is none."""
-    words = re.findall(r"[A-Za-z_]{2,}", _NUMBERS_AND_NAMES.sub(" ", re.sub(rf"\b{op}\b", "", message)))
+    words = re.findall(r"[A-Za-z_]{2,}", _NUMBERS_AND_NAMES.sub(" ", _own_names(op).sub("", message)))
     return " ".join(dict.fromkeys([*_SOURCE_LINES.findall(message), *words]))
 
 
@@ -85,6 +93,9 @@ def fail_alike(op: str, verdict: str, message: str, outcome: Outcome) -> bool:
 
 
 def symptom_of(op: str, verdict: str, message: str, error_kind: str = "") -> Symptom:
+    if verdict == "fallback":
+        # The layer that it names is the cause, even if an operator has that name too.
+        return Symptom(verdict, " ".join(re.findall(r"\b[A-Za-z][A-Za-z\d]+\b", message)))
     is_worded = verdict == "error" or (verdict == "crash" and not is_damage(message))
     return Symptom(verdict, _wording(gist(verdict, message), op) if is_worded else error_kind)
 

@@ -103,9 +103,7 @@ def sideways(case: Case) -> Iterator[Case]:
         drafts += [replace(case, dtypes=dtypes, shapes=(*shapes, each)) for each in added]
     if case.dtypes[:-1] in OPERATORS[case.op].signatures:
         drafts += [replace(case, dtypes=case.dtypes[:-1], shapes=shapes[:-1])]
-    for parameter in (each for each in OPERATORS[case.op].parameters if not each.is_shared):
-        values = parameter.nearby(case.params[parameter.name])
-        drafts += [replace(case, params=Params({**case.params, parameter.name: each})) for each in values]
+    drafts += [replace(case, params=Params(each)) for each in OPERATORS[case.op].nearby(case.params)]
     for at in range(len(shapes)):
         variant: Variant = replace(case.variant, constants=tuple(sorted({*case.variant.constants} ^ {at})))
         drafts += [replace(case, variant=PLAIN if variant == PLAIN else variant)]

@@ -27,7 +27,7 @@ _RARE = 1 / 3
 _VERY_RARE = 1 / 10
 # Of the cases that meet a trigger, the share that fail; and how much of it a join must keep.
 _SHARP, _BLUNT, _SHARE_KEPT = 0.8, 0.15, 0.4
-# For each failure. Every fallback has the same symptom, so it says less than an error's words.
+# For each failure. Some engines have one message for every fallback, so it says less than an error's.
 _FEW_PASSES, _FEW_PASSES_BESIDE_FALLBACKS = 0.5, 0.1
 _FEW_ERRORS = 3
 _WRONG_OUTPUTS = {"wrong-value", "wrong-shape"}
