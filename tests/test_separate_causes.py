@@ -45,6 +45,14 @@ def test_a_fault_on_either_side_comes_apart_from_one_of_long_rows(sweep):
     assert long == "mul, when the output's last extent is at least 32"
 
 
+def test_three_faults_of_one_operator_do_not_hide_under_a_trigger_that_says_nothing(sweep):
+    faults = "new_axis_takes_the_first+backward_to_a_masked_end_is_shifted+masked_begin_counts"
+    backward, new, masked = triggers_in(findings_of(sweep, faults, "--op=strided_slice", QUICK))
+    assert "a stride is negative and an end mask is set" in backward
+    assert "an axis is new" in new
+    assert "a begin mask is set" in masked
+
+
 def test_a_fault_in_some_floats_takes_in_no_integers(sweep):
     shapes = [f"{rows}x{columns},{columns}" for rows in (2, 3, 4) for columns in (3, 5, 9)]
     options = [f"--case=less/{dtype}/{each}" for dtype in ("float32", "int8") for each in shapes]

@@ -308,6 +308,25 @@ def refuses_a_long_window_in_3d(case, inputs, run):
         raise ValueError("the image is smaller than the kernel")
 
 
+def new_axis_takes_the_first(case, inputs, run):
+    if case.op == "strided_slice" and any(each.role == "new" for each in positions_of(case.params)):
+        output = run(inputs)
+        return inputs[0].ravel()[: output.size].reshape(output.shape)
+
+
+def backward_to_a_masked_end_is_shifted(case, inputs, run):
+    if case.op == "strided_slice" and any(
+        each.stride < 0 and each.end_mask for each in positions_of(case.params)
+    ):
+        return np.roll(run(inputs), 1)
+
+
+def masked_begin_counts(case, inputs, run):
+    first = positions_of(case.params)[0]
+    if first.role == "range" and first.begin_mask and first.begin == 1:
+        return run([np.roll(inputs[0], -1, 0)])
+
+
 def all_is_float32(case, inputs, run):
     return run(inputs).astype(np.float32)
 

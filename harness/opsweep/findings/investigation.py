@@ -15,7 +15,7 @@ from opsweep.findings.diagnosis.neighbours import shape_map
 from opsweep.findings.examining import Examination
 from opsweep.findings.examples import ExampleMaker, tried_in
 from opsweep.findings.grouping.carving import carved
-from opsweep.findings.grouping.causes import find_causes
+from opsweep.findings.grouping.causes import cause_of, find_causes
 from opsweep.findings.grouping.fitted_clauses import ClauseFitter, FittedClause
 from opsweep.findings.grouping.joining import Cause
 from opsweep.findings.grouping.revising import (
@@ -33,12 +33,11 @@ from opsweep.findings.probe import Probe
 from opsweep.findings.stand_ins import StandIns
 from opsweep.findings.writing.markdown import finding_markdown
 from opsweep.findings.writing.sentence import graphs_with_its_node, sentence
-from opsweep.judging.symptoms import fail_alike, shows_a_lasting_state, symptom_in
+from opsweep.judging.symptoms import fail_alike, shows_a_lasting_state
 from opsweep.known.rule import KnownFailure
 from opsweep.results.format import RANKS, Example, Failure, Finding, Results
 from opsweep.sweep.settings import Settings
 from opsweep_cases.case import Case
-from opsweep_cases.dtypes import Array
 from opsweep_cases.groups import Group
 from opsweep_cases.operators import OPERATORS
 from opsweep_cases.parse import parse_case
@@ -92,10 +91,7 @@ class Investigation:
 
     def failures_of(self, cause: Cause) -> list[Failure]:
         """With a graph's node in the graph's place."""
-        return self._failures_at(cause.rows)
-
-    def _failures_at(self, rows: Array) -> list[Failure]:
-        return [self._failures[index] for index in self._population.failure[rows]]
+        return [self._failures[index] for index in self._population.failure[cause.rows]]
 
     def _rules_of(self, cause: Cause) -> list[KnownFailure]:
         return [rule for rule in self._settings.known_failures if rule.name == cause.rule]
@@ -170,7 +166,7 @@ class Investigation:
         return [own, *others]
 
     def _part(self, fit: FittedClause) -> Cause:
-        return Cause(fit, Counter(map(symptom_in, self._failures_at(fit.rows))), fit.rows)
+        return cause_of(self._fitter, self._failures, fit)
 
     def tested_trigger(self, cause: Cause, example: Example) -> Trigger:
         return self._revised(cause, self._triggers[cause], example)

@@ -7,11 +7,13 @@ from dataclasses import replace
 import numpy as np
 
 from opsweep.findings.grouping.clauses import Cases
-from opsweep.findings.grouping.fitted_clauses import ClauseFitter, meeting
+from opsweep.findings.grouping.fitted_clauses import ClauseFitter, FittedClause, meeting
 from opsweep.findings.grouping.graph_cores import graph_causes
 from opsweep.findings.grouping.joining import Cause, Joiner
 from opsweep.findings.grouping.splitting import Heaps, parts_of, take
+from opsweep.findings.grouping.unmixing import unmixed
 from opsweep.findings.probe import Probe
+from opsweep.judging.error_kinds import GROSS
 from opsweep.judging.symptoms import symptom_in
 from opsweep.results.format import Failure
 from opsweep_cases.conditions import Condition
@@ -44,12 +46,29 @@ def find_causes(
             continue
         causes = [_with_composites(fitter, cause, op, heaps) for cause in causes]
         causes = _joined(joiner, causes + causes_in(op, heaps), across_types=True)
+    causes = [part for cause in causes for part in _unmixed(fitter, failures, cause)]
     # A person has already said that the failures of one rule share a cause.
     for rule, heaps in by_rule.items():
         rows = np.concatenate(list(heaps.values()))
         symptoms = Counter({symptom: len(members) for symptom, members in heaps.items()})
         causes.append(Cause(fitter.fit(rows), symptoms, rows, rule))
     return sorted(causes, key=lambda cause: (cause.rule is not None, -len(cause.rows)))
+
+
+def _unmixed(fitter: ClauseFitter, failures: Sequence[Failure], cause: Cause) -> list[Cause]:
+    """Where the symptom tells no faults apart, and the values are not the cause."""
+    is_plain = cause.symptom.verdict.startswith("wrong") and cause.symptom.detail in ("", GROSS)
+    is_one_kernel = sum(not OPERATORS[op].is_composite for op in cause.fit.ops) == 1
+    if not (is_plain and is_one_kernel and "ordinary" in cause.fit.scope["data"]):
+        return [cause]
+    fits = list(unmixed(fitter, cause.fit))
+    return [cause_of(fitter, failures, each) for each in fits] if fits[1:] else [cause]
+
+
+def cause_of(fitter: ClauseFitter, failures: Sequence[Failure], fit: FittedClause) -> Cause:
+    """`failures` are all of the backend's."""
+    symptoms = Counter(symptom_in(failures[at]) for at in fitter.population.failure[fit.rows])
+    return Cause(fit, symptoms, fit.rows)
 
 
 def _heaps(fitter: ClauseFitter, failures: Sequence[Failure]) -> list[dict[str, Heaps]]:
