@@ -6,7 +6,9 @@ import pytest
 from planted_causes import alone
 
 from checked_findings import PLANTED, findings_of
+from opsweep.findings.diagnosis.wrong_arithmetic import own_mistakes
 from opsweep.results.wording import caution_line
+from opsweep_cases.parse import parse_case
 
 QUICK = "--depth=quick"
 
@@ -51,6 +53,21 @@ def test_three_faults_of_one_operator_do_not_hide_under_a_trigger_that_says_noth
     assert "a stride is negative and an end mask is set" in backward
     assert "an axis is new" in new
     assert "a begin mask is set" in masked
+
+
+def test_fallbacks_go_by_the_layer_that_they_name(sweep):
+    options = "--op=reduce_sum,reduce_max,tile,gather", "--dtype=float32", QUICK
+    findings = findings_of(sweep, "leaves_layers_to_the_cpu", *options)["findings"]
+    assert sorted(sorted(each["ops"]) for each in findings) == [
+        ["gather"],
+        ["reduce_max", "reduce_sum"],
+        ["tile"],
+    ]
+
+
+def test_errors_that_differ_only_in_a_parameters_choice_are_one(sweep):
+    [trigger] = triggers_in(findings_of(sweep, "refuses_same_padding", "--op=max_pool", QUICK))
+    assert trigger.endswith("when the padding is SAME")
 
 
 def test_a_fault_in_some_floats_takes_in_no_integers(sweep):
@@ -98,6 +115,21 @@ def test_a_misread_parameter_is_named(sweep):
     assert finding["diagnosis"] == "it ran as with approximate=tanh"
     # Most of its wrong elements are only slightly off, and shrinking must keep one that is not.
     assert re.fullmatch(r"gelu/float32/(1|scalar)/values0=-[\d.]+", finding["smallest"]["case"])
+
+
+@pytest.mark.parametrize(
+    ("case", "mistake"),
+    [
+        ("cumsum/float32/3/axis=0/reverse=1", "reverse was ignored"),
+        ("gemm/float32/1x2,2x1/alpha=2", "alpha was ignored"),
+        ("pad/float32/3/pads=1,1/mode=edge", "it ran as with mode=reflect"),
+        ("depth_to_space/float32/1x4x1x1/blocksize=2", "it ran as with mode=crd"),
+        ("resize/float32/3/sizes=5", "it ran as with nearest_mode=floor"),
+        ("resize/float32/3/sizes=5/mode=cubic", "it ran as with cubic_coeff_a=-0.5"),
+    ],
+)
+def test_any_operators_parameter_may_be_misread(case, mistake):
+    assert mistake in [each.text for each in own_mistakes(parse_case(case), {})]
 
 
 def test_a_fault_of_signs_spells_its_lone_elements(sweep):

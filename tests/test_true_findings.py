@@ -13,6 +13,7 @@ from regrouping import regroup, started
 from checked_findings import PLANTED, findings_of, flaws_in
 from opsweep.findings.budget import Budget, OutOfTime
 from opsweep.findings.diagnosis.odd_operands import OddOperand, most_telling_first, phrases_of
+from opsweep.findings.diagnosis.trials import Trials
 from opsweep.findings.investigation import Investigation
 from opsweep.findings.merging import _conditions_of, _essence_of
 from opsweep.findings.probe import Probe
@@ -268,6 +269,35 @@ def test_a_crash_hides_under_no_other_verdict(sweep):
     options = [f"--case=strided_slice/int8/{each}" for each in cases]
     findings = findings_of(sweep, "backward_slices_go_three_ways", *options)["findings"]
     assert sorted(each["verdicts"] for each in findings) == [["crash"], ["error"], ["wrong-shape"]]
+
+
+def test_an_empty_slice_has_a_nearest_pass_with_one_element(sweep):
+    results = findings_of(sweep, "empty_slice_has_an_element", "--case=strided_slice/float32/1/0:0:1")
+    assert [each["nearest_pass"] for each in results["findings"]] == ["strided_slice/float32/1/0:1:1"]
+
+
+@pytest.mark.parametrize(
+    ("case", "kinds", "severity", "is_the_fault"),
+    [
+        ("add/int32/1,1", ("off-by-one", "off-by-one"), "rounding", True),
+        ("add/int8/1,1", ("off-by-one", "off-by-one"), "rounding", False),
+        ("graph/float32/9/t0=neg:x0/y=relu:t0", ("gross", "nan"), "gross", True),
+        ("graph/float32/9/t0=neg:x0/y=relu:t0", ("gross", "rounding"), "rounding", False),
+        ("add/float32/1,1", ("gross", "nan"), "gross", False),
+    ],
+)
+def test_which_wrong_values_show_a_gross_fault(case, kinds, severity, is_the_fault):
+    case = parse_case(case)
+    failure = {
+        "op": case.op,
+        "verdict": "wrong-value",
+        "message": "",
+        "error_kind": kinds[0],
+        "severity": "gross",
+    }
+    outcome = SimpleNamespace(verdict="wrong-value", message="", error_kind=kinds[1], severity=severity)
+    run = SimpleNamespace(batch=SimpleNamespace(cases=[case]), outcome=outcome)
+    assert Trials(None, failure).shows_the_fault(run) == is_the_fault
 
 
 def test_the_example_is_typical(sweep):

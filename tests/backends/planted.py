@@ -5,6 +5,7 @@ import sys
 
 import numpy as np
 
+from opsweep.backend import Fallback
 from opsweep.backends.array_library import NumPy
 from opsweep_cases.slices import positions_of
 
@@ -325,6 +326,23 @@ def masked_begin_counts(case, inputs, run):
     first = positions_of(case.params)[0]
     if first.role == "range" and first.begin_mask and first.begin == 1:
         return run([np.roll(inputs[0], -1, 0)])
+
+
+def leaves_layers_to_the_cpu(case, inputs, run):
+    if layer := {"reduce_sum": "Reduce", "reduce_max": "Reduce", "tile": "Tile", "gather": "Gather"}.get(
+        case.op
+    ):
+        raise Fallback(f"the {layer} layer ran on the CPU")
+
+
+def refuses_same_padding(case, inputs, run):
+    if case.params["auto_pad"].startswith("SAME"):
+        raise ValueError(f"no kernel takes the padding {case.params['auto_pad'].title().replace('_', '')}")
+
+
+def empty_slice_has_an_element(case, inputs, run):
+    if not run(inputs).size:
+        return inputs[0][:1]
 
 
 def all_is_float32(case, inputs, run):

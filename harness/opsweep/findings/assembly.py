@@ -129,11 +129,9 @@ def _urgency(work: tuple[Investigation, Cause]) -> tuple[object, ...]:
 
 
 def _least_share(done: int, work: Sequence[tuple[Investigation, Cause]]) -> float:
-    if done >= _FIRST:
-        return _LEAST_SHARE
     # The last severe ones come before any number of lesser ones.
     severe = sum(each.examinations[cause].harm == SEVERE and not cause.rule for each, cause in work)
-    return max(_SHARE_OF_THE_FIRST, bool(severe) / (severe + 1))
+    return max(_SHARE_OF_THE_FIRST if done < _FIRST else _LEAST_SHARE, bool(severe) / (severe + 1))
 
 
 def _is_suspect(investigation: Investigation, cause: Cause) -> bool:
