@@ -129,9 +129,10 @@ def _urgency(work: tuple[Investigation, Cause]) -> tuple[object, ...]:
 
 
 def _least_share(done: int, work: Sequence[tuple[Investigation, Cause]]) -> float:
-    # The last severe ones come before any number of lesser ones.
+    # Twins join later, so the first that are read may be twice as many here. Slow runs need a large share.
     severe = sum(each.examinations[cause].harm == SEVERE and not cause.rule for each, cause in work)
-    return max(_SHARE_OF_THE_FIRST if done < _FIRST else _LEAST_SHARE, bool(severe) / (severe + 1))
+    as_one_of_few = 1 / (severe + 1) if severe and done < 2 * _FIRST else 0
+    return max(_SHARE_OF_THE_FIRST if done < _FIRST else _LEAST_SHARE, as_one_of_few)
 
 
 def _is_suspect(investigation: Investigation, cause: Cause) -> bool:

@@ -48,7 +48,8 @@ def _sharp_part(fitter: ClauseFitter, whole: FittedClause) -> tuple[Condition, .
             is_sharp, is_fairly = (
                 share >= max(least, lead * others) for least, lead in (_SHARP, _FAIRLY_SHARP)
             )
-            if is_sharp or is_fairly:
+            # Weaker evidence takes more failures.
+            if is_sharp or (is_fairly and bad >= 2 * _FEWEST_FAILURES):
                 worth[clause] = is_sharp, bad * share**3 * 0.9 ** len(clause)
     return max(worth, key=worth.__getitem__, default=())
 
