@@ -129,8 +129,8 @@ def _urgency(work: tuple[Investigation, Cause]) -> tuple[object, ...]:
 
 
 def _least_share(done: int, work: Sequence[tuple[Investigation, Cause]]) -> float:
-    # Twins join later, so the first that are read may be twice as many here. Slow runs need a large share.
     severe = sum(each.examinations[cause].harm == SEVERE and not cause.rule for each, cause in work)
+    # Twins join only later, so a severe one this far down may still be among the first that are read.
     as_one_of_few = 1 / (severe + 1) if severe and done < 2 * _FIRST else 0
     return max(_SHARE_OF_THE_FIRST if done < _FIRST else _LEAST_SHARE, as_one_of_few)
 

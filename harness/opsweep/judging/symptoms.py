@@ -54,7 +54,8 @@ class Symptom(NamedTuple):
 def _own_names(op: str) -> re.Pattern[str]:
     """The operator's, and those of its parameters' choices, as in same_upper or SameUpper."""
     choices = (name for each in OPERATORS[op].parameters if isinstance(each, Choice) for name in each.choices)
-    return re.compile(rf"\b(?:{op}{''.join(f'|(?i:{each})' for each in choices).replace('_', '_?')})\b")
+    spellings = [op, *(f"(?i:{each.replace('_', '_?')})" for each in choices)]
+    return re.compile(rf"\b(?:{'|'.join(spellings)})\b")
 
 
 @lru_cache(maxsize=4096)
