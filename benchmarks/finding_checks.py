@@ -21,8 +21,8 @@ from opsweep.findings.probe import Probe
 from opsweep.judging.symptoms import fail_alike, symptom_in
 from opsweep.known.reading import read_rule
 from opsweep.results.loading import load_results
+from opsweep.results.totals import judged
 from opsweep.tuning import tune_process
-from opsweep.verdicts import FAILING
 from opsweep_cases.literals import MAX_LITERAL_ELEMENTS
 from opsweep_cases.operators import OPERATORS, dtype_of
 from opsweep_cases.parse import parse_case
@@ -134,7 +134,7 @@ def untrue(results, running):
 def check(folder, keep):
     results = load_results(folder)
     for label, backend in results["backends"].items():
-        if not any(map(backend["counts"].get, ("pass", *FAILING))):
+        if not judged(backend["counts"]):
             sys.exit(f"{folder} has nothing to check for {label}, which judged no case")
     with started(*results["backends"]) as running:
         seconds = regroup(folder, results, running)
