@@ -8,7 +8,8 @@ run once more on the real backend. CI does this for each engine.
 
 import re
 import sys
-from collections import defaultdict
+from collections import Counter, defaultdict
+from contextlib import closing
 from math import prod
 
 from finding_scripts import TRIES, is_of_damage, of_the_script
@@ -16,6 +17,7 @@ from regrouping import read_options, regroup, started, write_report
 
 from opsweep.findings.budget import Budget
 from opsweep.findings.diagnosis.differences import is_one_change
+from opsweep.findings.diagnosis.filled_memory import FilledMemory
 from opsweep.findings.harm import SEVERE, SLIGHT, harm_of
 from opsweep.findings.probe import Probe
 from opsweep.judging.symptoms import fail_alike, symptom_in
@@ -117,6 +119,12 @@ def on_the_backend(finding, engine, numpy):
         yield "the smallest case fails by the luck of its data"
 
 
+def flaws_of(finding, failures, engine, numpy):
+    yield from of_the_grouping(finding, failures)
+    yield from of_the_example(finding, failures)
+    yield from on_the_backend(finding, engine, numpy)
+
+
 def untrue(results, running):
     """A line for each thing that is wrong."""
     members = defaultdict(list)
@@ -124,11 +132,13 @@ def untrue(results, running):
         members[failure["finding"]].append(failure.get("node", failure))
     with started("numpy") as reference:
         numpy = Probe(reference.backends["numpy"], results["seed"], Budget(float("inf")))
-        for number, finding in enumerate(results["findings"]):
-            engine = numpy.on(running.backends[finding["backend"]])
-            checks = [of_the_grouping(finding, members[number]), of_the_example(finding, members[number])]
-            for check in (*checks, on_the_backend(finding, engine, numpy)):
-                yield from (f"finding {number + 1}, {finding['smallest']['case']}: {text}" for text in check)
+        for label, backend in running.backends.items():
+            with closing(FilledMemory(running, usual := numpy.on(backend))) as filled_memory:
+                for number, finding in enumerate(results["findings"]):
+                    if finding["backend"] == label:
+                        engine = filled_memory.probe if "fills_memory" in finding else usual
+                        for text in flaws_of(finding, members[number], engine, numpy):
+                            yield f"finding {number + 1}, {finding['smallest']['case']}: {text}"
 
 
 def check(folder, keep):
@@ -146,6 +156,9 @@ def check(folder, keep):
     print(
         f"{folder}: {len(findings)} findings in {seconds:.0f} s, {shrunk} of them shrunk; {len(lines)} untrue"
     )
+    if unsure := Counter(each["repeats"] for each in findings if each["repeats"] != "always"):
+        counts = ", ".join(f"{count} {name}" for name, count in sorted(unsure.items()))
+        print(f"Not said to fail each time alone, and so not held to that: {counts}")
     print(*lines, sep="\n", end="\n" * bool(lines))
     return not lines
 

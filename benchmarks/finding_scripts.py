@@ -12,7 +12,7 @@ from opsweep.judging.symptoms import symptom_of
 
 # A fault that comes at random may have shown on each of the few runs that its finding had.
 TRIES = 12
-_SECONDS = 120
+_SECONDS = 60
 _OUR_NOTE = re.compile(r"\(at \S+:\d+\)")
 _OF_DAMAGE = ("AssertionError: wrong values", "the program ended without an answer")
 _ASSERTIONS = {
@@ -35,14 +35,17 @@ def _runs(finding):
         path = Path(folder, "finding.py")
         path.write_text(finding["script"], encoding="utf-8")
         for _ in range(TRIES):
-            yield subprocess.run(
-                [python, path],
-                capture_output=True,
-                text=True,
-                errors="replace",
-                timeout=_SECONDS,
-                check=False,
-            )
+            yield _run([python, path])
+
+
+def _run(command):
+    """An engine that reads stray memory may hang on one try, and show its fault on the next."""
+    try:
+        return subprocess.run(
+            command, capture_output=True, text=True, errors="replace", timeout=_SECONDS, check=False
+        )
+    except subprocess.TimeoutExpired:
+        return subprocess.CompletedProcess(command, 1, "", f"no end within {_SECONDS} s")
 
 
 def is_of_damage(finding):

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from checked_findings import PLANTED
 from opsweep.driver.specs import Spec
 from opsweep.remote.backend_files import pack
 from support import ROOT, run_command
@@ -95,6 +96,13 @@ def test_other_machines_give_the_same_report_with_no_device_or_files_in_common(p
     for key in here.results.keys() - {"started", "seconds"}:
         assert there.results[key] == here.results[key], key
     assert not list((project / "a").rglob("results.json"))
+
+
+def test_findings_fill_the_memory_of_a_worker_on_another_machine(sweep, tmp_path):
+    unwritten = f"--backend={PLANTED}lone_output_is_unwritten", "--case=add/float32/1,1"
+    with machine(tmp_path / "a") as other:
+        [finding] = sweep(*unwritten, other).results["findings"]
+    assert finding["diagnosis"].endswith("memory that nothing wrote")
 
 
 def test_pytest_in_the_checkout_reaches_other_machines_too(project):

@@ -1,8 +1,6 @@
 """What a finding says is so. benchmarks/finding_checks.py checks the same on every engine."""
 
-import os
 import re
-import sys
 from copy import deepcopy
 from types import SimpleNamespace
 
@@ -21,7 +19,6 @@ from opsweep.findings.writing.sentence import graphs_with_its_node
 from opsweep.judging.batch import Batch
 from opsweep.judging.symptoms import Symptom, symptom_of
 from opsweep_cases.parse import parse_case
-from support import run_command
 
 
 @pytest.mark.parametrize("seed", [0, 1, 2])
@@ -169,13 +166,14 @@ def test_a_rare_error_whose_words_change_now_and_then_is_not_said_to_repeat(swee
     assert (finding["repeats"], finding["untested_trigger"]) == ("sometimes", True)
 
 
-def test_a_script_shows_an_unwritten_output_whose_right_value_is_0(sweep):
-    # So large an output gets pages of zeros from the system.
-    options = f"--backend={PLANTED}empty_sum_is_unwritten", "--case=reduce_sum/float64/0x100000/axes=0"
-    run = sweep(*options, env={**os.environ, "OPSWEEP_FINDINGS_SECONDS": "0"})
-    [finding] = run.results["findings"]
-    script = run_command([sys.executable, run.folder / finding["reproducer"]], run.folder)
-    assert "AssertionError: wrong values" in script.output
+def test_a_finding_that_proves_late_to_need_other_cases_has_a_diagnosis(sweep):
+    # mul runs second, and is then just one off, which keeps the two findings apart.
+    cases = ["add/float32/3,3", "mul/int32/3,3", "mul/int32/4,4", "sub/int32/3,3", "add/int32/3,3"]
+    options = [f"--case={each}" for each in (*cases, *(f"sub/float32/{n},{n}" for n in (7, 8, 9)))]
+    run = sweep(f"--backend={PLANTED}reads_stray_memory+swapped_once_warm", *options)
+    first, _ = run.results["findings"]
+    assert (first["ops"], first["repeats"]) == (["sub"], "not alone")
+    assert "swapped" in first["diagnosis"]
 
 
 def test_a_severe_finding_gets_its_new_process_before_time_runs_out_on_a_refusal(sweep, monkeypatch):

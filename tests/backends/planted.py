@@ -1,7 +1,9 @@
 """NumPy with one or more planted faults, named by `faults=a+b`, for the tests of findings."""
 
+import ctypes
 import os
 import sys
+import time
 
 import numpy as np
 
@@ -180,6 +182,7 @@ def differs_once_warm(case, inputs, run):
 
 _KERNELS = {}
 _LEFT_BEHIND = []
+_WARMED_BY = []
 
 
 def caches_by_shape(case, inputs, run):
@@ -197,11 +200,41 @@ def reads_stray_memory(case, inputs, run):
         return run(inputs) + (len(_LEFT_BEHIND) - 1)
 
 
+def _unwritten_like(values):
+    """From a block that has just been freed, and held zeros. glibc takes its first 32 bytes for itself."""
+    libc, size = ctypes.CDLL(None), 32 + values.nbytes
+    libc.malloc.restype, libc.free.argtypes = ctypes.c_void_p, [ctypes.c_void_p]
+    ctypes.memset(block := libc.malloc(size), 0, size)
+    libc.free(block)
+    content = ctypes.string_at((block := libc.malloc(size)) + 32, values.nbytes)
+    libc.free(block)
+    return np.frombuffer(content, values.dtype).reshape(values.shape)
+
+
 def empty_sum_is_unwritten(case, inputs, run):
     """A worker's memory has been used before, and a script's has not."""
     if case.op == "reduce_sum" and not inputs[0].size:
-        output = np.empty_like(run(inputs))
+        output = _unwritten_like(run(inputs))
         return output if "findings" in sys.argv[0] else np.ones_like(output)
+
+
+def lone_output_is_unwritten(case, inputs, run):
+    if (output := np.asarray(run(inputs))).size == 1:
+        return _unwritten_like(output)
+
+
+def counts_from_unwritten_memory(case, inputs, run):
+    time.sleep(int(_unwritten_like(np.zeros((), np.int16))))
+
+
+def is_nan_is_true(case, inputs, run):
+    return np.ones_like(run(inputs))
+
+
+def swapped_once_warm(case, inputs, run):
+    _WARMED_BY.append(case.id)
+    if _WARMED_BY[1:]:
+        return swapped(case, inputs, run)
 
 
 def words_differ_once_warm(case, inputs, run):

@@ -1,5 +1,6 @@
 """Works out which backends a run has, by starting each one."""
 
+import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import asdict, dataclass, field, replace
@@ -46,6 +47,7 @@ class RunningBackends:
 
     def __post_init__(self) -> None:
         self.closing = Event()  # no start is waited for while this is set
+        self.seconds_to_start: dict[str, float] = {}  # by label
         self._starting: list[Future[Any]] = []
         # Under xdist, and in a merge, another function takes its place.
         self.start: Callable[[Spec], Worker] = partial(
@@ -86,10 +88,13 @@ class RunningBackends:
             raise
 
     def _try(self, spec: Spec) -> Worker | Exception:
+        began = time.monotonic()
         try:
-            return self.start(spec)
+            worker = self.start(spec)
         except (BadOption, Unavailable) as error:
             return error
+        self.seconds_to_start[spec.label] = time.monotonic() - began
+        return worker
 
     def _add(self, spec: Spec, greeting: Greeting, worker: Worker | None) -> None:
         if spec.name in FIRST_CASES_UNLESS_NAMED and not spec.named:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from opsweep.backend import BadOption
 from opsweep.backends import BUILT_IN, DEFAULT_BACKENDS
@@ -16,6 +17,7 @@ class Spec:
     options: dict[str, str] = field(default_factory=dict)
     named: bool = True  # False if it came from the default list or from `all`, and so may be absent
     check_heap: bool = False
+    fill_memory: bool = False
 
     @property
     def label(self) -> str:
@@ -31,6 +33,11 @@ class Spec:
     def location(self) -> str:
         """What a worker loads. Entry points are looked up here, for it may have another interpreter."""
         return self.name if self.name in BUILT_IN or ":" in self.name else _registered()[self.name]
+
+    @property
+    def heap_options(self) -> dict[str, Any]:
+        """The fields that may differ between the workers of one backend."""
+        return {"check_heap": self.check_heap, "fill_memory": self.fill_memory}
 
     @property
     def constructor_options(self) -> dict[str, str]:

@@ -14,6 +14,7 @@ import opsweep_cases
 from opsweep.backend import BadOption, Unavailable
 from opsweep.backends.programs import PROGRAMS
 from opsweep.driver.greeting import read_greeting
+from opsweep.driver.heap_settings import variables_for
 from opsweep.driver.specs import Spec
 from opsweep.wire import protocol
 from opsweep.wire.pipe import Lost, Pipe
@@ -22,7 +23,6 @@ from opsweep_cases.dtypes import Array
 
 START_SECONDS = 120
 BUILD_SECONDS = 300
-HEAP_CHECKER = "libc_malloc_debug.so.0"
 
 _MAX_MESSAGE_BYTES = 64 << 20
 # Each takes twenty times its text in memory.
@@ -30,12 +30,6 @@ _MAX_CONTAINERS = 1_000_000
 _MAX_BUILDS_PER_CASE = 8
 # Ticks come microseconds apart, and waking for each would cost more than the cases do.
 _NAP_IF_CASES_LEFT = 50
-
-
-def heap_checks() -> dict[str, str]:
-    """With these variables, glibc aborts when it frees a block that was overrun."""
-    preloaded = f"{os.environ.get('LD_PRELOAD', '')} {HEAP_CHECKER}".strip()
-    return {"MALLOC_CHECK_": "3", "LD_PRELOAD": preloaded}
 
 
 def _python_command(spec: Spec) -> list[str]:
@@ -62,7 +56,7 @@ class Subprocess:
                 inherited.append(self._shared.descriptor)
             command = [*_python_command(spec), self._shared.address if self._shared else ""]
         try:
-            self._pipe = Pipe(command, heap_checks() if spec.check_heap else {}, inherited, self._watch)
+            self._pipe = Pipe(command, variables_for(spec), inherited, self._watch)
         except OSError as error:
             self._unshare()
             raise BadOption(f"cannot run {command[0]!r}: {error.strerror}") from None

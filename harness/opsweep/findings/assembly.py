@@ -17,7 +17,6 @@ from opsweep.known.rule import KINDS
 from opsweep.results.format import RANKS, Example, Failure, Finding, Results
 from opsweep.sweep.settings import Settings
 from opsweep_cases.groups import Group
-from opsweep_cases.parse import parse_case
 
 T = TypeVar("T")
 
@@ -79,9 +78,15 @@ def add_findings(
     def confirm(some: Sequence[tuple[Investigation, Cause]]) -> None:
         budget.begin_turn(1)
         for investigation, cause in some:
-            examples[cause] = finished(investigation.confirmed, cause, examples[cause])
+            earlier = examples[cause]
+            examples[cause] = example = finished(investigation.confirmed, cause, earlier)
+            if example["needs_other_cases"] and not earlier["needs_other_cases"]:
+                example["diagnosis"] = finished(investigation.example_maker.diagnosis, cause, example)
 
     try:
+        for investigation in investigations:
+            budget.begin_turn(1)
+            finished(investigation.prepare)
         while work:
             investigation, cause = work.pop(0)
             # Most findings need far less than an even share, so each may take two.
@@ -100,8 +105,7 @@ def add_findings(
             examples[cause] = example
             if not taken:
                 budget.begin_turn(least)
-                smallest = parse_case(example["smallest"]["case"])
-                example["diagnosis"] = finished(investigation.example_maker.diagnosis, cause, smallest)
+                example["diagnosis"] = finished(investigation.example_maker.diagnosis, cause, example)
                 examined.append((investigation, cause))
             # It may only now have shown that one case can affect the next.
             confirm([each for each in examined[:_FIRST] if _is_suspect(*each)])

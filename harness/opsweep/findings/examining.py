@@ -15,6 +15,7 @@ from opsweep.findings.budget import OutOfTime
 from opsweep.findings.diagnosis import evidence
 from opsweep.findings.diagnosis.differences import in_dtype
 from opsweep.findings.diagnosis.experiments import Experiments, Tried
+from opsweep.findings.diagnosis.filled_memory import FilledMemory
 from opsweep.findings.diagnosis.neighbours import most_similar
 from opsweep.findings.diagnosis.odd_operands import (
     OddOperand,
@@ -78,6 +79,8 @@ class Examination:
         self.avoid(confusable)
         self.repeats = "not alone" if "needs_other_cases" in self.witness else "untested"
         self.has_varied = False  # whether the witness has failed with other values than in the sweep
+        self.fills_memory = False  # whether its cases run in the worker that does
+        self.is_hidden_by_filling = False
         self.is_tested = False  # whether there was time, and a case, to test each condition
         self.run: Probed | None = None  # a failing one of the smallest case
         self.tried = Tried()
@@ -115,16 +118,21 @@ class Examination:
         )
         return [int(each[-1]) for each in sorted(flaws)]
 
-    def carry_out(self, probe: Probe) -> None:
+    def carry_out(self, probe: Probe, filled_memory: FilledMemory) -> None:
         size = self._population.elements[self._cause.rows[self._preferred[0]]]
-        is_risky = self.witness["verdict"] == "timeout" or "followed_by" in self.witness
-        if is_risky or self.repeats != "untested" or size > limits.MAX_ELEMENTS:
+        if (
+            self.witness["verdict"] == "timeout"
+            or "followed_by" in self.witness
+            or size > limits.MAX_ELEMENTS
+        ):
             return
-        trials = Trials(probe, self.witness)
-        self.repeats = repeats_of(trials, self.smallest, is_rare_error=self._cause.is_a_rare_error)
+        trials = self._in_filled_memory(filled_memory) or Trials(probe, self.witness)
+        if self.repeats == "untested":
+            self.repeats = repeats_of(trials, self.smallest, is_rare_error=self._cause.is_a_rare_error)
         if self.repeats not in ("always", "sometimes"):
             return
-        self.has_varied = trials.run(self.smallest).outcome.message not in self.witness["message"]
+        probe = trials.probe
+        self.has_varied |= trials.run(self.smallest).outcome.message not in self.witness["message"]
         experiments = Experiments(trials, self.tried, lambda case: self._is_fair(probe, case))
         with suppress(OutOfTime):
             self._try_a_usual_dtype(trials)
@@ -155,6 +163,17 @@ class Examination:
             self.is_tested = (
                 guesses.isdisjoint(chain(*self._trigger.alternatives)) and not probe.has_run_out_of_time
             )
+
+    def _in_filled_memory(self, filled_memory: FilledMemory) -> Trials | None:
+        """If the witness gives other wrong values there, and does so each time."""
+        if self.witness["verdict"] != "wrong-value" or not (found := filled_memory.compared(self.smallest)):
+            return None
+        self.is_hidden_by_filling, self.has_varied = not found.is_wrong, found.is_wrong and found.differs
+        trials = Trials(filled_memory.probe, self.witness, is_unwritten=found.is_unwritten)
+        if not self.has_varied or repeats_of(trials, self.smallest) != "always":
+            return None
+        self.fills_memory, self.repeats = True, "always"
+        return trials
 
     def _is_steady(self, trials: Trials) -> bool:
         is_new = self.smallest != self._cases[self._preferred[0]] and self.witness["verdict"] == "wrong-value"

@@ -1,5 +1,6 @@
 """Makes a finding's example from its examination: the smallest case, its diagnosis and its script."""
 
+import shlex
 from collections.abc import Sequence
 from contextlib import suppress
 
@@ -7,6 +8,7 @@ from opsweep.driver.running_backends import RunningBackends
 from opsweep.findings.budget import OutOfTime
 from opsweep.findings.diagnosis.diagnosing import diagnosis_of
 from opsweep.findings.diagnosis.experiments import Tried
+from opsweep.findings.diagnosis.filled_memory import FilledMemory
 from opsweep.findings.diagnosis.odd_operands import call_of, phrases_of
 from opsweep.findings.diagnosis.unoptimised import WithoutOptimiser
 from opsweep.findings.examining import Examination
@@ -34,10 +36,18 @@ class ExampleMaker:
     ) -> None:
         self._backend, self._probe, self._population, self._settings = backend, probe, population, settings
         self._others = [probe.on(each) for each in running.backends.values() if each is not probe.backend]
-        self._without_optimiser = WithoutOptimiser(running, probe)
+        self.filled_memory = FilledMemory(running, probe)
+        self._without_optimiser = {
+            each: WithoutOptimiser(running, each) for each in (probe, self.filled_memory.probe)
+        }
 
     def close(self) -> None:
-        self._without_optimiser.close()
+        self.filled_memory.close()
+        for each in self._without_optimiser.values():
+            each.close()
+
+    def probe_for(self, example: Example) -> Probe:
+        return self.filled_memory.probe if "fills_memory" in example else self._probe
 
     def example(self, examination: Examination, cause: Cause, *, has_lasting_state: bool) -> Example:
         """Runs cases, for as long as the budget allows."""
@@ -51,6 +61,8 @@ class ExampleMaker:
             "needs_other_cases": examination.repeats == "not alone",
             "script": "",
         }
+        if examination.fills_memory:
+            example["fills_memory"] = True
         if not (examination.is_tested or cause.rule):
             example["untested_trigger"] = True
         if run:
@@ -61,11 +73,13 @@ class ExampleMaker:
         if run and case.literals and (call := call_of(run)):
             example["call"] = call
         if run and not cause.rule:
-            if OPERATORS[case.op].is_composite and (unoptimised := self._without_optimiser.run(case)):
+            without_optimiser = self._without_optimiser[self.probe_for(example)]
+            if OPERATORS[case.op].is_composite and (unoptimised := without_optimiser.run(case)):
                 example["unoptimised"] = unoptimised
             if labels := self._passing(case):
                 example["passes_on"] = labels
         verdict, timeout = cause.symptom.verdict, self._settings.case_timeout
+        may_be_unwritten = examination.has_varied or any(0 in shape for shape in case.shapes)
         example["script"] = script_for(
             self._probe,
             self._backend,
@@ -73,14 +87,16 @@ class ExampleMaker:
             example,
             case,
             timeout,
-            has_varied=examination.has_varied,
+            may_be_unwritten=may_be_unwritten and not examination.is_hidden_by_filling,
             has_lasting_state=has_lasting_state,
         )
         return example
 
-    def diagnosis(self, cause: Cause, smallest: Case) -> str | None:
-        is_wrong = cause.symptom.verdict == "wrong-value"
-        return diagnosis_of(self._probe, self._population, cause.rows, smallest) if is_wrong else None
+    def diagnosis(self, cause: Cause, example: Example) -> str | None:
+        if cause.symptom.verdict != "wrong-value":
+            return None
+        smallest = parse_case(example["smallest"]["case"])
+        return diagnosis_of(self.probe_for(example), self._population, cause.rows, smallest)
 
     def _passing(self, case: Case) -> list[str]:
         """The labels of the run's other backends that pass it."""
@@ -95,7 +111,8 @@ class ExampleMaker:
         message, detail, options = first["message"], first.get("detail"), first.get("rerun_options")
         if examination.run:
             batch, outcome = examination.run
-            message, options = outcome.message, None
+            message = outcome.message
+            options = shlex.join(["--fill-memory"] * examination.fills_memory + [f"--case={case.id}"])
             detail = detail_of(batch, 0, outcome) if outcome.verdict == "wrong-value" else None
         elif examination.repeats == "not alone" and not options:
             options = self._settings.options_for(first["family"], case.op, case.dtypes)

@@ -107,11 +107,16 @@ class Investigation:
         failures, learnt = self.failures_of(cause), self._triggers[cause]
         return Examination(self._fitter, cause, failures, learnt, confusable, self._rules_of(cause))
 
+    def prepare(self) -> None:
+        """So that no one finding's turn is spent on a worker that all of them use."""
+        if any(cause.symptom.verdict == "wrong-value" for cause in self.examinations):
+            self.example_maker.filled_memory.start()
+
     def example(self, cause: Cause) -> Example:
         """Runs cases, for as long as the budget allows."""
         examination = self.examinations[cause]
         examination.avoid([trigger for other, trigger in self._tested if cause.symptom in other.symptoms])
-        examination.carry_out(self._probe)
+        examination.carry_out(self._probe, self.example_maker.filled_memory)
         self._has_lasting_state |= examination.repeats == "not alone"
         return self.example_maker.example(examination, cause, has_lasting_state=self._has_lasting_state)
 
@@ -124,7 +129,7 @@ class Investigation:
         if is_sure or example["repeats"] != "always" or cause.rule:
             return example
         try:
-            outcome = self._probe.run_in_a_new_worker(smallest).outcome
+            outcome = self.example_maker.probe_for(example).run_in_a_new_worker(smallest).outcome
         except OutOfTime:
             return {**example, "repeats": "unconfirmed"}
         if fail_alike(smallest.op, verdict, example["smallest"]["message"], outcome):
@@ -206,13 +211,11 @@ class Investigation:
     def finding(self, cause: Cause, trigger: Trigger, example: Example) -> tuple[Finding, list[Failure]]:
         """With its failures. No case runs."""
         population, rows, failures = self._population, cause.rows, self.failures_of(cause)
-        smallest, tried = parse_case(example["smallest"]["case"]), tried_in(example)
+        smallest = parse_case(example["smallest"]["case"])
         if "operands" in example:
-            passing: Case | None = tried.passing[0]
+            passing: Case | None = tried_in(example).passing[0]
         else:
-            passing = nearest_pass(
-                self._fitter, trigger, smallest, tried.passing, self._of_other_faults(cause)
-            )
+            passing = nearest_pass(self._fitter, trigger, example, self._of_other_faults(cause))
         witness = next(each for each in failures if each["case"] == example["witness"])
         harm, reported = harm_of_finding(smallest, witness), self._stand_ins.reported(failures)
         finding: Finding = {

@@ -28,14 +28,16 @@ class Probed(NamedTuple):
 
 
 class Probe:
-    def __init__(self, backend: RunningBackend, seed: int, budget: Budget) -> None:
+    def __init__(self, backend: RunningBackend, seed: int, budget: Budget, extra_seconds: float = 0) -> None:
+        """`extra_seconds` changes the time limit of a case."""
         self.backend = backend
+        self._extra_seconds = extra_seconds
         self.seed = seed
         self._budget = budget
         self._slowest = 0.0
 
-    def on(self, backend: RunningBackend) -> "Probe":
-        return Probe(backend, self.seed, self._budget)
+    def on(self, backend: RunningBackend, extra_seconds: float = 0) -> "Probe":
+        return Probe(backend, self.seed, self._budget, extra_seconds)
 
     def is_offered(self, case: Case) -> bool:
         """Whether a sweep could have given it to this backend, whatever its values."""
@@ -54,9 +56,9 @@ class Probe:
     def has_run_out_of_time(self) -> bool:
         return self._budget.has_run_out
 
-    def check_time(self) -> None:
+    def check_time(self, seconds_more: float = 0) -> None:
         """Raises OutOfTime, unless there is time for a run, and then for a new worker to write a script."""
-        self._budget.check(2 * self._slowest)
+        self._budget.check(2 * self._slowest + seconds_more)
 
     def run(self, case: Case, seed: int | None = None) -> Probed:
         """Raises OutOfTime."""
@@ -83,7 +85,8 @@ class Probe:
         if not all(map(self.backend.greeting.supports, (case, *nodes_of(case)))):
             return [UNDECLARED] * len(numbers)
         try:
-            outcomes = list(map(self.backend.worker.attempt(batch, numbers).__getitem__, numbers))
+            by_number = self.backend.worker.attempt(batch, numbers, self._extra_seconds)
+            outcomes = [by_number[number] for number in numbers]
         except Lost as lost:
             outcomes = [lost.outcome] * len(numbers)
         except (BadOption, Unavailable):

@@ -82,6 +82,7 @@ def add_options(parser: pytest.Parser) -> None:
     add("--shard", metavar="I/N", help="Only part I of N, from 1. `opsweep merge` joins the parts.")
     add("--report-dir", default="reports", metavar="DIR", help="Where index.html and results.json go.")
     add("--check-heap", action="store_true", help="Have glibc abort a worker that overruns a block.")
+    add("--fill-memory", action="store_true", help="Have glibc fill a worker's new memory with one byte.")
     add("--in-process", action="store_true", help="Run backends without a worker, for a debugger.")
     parser.addini("opsweep_launcher", "The command with which reruns start.", default="pytest")
 
@@ -89,7 +90,8 @@ def add_options(parser: pytest.Parser) -> None:
 def read_specs(config: pytest.Config) -> list[Spec]:
     try:
         return [
-            replace(each, check_heap=config.option.check_heap) for each in parse_specs(config.option.backend)
+            replace(each, check_heap=config.option.check_heap, fill_memory=config.option.fill_memory)
+            for each in parse_specs(config.option.backend)
         ]
     except BadOption as error:
         raise pytest.UsageError(str(error)) from None
@@ -137,6 +139,7 @@ def read_settings(config: pytest.Config) -> Settings:
         ),
         declined=_name("verdict", option.declined, ("fallback", "unsupported")),
         check_heap=option.check_heap,
+        fill_memory=option.fill_memory,
         budget=budget,
         models=models,
         model_options=(

@@ -7,7 +7,7 @@ import json
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from tempfile import TemporaryDirectory
 from typing import Any
 
@@ -85,7 +85,9 @@ class _RelayedWorker:
     def __init__(self, relay: Relay, spec: Spec, running: RunningBackends, same_machine: bool) -> None:
         self._relay = relay
         packed = pack(spec, same_machine=same_machine)
-        self._number, facts = relay.ask("start", packed, running.case_timeout, running.in_process)
+        self._number, facts = relay.ask(
+            "start", packed, spec.heap_options, running.case_timeout, running.in_process
+        )
         self.greeting = read_facts(json.loads(facts))
 
     def run(self, request: protocol.Request, meanwhile: Iterator[None]) -> tuple[protocol.Message, Array]:
@@ -106,8 +108,8 @@ def serve(channel: Any) -> None:
 
         def answer(request: Sequence[Any]) -> tuple[Any, ...]:
             match request:
-                case ("start", packed, case_timeout, in_process):
-                    spec = unpack(packed, folder)
+                case ("start", packed, heap_options, case_timeout, in_process):
+                    spec = replace(unpack(packed, folder), **heap_options)
                     workers.append(start_worker(spec, case_timeout=case_timeout, in_process=in_process))
                     cleanup.callback(workers[-1].close)
                     return len(workers) - 1, json.dumps(asdict(workers[-1].greeting))

@@ -72,7 +72,7 @@ class Starter:
         if label not in self._specs:
             spec = unpack(self._packed[label], self._folder.name) if self._folder else spec
             self._specs[label] = self._seated(label, spec, expected)
-        worker = self._start(replace(self._specs[label], check_heap=spec.check_heap))
+        worker = self._start(replace(self._specs[label], **spec.heap_options))
         if difference := expected.difference_from(worker.greeting):
             worker.close()
             raise Unavailable(f"it differs between pytest workers in its {difference}")

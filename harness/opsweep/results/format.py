@@ -148,6 +148,7 @@ class Example(TypedDict):
     repeats: str
     needs_other_cases: bool
     changes: NotRequired[Changes]
+    fills_memory: NotRequired[bool]  # its cases ran with --fill-memory
     untested_trigger: NotRequired[bool]
     operands: NotRequired[Sequence[str]]  # the values that it needs: "the slope is infinite"
     call: NotRequired[str]  # "prelu(2, inf) gave NaN, not 2"

@@ -27,6 +27,7 @@ class Settings:
     case_timeout: float = DEFAULT_CASE_TIMEOUT
     in_process: bool = False
     check_heap: bool = False
+    fill_memory: bool = False
     report_dir: Path = Path("reports")
     known_failures: tuple[KnownFailure, ...] = ()
     launcher: str = "opsweep run"  # or "pytest", in a checkout
@@ -44,7 +45,7 @@ class Settings:
         options = [f"--backend={backend}"]
         options += [f"--seed={self.seed}"] * (self.seed != 0)
         options += [f"--case-timeout={self.case_timeout:g}"] * (self.case_timeout != DEFAULT_CASE_TIMEOUT)
-        options += ["--check-heap"] * self.check_heap
+        options += ["--check-heap"] * self.check_heap + ["--fill-memory"] * self.fill_memory
         return f"{self.launcher} {shlex.join(options)} {rerun_folder_option(self.report_dir)}"
 
     def options_for(self, family: str, op: str, dtypes: tuple[str, ...]) -> str:

@@ -11,7 +11,7 @@ import numpy as np
 from opsweep.findings.budget import OutOfTime
 from opsweep.findings.diagnosis.evidence import FEWEST_WRONG, MAX_ELEMENTS, Diagnosis, Evidence, gather
 from opsweep.findings.diagnosis.wrong_arithmetic import named_mistakes, other_computations, own_mistakes
-from opsweep.findings.diagnosis.wrong_places import misread, untouched
+from opsweep.findings.diagnosis.wrong_places import misread, untouched, unwritten
 from opsweep.findings.population import Population
 from opsweep.findings.probe import Probe
 from opsweep_cases.case import Case
@@ -71,6 +71,9 @@ def diagnose(probe: Probe, case: Case) -> Diagnosis | None:
     evidence = gather(probe, case)
     if evidence is None:
         return None
+    # First, since any byte but 0 reads as true, and so fits many a computation of booleans.
+    if probe.backend.spec.fill_memory and (found := unwritten(evidence)):
+        return found._replace(op=case.op)
     with np.errstate(all="ignore"):
         if evidence.wrong.sum() >= FEWEST_WRONG:
             # The explanations come simplest first, and any that fits gives these very outputs.

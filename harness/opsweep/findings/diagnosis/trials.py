@@ -1,6 +1,7 @@
 """Runs the cases around one finding, and tells those that show its fault from those that do not."""
 
 from opsweep.backend import BadOption, Unavailable
+from opsweep.driver.heap_settings import is_filling
 from opsweep.findings.budget import OutOfTime
 from opsweep.findings.harm import is_wrong_integer
 from opsweep.findings.probe import Probe, Probed
@@ -8,6 +9,7 @@ from opsweep.judging.severity import SLIGHT_SEVERITIES
 from opsweep.judging.symptoms import has_one_kind, symptom_in, symptom_of
 from opsweep.results.format import Failure
 from opsweep.sweep.failing_nodes import failing_nodes
+from opsweep.verdicts import Outcome
 from opsweep_cases.case import Case
 
 _RUNS_FOR_A_RESTART = 10
@@ -24,11 +26,18 @@ def fails_by_itself(probe: Probe, run: Probed) -> bool:
         raise OutOfTime from None
 
 
+def holds_filling(outcome: Outcome) -> bool:
+    """In each of its wrong elements."""
+    return outcome.actual is not None and is_filling(outcome.actual[outcome.wrong])
+
+
 class Trials:
     """Whatever runs a case raises OutOfTime once the time or the allowance is spent."""
 
-    def __init__(self, probe: Probe, failure: Failure) -> None:
+    def __init__(self, probe: Probe, failure: Failure, *, is_unwritten: bool = False) -> None:
+        """`is_unwritten` is whether the failure's case gives just the filling of new memory."""
         self.probe, self.symptom = probe, symptom_in(failure)
+        self._is_unwritten = is_unwritten
         self._is_slight = failure.get("severity") in SLIGHT_SEVERITIES
         self._runs: dict[tuple[str, int], Probed] = {}
         self._runs_left = 0
@@ -51,6 +60,9 @@ class Trials:
 
     def shows_the_fault(self, run: Probed) -> bool:
         outcome, (verdict, detail) = run.outcome, self.symptom
+        # Its kind then says only which values were due.
+        if self._is_unwritten and holds_filling(outcome):
+            return True
         case = run.batch.cases[0]
         own = symptom_of(case.op, outcome.verdict, outcome.message, outcome.error_kind)
         kinds = (detail, *_NARROWER_KINDS.get(detail, ()))

@@ -60,7 +60,8 @@ def other_computations(evidence: Evidence) -> Iterator[str]:
     yield from (each.text for each in mistakes if each.is_plain and evidence.explained_by(each))
     others = (each.text for each in mistakes if not each.is_plain and evidence.explained_by(each))
     if evidence.actual.dtype == bool:
-        if evidence.wrong.all():
+        # An output that is always true is no inversion, even where false is always due.
+        if evidence.wrong.all() and evidence.actual.any() and not evidence.actual.all():
             # Without ties, this is also what swapped operands give, and nothing tells the two apart.
             yield "every result is inverted" + ", as if the operands were swapped" * (SWAPPED in others)
     # Any computation at all would explain outputs that are all NaN, or all 1.

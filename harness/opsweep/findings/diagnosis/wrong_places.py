@@ -5,6 +5,7 @@ from math import prod
 
 import numpy as np
 
+from opsweep.driver.heap_settings import is_filling
 from opsweep.findings.diagnosis.evidence import FEWEST_WRONG, Diagnosis, Evidence
 from opsweep.judging.elements import spell_element, spell_index
 from opsweep.text import counted
@@ -60,17 +61,29 @@ def _reads_that_fit(
     return fitting
 
 
+def unwritten(evidence: Evidence) -> Diagnosis | None:
+    """For a worker whose new memory is filled."""
+    if not is_filling(evidence.actual[evidence.wrong]) or not _is_often_wrong(evidence):
+        return None
+    return Diagnosis("unwritten", f"{_wrong_elements_are(evidence)} memory that nothing wrote", "place")
+
+
 def untouched(evidence: Evidence) -> Diagnosis | None:
     """Elements that hold one value whatever the inputs are."""
-    places = np.asarray(evidence.wrong.any(axis=0))
-    values = np.ascontiguousarray(evidence.actual[:, places])
+    values = np.ascontiguousarray(evidence.actual[:, evidence.wrong.any(axis=0)])
     bits = values.view(f"u{values.itemsize}")
-    if (
-        evidence.wrong.any(axis=1).sum() < FEWEST_WRONG
-        or (bits != bits[0, 0]).any()
-        or evidence.case.data != "ordinary"
-    ):
+    if not _is_often_wrong(evidence) or (bits != bits[0, 0]).any() or evidence.case.data != "ordinary":
         return None
+    text = f"{_wrong_elements_are(evidence)} {spell_element(values[0, :1])} whatever the inputs"
+    return Diagnosis("constant", text, "place")
+
+
+def _is_often_wrong(evidence: Evidence) -> bool:
+    return bool(evidence.wrong.any(axis=1).sum() >= FEWEST_WRONG)
+
+
+def _wrong_elements_are(evidence: Evidence) -> str:
+    places = np.asarray(evidence.wrong.any(axis=0))
     width = evidence.shape[-1] if evidence.shape else 1
     rows, count = places.reshape(-1, width), int(places.sum())
     if places.all():
@@ -79,9 +92,7 @@ def untouched(evidence: Evidence) -> Diagnosis | None:
         which = f"{_the_last(count := int(rows[0].sum()))} of each row"
     else:
         which = _the_last(count) if places[-count:].all() else counted(count, "element")
-    verb = "is" if count == 1 else "are"
-    text = f"in {evidence.case.id}, {which} {verb} {spell_element(values[0, :1])} whatever the inputs"
-    return Diagnosis("constant", text, "place")
+    return f"in {evidence.case.id}, {which} {'is' if count == 1 else 'are'}"
 
 
 def _the_last(count: int) -> str:

@@ -11,8 +11,8 @@ from opsweep.backends import BUILT_IN
 from opsweep.backends.engines.user_class import backend_source
 from opsweep.backends.programs import PROGRAMS
 from opsweep.driver.greeting import Greeting
+from opsweep.driver.heap_settings import FILLING, HEAP_CHECKER
 from opsweep.driver.specs import Spec
-from opsweep.driver.subprocess_worker import HEAP_CHECKER
 from opsweep.findings.writing.program_runner import program_runner
 from opsweep.judging.batch import Batch
 from opsweep.judging.elements import spell_elements
@@ -35,11 +35,13 @@ if "MALLOC_CHECK_" not in os.environ:  # so that glibc aborts when it frees a bl
     os.execve(sys.executable, sys.orig_argv, {{**os.environ, **checks}})
 
 """
-FILLING_NEW_MEMORY = """import ctypes
+FILLING_NEW_MEMORY = f"""import os
 import sys
 
-if sys.platform == "linux":  # glibc's M_PERTURB, so that memory which nothing wrote is not 0 by chance
-    ctypes.CDLL(None).mallopt(-6, 165)
+FILLING = "{FILLING}"  # so that unwritten memory is not right by chance
+if sys.platform == "linux" and FILLING not in (tunables := os.environ.get("GLIBC_TUNABLES", "")):
+    os.environ["GLIBC_TUNABLES"] = (tunables + ":" + FILLING).lstrip(":")
+    os.execv(sys.executable, sys.orig_argv)
 
 """
 _RUN = """

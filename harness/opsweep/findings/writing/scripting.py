@@ -18,10 +18,10 @@ def script_for(
     case: Case,
     case_timeout: float,
     *,
-    has_varied: bool,
+    may_be_unwritten: bool,
     has_lasting_state: bool,
 ) -> str:
-    """`has_varied` is whether its wrong values have changed from one run to another.
+    """`may_be_unwritten` is whether wrong values may come of memory that nothing wrote.
 
     `has_lasting_state` is whether, on its backend, one case has affected the next.
     """
@@ -39,9 +39,9 @@ def script_for(
     runner = runner or reproducer.backend_runner(backend.spec, batch, backend.greeting)
     # Whether an overrun ends a process depends on what lies behind the block, which differs in a script.
     may_be_overrun = has_lasting_state and verdict == "crash" and is_damage(smallest["message"])
-    if may_be_overrun or "--check-heap" in smallest["command"].split():
+    options = smallest["command"].split()
+    if may_be_overrun or "--check-heap" in options:
         runner = reproducer.CHECKING_THE_HEAP + runner
-    elif verdict == "wrong-value" and (has_varied or any(0 in shape for shape in case.shapes)):
-        # An engine may have left its output unwritten, and the right value may be 0.
+    if "--fill-memory" in options or (verdict == "wrong-value" and may_be_unwritten):
         runner = reproducer.FILLING_NEW_MEMORY + runner
     return reproducer.script(batch, runner, verdict, about, case_timeout)

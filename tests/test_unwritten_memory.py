@@ -1,0 +1,71 @@
+"""An output that nothing wrote can be right by luck. Its finding must not depend on that."""
+
+import os
+import shlex
+import sys
+from contextlib import closing
+
+import pytest
+from regrouping import started
+
+from checked_findings import PLANTED, findings_of
+from opsweep.findings.budget import Budget
+from opsweep.findings.diagnosis.filled_memory import FilledMemory
+from opsweep.findings.probe import Probe
+from opsweep_cases.parse import parse_case
+from support import run_command
+
+# The planted fault's memory holds zeros, which are right for the first of these.
+LUCKY, UNLUCKY = (f"less/float32/scalar,scalar/values0={a}/values1=2" for a in (3, 1))
+UNWRITTEN = f"--backend={PLANTED}lone_output_is_unwritten"
+
+
+def output_of_script(run):
+    [finding] = run.results["findings"]
+    return run_command([sys.executable, run.folder / finding["reproducer"]], run.folder).output
+
+
+@pytest.mark.parametrize("workers", [(), ("-n", "2")])
+def test_filled_memory_shows_an_output_that_is_right_by_luck(sweep, workers):
+    assert sweep(UNWRITTEN, f"--case={LUCKY}", *workers).verdicts == {}
+    run = sweep(UNWRITTEN, f"--case={LUCKY}", "--fill-memory", *workers)
+    assert run.verdicts == {LUCKY: "wrong-value"}
+    assert "AssertionError: wrong values" in output_of_script(run)
+
+
+@pytest.mark.parametrize("seed", [0, 1, 2])
+def test_the_finding_names_the_cause_and_no_values(sweep, seed):
+    cases = [f"--case={each}" for each in (UNLUCKY, "less/float32/2,2", "less/float32/3x2,2")]
+    [finding] = findings_of(sweep, "lone_output_is_unwritten", *cases, f"--seed={seed}")["findings"]
+    assert (finding["smallest"]["case"], finding["repeats"]) == ("less/float32/scalar,scalar", "always")
+    assert finding["diagnosis"].endswith("the output is memory that nothing wrote")
+    options = [each for each in shlex.split(finding["smallest"]["command"])[2:] if "report-dir" not in each]
+    assert "--fill-memory" in options
+    assert sweep(*options).verdicts == {finding["smallest"]["case"]: "wrong-value"}
+
+
+def test_other_wrong_values_need_no_filling(sweep):
+    [finding] = findings_of(sweep, "swapped", "--case=sub/float32/9,9")["findings"]
+    assert "fills_memory" not in finding
+    assert "--fill-memory" not in finding["smallest"]["command"]
+    assert "GLIBC_TUNABLES" not in finding["script"]
+
+
+@pytest.mark.parametrize("outputs", [1, 100_000], ids=["from the thread's cache", "from the system"])
+def test_with_no_time_a_script_still_shows_an_empty_sum_that_was_not_written(sweep, outputs):
+    options = f"--backend={PLANTED}empty_sum_is_unwritten", f"--case=reduce_sum/float64/0x{outputs}/axes=0"
+    run = sweep(*options, env={**os.environ, "OPSWEEP_FINDINGS_SECONDS": "0"})
+    assert "AssertionError: wrong values" in output_of_script(run)
+
+
+def test_a_hang_in_filled_memory_is_not_waited_for_long():
+    with started(f"{PLANTED}counts_from_unwritten_memory") as running:
+        [backend] = running.backends.values()
+        with closing(FilledMemory(running, Probe(backend, 0, Budget(float("inf"))))) as filled_memory:
+            outcome = filled_memory.probe.run(parse_case("add/float32/3,3")).outcome
+    assert outcome.message.startswith("no answer within 5 s")
+
+
+def test_an_output_that_is_always_true_is_not_called_inverted(sweep):
+    [finding] = findings_of(sweep, "is_nan_is_true", "--case=is_nan/float32/1/values0=2")["findings"]
+    assert "inverted" not in str(finding["diagnosis"])
