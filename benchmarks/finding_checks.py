@@ -95,14 +95,16 @@ def on_the_backend(finding, engine, numpy):
     def shows_the_fault(run):
         return fail_alike(smallest.op, verdict, finding["smallest"]["message"], run(smallest).outcome)
 
+    # Another finding's cases may have left the worker in a bad state.
+    runs = [engine.run, *[engine.run_in_a_new_worker] * (TRIES - 1)]
+    if repeats == "not alone" and all(map(shows_the_fault, runs)):
+        yield "the smallest case is said to need other cases, and does not"
     # With more time the run would have done this, and a slow machine must get the same answer.
     if not (
         repeats == "always" or (repeats == "unconfirmed" and shows_the_fault(engine.run_in_a_new_worker))
     ):
         return
     yield from of_the_script(finding)
-    # Another finding's cases may have left the worker in a bad state.
-    runs = [engine.run, *[engine.run_in_a_new_worker] * (TRIES - 1)]
     # One that harms its process may do so in another way, and its script has shown that.
     if not is_of_damage(finding) and not any(map(shows_the_fault, runs)):
         yield "the smallest case does not show the fault"

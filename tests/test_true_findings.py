@@ -166,6 +166,11 @@ def test_a_rare_error_whose_words_change_now_and_then_is_not_said_to_repeat(swee
     assert (finding["repeats"], finding["untested_trigger"]) == ("sometimes", True)
 
 
+def test_a_case_that_goes_on_to_fail_in_another_way_is_not_said_to_need_other_cases(sweep):
+    [finding] = findings_of(sweep, "wrong_at_first_and_then_refused", "--case=mul/float32/3,3")["findings"]
+    assert (finding["verdict"], finding["repeats"]) == ("wrong-shape", "sometimes")
+
+
 def test_a_finding_that_proves_late_to_need_other_cases_has_a_diagnosis(sweep):
     # mul runs second, and is then just one off, which keeps the two findings apart.
     cases = ["add/float32/3,3", "mul/int32/3,3", "mul/int32/4,4", "sub/int32/3,3", "add/int32/3,3"]
@@ -325,6 +330,7 @@ def test_the_checks_can_fail(sweep):
     assert "a condition does not matter" in flaws_with(
         changes={"failing": ["add/float32/3,3"], "passing": []}
     )
+    assert "said to need other cases" in flaws_with(repeats="not alone")
     assert "the script passes" in flaws_with(script="")
     assert "the script fails in another way: NameError" in flaws_with(script="engine.run()")
     refusal = {

@@ -26,7 +26,7 @@ class Output(NamedTuple):
 class Outcome:
     verdict: str
     message: str = ""
-    needs_other_cases: bool = False  # it passes when it runs alone
+    needs_other_cases: bool = False  # alone, it passes or fails in another way
     actual: Array | None = None  # a wrong-value output, flat
     wrong: Array | None = None  # the positions in it that are wrong
     error_kind: str = ""  # see error_kinds.py

@@ -4,6 +4,7 @@ import ctypes
 import os
 import sys
 import time
+from pathlib import Path
 
 import numpy as np
 
@@ -229,6 +230,13 @@ def counts_from_unwritten_memory(case, inputs, run):
 
 def is_nan_is_true(case, inputs, run):
     return np.ones_like(run(inputs))
+
+
+def wrong_at_first_and_then_refused(case, inputs, run):
+    if os.path.exists("has run"):
+        raise ValueError("a size overflowed")
+    Path("has run").touch()
+    return run(inputs)[None]
 
 
 def swapped_once_warm(case, inputs, run):

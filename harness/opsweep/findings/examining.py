@@ -87,6 +87,11 @@ class Examination:
         self.operands: list[OddOperand] = []
         self.strays: list[int] = []  # the rows that prove to have another cause
 
+    @property
+    def has_not_repeated(self) -> bool:
+        """Whether the witness has since only passed, or failed in another way."""
+        return self.repeats in ("not alone", "sometimes") and not self.run
+
     def avoid(self, triggers: Sequence[Trigger]) -> None:
         """Those of causes that look alike. A case that enters one could fail for that reason."""
         self._confusable += [each for each in triggers if not each.covers(self.smallest)]
@@ -129,7 +134,7 @@ class Examination:
         trials = self._in_filled_memory(filled_memory) or Trials(probe, self.witness)
         if self.repeats == "untested":
             self.repeats = repeats_of(trials, self.smallest, is_rare_error=self._cause.is_a_rare_error)
-        if self.repeats not in ("always", "sometimes"):
+        if self.repeats == "untested" or not trials.has_run(self.smallest):
             return
         probe = trials.probe
         self.has_varied |= trials.run(self.smallest).outcome.message not in self.witness["message"]

@@ -117,7 +117,7 @@ class Investigation:
         examination = self.examinations[cause]
         examination.avoid([trigger for other, trigger in self._tested if cause.symptom in other.symptoms])
         examination.carry_out(self._probe, self.example_maker.filled_memory)
-        self._has_lasting_state |= examination.repeats == "not alone"
+        self._has_lasting_state |= examination.has_not_repeated
         return self.example_maker.example(examination, cause, has_lasting_state=self._has_lasting_state)
 
     def confirmed(self, cause: Cause, example: Example) -> Example:

@@ -24,7 +24,7 @@ REPEATS = {
     "always": "It failed each time that it ran alone.",
     "unconfirmed": "It failed each time after other cases, and there was no time to try a new process.",
     "sometimes": "It does not fail in this way on every run.",
-    "not alone": "It passes alone, and fails after or beside other cases.",
+    "not alone": "It fails in this way only after or beside other cases.",
     "untested": "Whether it repeats was not tested.",
 }
 _REPEATING = ("always", "unconfirmed")
@@ -86,7 +86,7 @@ def rerun_command(results: Results, failure: Failure) -> str:
 
 def failure_message(failure: Failure, *, brief: bool = False) -> str:
     message = gist(failure["verdict"], failure["message"]) if brief else failure["message"]
-    lines = [message, *["It passes when run alone."] * bool(failure.get("needs_other_cases"))]
+    lines = [message, *[REPEATS["not alone"]] * bool(failure.get("needs_other_cases"))]
     if node := failure.get("node"):
         lines.append(f"Its node fails alone: {node['case']}")
     if "refused_by" in failure:

@@ -26,6 +26,8 @@ def repeats_of(trials: Trials, case: Case, *, is_rare_error: bool = False) -> st
         for _ in range(_REPEATS_OF_A_RARE_ERROR if is_rare_error else count):
             runs.append(trials.probe.run(case))
     if not (failed := list(filter(trials.shows_the_fault, runs))):
+        if any(each.outcome.fails for each in runs):
+            return "sometimes"
         return "not alone" if runs else "untested"
     trials.remember(case, failed[0])
     if len(failed) < len(runs):

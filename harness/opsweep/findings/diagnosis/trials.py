@@ -58,6 +58,9 @@ class Trials:
     def remember(self, case: Case, run: Probed) -> None:
         self._runs[case.id, 0] = run
 
+    def has_run(self, case: Case) -> bool:
+        return (case.id, 0) in self._runs
+
     def shows_the_fault(self, run: Probed) -> bool:
         outcome, (verdict, detail) = run.outcome, self.symptom
         # Its kind then says only which values were due.
