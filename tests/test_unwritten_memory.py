@@ -4,6 +4,7 @@ import os
 import shlex
 import sys
 from contextlib import closing
+from dataclasses import replace
 
 import pytest
 from regrouping import started
@@ -64,6 +65,16 @@ def test_a_hang_in_filled_memory_is_not_waited_for_long():
         with closing(FilledMemory(running, Probe(backend, 0, Budget(float("inf"))))) as filled_memory:
             outcome = filled_memory.probe.run(parse_case("add/float32/3,3")).outcome
     assert outcome.message.startswith("no answer within 5 s")
+
+
+@pytest.mark.parametrize(("target", "is_tried"), [("CPU", True), ("GPU", False)])
+def test_no_second_worker_competes_for_a_device(target, is_tried):
+    with started(f"{PLANTED}swapped") as running:
+        [backend] = running.backends.values()
+        backend.greeting = replace(backend.greeting, options={"target": target})
+        with closing(FilledMemory(running, Probe(backend, 0, Budget(float("inf"))))) as filled_memory:
+            filled_memory.start()
+            assert bool(filled_memory.compared(parse_case("sub/float32/3,3"))) == is_tried
 
 
 def test_an_output_that_is_always_true_is_not_called_inverted(sweep):

@@ -34,7 +34,8 @@ class FilledMemory:
         second = replace(backend, spec=spec, worker=SupervisedWorker(lambda: running.start(spec)))
         self.probe = usual.on(second, extra_seconds=min(0, _SECONDS_FOR_A_CASE - running.case_timeout))
         # glibc fills no device's memory, and a second worker might not fit there.
-        self._may_help = backend.greeting.device == "cpu" and not running.in_process and spec != backend.spec
+        is_on_cpu = backend.greeting.device == backend.options.get("target", "cpu").lower() == "cpu"
+        self._may_help = is_on_cpu and not running.in_process and spec != backend.spec
         self._seconds_to_start = running.seconds_to_start.get(spec.label, 0)
         self._is_started = False
 
