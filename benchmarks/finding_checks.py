@@ -17,7 +17,7 @@ from regrouping import read_options, regroup, started, write_report
 
 from opsweep.findings.budget import Budget
 from opsweep.findings.diagnosis.differences import is_one_change
-from opsweep.findings.diagnosis.filled_memory import FilledMemory
+from opsweep.findings.diagnosis.other_heaps import OtherHeaps
 from opsweep.findings.harm import SEVERE, SLIGHT, harm_of
 from opsweep.findings.probe import Probe
 from opsweep.judging.symptoms import fail_alike, symptom_in
@@ -135,10 +135,10 @@ def untrue(results, running):
     with started("numpy") as reference:
         numpy = Probe(reference.backends["numpy"], results["seed"], Budget(float("inf")))
         for label, backend in running.backends.items():
-            with closing(FilledMemory(running, usual := numpy.on(backend))) as filled_memory:
+            with closing(OtherHeaps(running, usual := numpy.on(backend))) as other_heaps:
                 for number, finding in enumerate(results["findings"]):
                     if finding["backend"] == label:
-                        engine = filled_memory.probe if "fills_memory" in finding else usual
+                        engine = other_heaps.filled if "fills_memory" in finding else usual
                         for text in flaws_of(finding, members[number], engine, numpy):
                             yield f"finding {number + 1}, {finding['smallest']['case']}: {text}"
 

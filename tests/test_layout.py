@@ -25,6 +25,7 @@ FINDINGS_FLOW = [
     "examining",
     "examples",
     "nearest_pass",
+    "confirming",
     "investigation",
     "merging",
     "shard_examples",

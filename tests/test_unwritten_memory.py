@@ -11,7 +11,7 @@ from regrouping import started
 
 from checked_findings import PLANTED, findings_of
 from opsweep.findings.budget import Budget
-from opsweep.findings.diagnosis.filled_memory import FilledMemory
+from opsweep.findings.diagnosis.other_heaps import OtherHeaps
 from opsweep.findings.probe import Probe
 from opsweep_cases.parse import parse_case
 from support import run_command
@@ -62,8 +62,8 @@ def test_with_no_time_a_script_still_shows_an_empty_sum_that_was_not_written(swe
 def test_a_hang_in_filled_memory_is_not_waited_for_long():
     with started(f"{PLANTED}counts_from_unwritten_memory") as running:
         [backend] = running.backends.values()
-        with closing(FilledMemory(running, Probe(backend, 0, Budget(float("inf"))))) as filled_memory:
-            outcome = filled_memory.probe.run(parse_case("add/float32/3,3")).outcome
+        with closing(OtherHeaps(running, Probe(backend, 0, Budget(float("inf"))))) as other_heaps:
+            outcome = other_heaps.filled.run(parse_case("add/float32/3,3")).outcome
     assert outcome.message.startswith("no answer within 5 s")
 
 
@@ -72,9 +72,9 @@ def test_no_second_worker_competes_for_a_device(target, is_tried):
     with started(f"{PLANTED}swapped") as running:
         [backend] = running.backends.values()
         backend.greeting = replace(backend.greeting, options={"target": target})
-        with closing(FilledMemory(running, Probe(backend, 0, Budget(float("inf"))))) as filled_memory:
-            filled_memory.start()
-            assert bool(filled_memory.compared(parse_case("sub/float32/3,3"))) == is_tried
+        with closing(OtherHeaps(running, Probe(backend, 0, Budget(float("inf"))))) as other_heaps:
+            other_heaps.prepare_to_compare()
+            assert bool(other_heaps.compared(parse_case("sub/float32/3,3"))) == is_tried
 
 
 def test_an_output_that_is_always_true_is_not_called_inverted(sweep):

@@ -239,6 +239,27 @@ def wrong_at_first_and_then_refused(case, inputs, run):
     return run(inputs)[None]
 
 
+def _is_on_another_heap():
+    return "MALLOC_CHECK_" in os.environ or "perturb" in os.environ.get("GLIBC_TUNABLES", "")
+
+
+def small_overruns_are_noticed_by_luck(case, inputs, run):
+    if case.op == "sub" and (inputs[0].size >= 8 or not _is_on_another_heap()):
+        sub_damages_the_heap(case, inputs, run)
+
+
+def aborts_once(case, inputs, run):
+    if not os.path.exists("has run"):
+        Path("has run").touch()
+        sub_damages_the_heap(case, inputs, run)
+
+
+def overrun_changes_a_dtype(case, inputs, run):
+    if case.op == "sub" and case.dtypes[0] == "int8":
+        return None if _is_on_another_heap() else run(inputs).astype(np.int32)
+    return sub_damages_the_heap(case, inputs, run)
+
+
 def swapped_once_warm(case, inputs, run):
     _WARMED_BY.append(case.id)
     if _WARMED_BY[1:]:

@@ -15,7 +15,6 @@ from opsweep.findings.budget import OutOfTime
 from opsweep.findings.diagnosis import evidence
 from opsweep.findings.diagnosis.differences import in_dtype
 from opsweep.findings.diagnosis.experiments import Experiments, Tried
-from opsweep.findings.diagnosis.filled_memory import FilledMemory
 from opsweep.findings.diagnosis.neighbours import most_similar
 from opsweep.findings.diagnosis.odd_operands import (
     OddOperand,
@@ -23,6 +22,7 @@ from opsweep.findings.diagnosis.odd_operands import (
     odd_operands,
     wrong_operands,
 )
+from opsweep.findings.diagnosis.other_heaps import OtherHeaps
 from opsweep.findings.diagnosis.shrinking import Shrinker, needs_no_values, repeats_of, without_literals
 from opsweep.findings.diagnosis.strays import (
     of_another_kind_of_number,
@@ -81,11 +81,18 @@ class Examination:
         self.has_varied = False  # whether the witness has failed with other values than in the sweep
         self.fills_memory = False  # whether its cases run in the worker that does
         self.is_hidden_by_filling = False
+        self.checks_heap = False  # whether its command must, for the crash to be sure
         self.is_tested = False  # whether there was time, and a case, to test each condition
         self.run: Probed | None = None  # a failing one of the smallest case
         self.tried = Tried()
         self.operands: list[OddOperand] = []
         self.strays: list[int] = []  # the rows that prove to have another cause
+
+    @property
+    def can_run_again(self) -> bool:
+        size = self._population.elements[self._cause.rows[self._preferred[0]]]
+        is_risky = self.witness["verdict"] == "timeout" or "followed_by" in self.witness
+        return bool(size <= limits.MAX_ELEMENTS and not is_risky)
 
     @property
     def has_not_repeated(self) -> bool:
@@ -123,15 +130,10 @@ class Examination:
         )
         return [int(each[-1]) for each in sorted(flaws)]
 
-    def carry_out(self, probe: Probe, filled_memory: FilledMemory) -> None:
-        size = self._population.elements[self._cause.rows[self._preferred[0]]]
-        if (
-            self.witness["verdict"] == "timeout"
-            or "followed_by" in self.witness
-            or size > limits.MAX_ELEMENTS
-        ):
+    def carry_out(self, probe: Probe, other_heaps: OtherHeaps) -> None:
+        if not self.can_run_again:
             return
-        trials = self._in_filled_memory(filled_memory) or Trials(probe, self.witness)
+        trials = self._in_filled_memory(other_heaps) or Trials(probe, self.witness)
         if self.repeats == "untested":
             self.repeats = repeats_of(trials, self.smallest, is_rare_error=self._cause.is_a_rare_error)
         if self.repeats == "untested" or not trials.has_run(self.smallest):
@@ -169,12 +171,12 @@ class Examination:
                 guesses.isdisjoint(chain(*self._trigger.alternatives)) and not probe.has_run_out_of_time
             )
 
-    def _in_filled_memory(self, filled_memory: FilledMemory) -> Trials | None:
+    def _in_filled_memory(self, other_heaps: OtherHeaps) -> Trials | None:
         """If the witness gives other wrong values there, and does so each time."""
-        if self.witness["verdict"] != "wrong-value" or not (found := filled_memory.compared(self.smallest)):
+        if self.witness["verdict"] != "wrong-value" or not (found := other_heaps.compared(self.smallest)):
             return None
         self.is_hidden_by_filling, self.has_varied = not found.is_wrong, found.is_wrong and found.differs
-        trials = Trials(filled_memory.probe, self.witness, is_unwritten=found.is_unwritten)
+        trials = Trials(other_heaps.filled, self.witness, is_unwritten=found.is_unwritten)
         if not self.has_varied or repeats_of(trials, self.smallest) != "always":
             return None
         self.fills_memory, self.repeats = True, "always"

@@ -8,8 +8,8 @@ from opsweep.driver.running_backends import RunningBackends
 from opsweep.findings.budget import OutOfTime
 from opsweep.findings.diagnosis.diagnosing import diagnosis_of
 from opsweep.findings.diagnosis.experiments import Tried
-from opsweep.findings.diagnosis.filled_memory import FilledMemory
 from opsweep.findings.diagnosis.odd_operands import call_of, phrases_of
+from opsweep.findings.diagnosis.other_heaps import OtherHeaps
 from opsweep.findings.diagnosis.unoptimised import WithoutOptimiser
 from opsweep.findings.examining import Examination
 from opsweep.findings.grouping.joining import Cause
@@ -36,18 +36,18 @@ class ExampleMaker:
     ) -> None:
         self._backend, self._probe, self._population, self._settings = backend, probe, population, settings
         self._others = [probe.on(each) for each in running.backends.values() if each is not probe.backend]
-        self.filled_memory = FilledMemory(running, probe)
+        self.other_heaps = OtherHeaps(running, probe)
         self._without_optimiser = {
-            each: WithoutOptimiser(running, each) for each in (probe, self.filled_memory.probe)
+            each: WithoutOptimiser(running, each) for each in (probe, self.other_heaps.filled)
         }
 
     def close(self) -> None:
-        self.filled_memory.close()
+        self.other_heaps.close()
         for each in self._without_optimiser.values():
             each.close()
 
     def probe_for(self, example: Example) -> Probe:
-        return self.filled_memory.probe if "fills_memory" in example else self._probe
+        return self.other_heaps.filled if "fills_memory" in example else self._probe
 
     def example(self, examination: Examination, cause: Cause, *, has_lasting_state: bool) -> Example:
         """Runs cases, for as long as the budget allows."""
@@ -114,6 +114,8 @@ class ExampleMaker:
             message = outcome.message
             options = shlex.join(["--fill-memory"] * examination.fills_memory + [f"--case={case.id}"])
             detail = detail_of(batch, 0, outcome) if outcome.verdict == "wrong-value" else None
+        elif examination.checks_heap:
+            options = shlex.join(["--check-heap", f"--case={case.id}"])
         elif examination.repeats == "not alone" and not options:
             options = self._settings.options_for(first["family"], case.op, case.dtypes)
         smallest: SmallestCase = {

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from itertools import chain
 from typing import cast
 
@@ -10,7 +9,7 @@ import numpy as np
 
 from opsweep import __version__
 from opsweep.driver.running_backends import RunningBackends
-from opsweep.findings.budget import OutOfTime
+from opsweep.findings.confirming import Confirmer
 from opsweep.findings.diagnosis.neighbours import shape_map
 from opsweep.findings.examining import Examination
 from opsweep.findings.examples import ExampleMaker, tried_in
@@ -33,7 +32,6 @@ from opsweep.findings.probe import Probe
 from opsweep.findings.stand_ins import StandIns
 from opsweep.findings.writing.markdown import finding_markdown
 from opsweep.findings.writing.sentence import graphs_with_its_node, sentence
-from opsweep.judging.symptoms import fail_alike, shows_a_lasting_state
 from opsweep.known.rule import KnownFailure
 from opsweep.results.format import RANKS, Example, Failure, Finding, Results
 from opsweep.sweep.settings import Settings
@@ -61,14 +59,13 @@ class Investigation:
         self._backend = results["backends"][self.label]
         self._stand_ins = StandIns(failures)
         self._failures = failures = self._stand_ins.failures
-        self._has_lasting_state = any(map(shows_a_lasting_state, failures))
-        self._confirmed: set[tuple[Case, str]] = set()
         ran = self._backend["groups"]
         verdicts = [(group, ran[group.name][1]) for group in groups if group.name in ran]
         verdicts += self._stand_ins.groups
         ops = {failure["op"] for failure in failures}
         self._population = Population([pair for pair in verdicts if pair[0].op in ops], failures)
         self.example_maker = ExampleMaker(self._backend, running, probe, self._population, settings)
+        self._confirmer = Confirmer(probe, self.example_maker, failures, self._examination)
         self._fitter = fitter = ClauseFitter(self._population)
         ops_judged = ops | {group.op for group, runs in verdicts if "pass" in runs}
         self._triggers: dict[Cause, Trigger] = {}
@@ -110,41 +107,20 @@ class Investigation:
     def prepare(self) -> None:
         """So that no one finding's turn is spent on a worker that all of them use."""
         if any(cause.symptom.verdict == "wrong-value" for cause in self.examinations):
-            self.example_maker.filled_memory.start()
+            self.example_maker.other_heaps.prepare_to_compare()
 
     def example(self, cause: Cause) -> Example:
         """Runs cases, for as long as the budget allows."""
         examination = self.examinations[cause]
         examination.avoid([trigger for other, trigger in self._tested if cause.symptom in other.symptoms])
-        examination.carry_out(self._probe, self.example_maker.filled_memory)
-        self._has_lasting_state |= examination.has_not_repeated
-        return self.example_maker.example(examination, cause, has_lasting_state=self._has_lasting_state)
+        examination.carry_out(self._probe, self.example_maker.other_heaps)
+        self._confirmer.has_lasting_state |= examination.has_not_repeated
+        return self.example_maker.example(
+            examination, cause, has_lasting_state=self._confirmer.has_lasting_state
+        )
 
     def confirmed(self, cause: Cause, example: Example) -> Example:
-        """A script runs in a new process, where a backend with a lasting state may do otherwise."""
-        smallest, verdict = parse_case(example["smallest"]["case"]), cause.symptom.verdict
-        is_doubtful = self._has_lasting_state or self.examinations[cause].has_varied or cause.is_a_rare_error
-        # A crash has had a new worker each time.
-        is_sure = not is_doubtful or (smallest, verdict) in self._confirmed or verdict == "crash"
-        if is_sure or example["repeats"] != "always" or cause.rule:
-            return example
-        try:
-            outcome = self.example_maker.probe_for(example).run_in_a_new_worker(smallest).outcome
-        except OutOfTime:
-            return {**example, "repeats": "unconfirmed"}
-        if fail_alike(smallest.op, verdict, example["smallest"]["message"], outcome):
-            self._confirmed.add((smallest, verdict))
-            return example
-        # What the shrinking and the trigger's tests showed may have come of the cases before them.
-        afresh = self._examination(cause)
-        with suppress(OutOfTime):
-            if not outcome.fails and afresh.smallest != smallest:
-                outcome = self._probe.run_in_a_new_worker(afresh.smallest).outcome
-            if not outcome.fails:
-                afresh.repeats = "not alone"
-                self._has_lasting_state = True
-                return self.example_maker.example(afresh, cause, has_lasting_state=True)
-        return {**example, "repeats": "sometimes", "untested_trigger": True}
+        return self._confirmer.confirmed(cause, example, has_varied=self.examinations[cause].has_varied)
 
     def split(self, cause: Cause, example: Example) -> list[Cause]:
         """Into the cause of the example, and any others that it proves to hold. No case runs."""
@@ -249,11 +225,13 @@ class Investigation:
         return finding, reported
 
     def _of_other_faults(self, cause: Cause) -> list[Trigger]:
-        """Those under which nearly all cases give wrong values, so that a pass there is luck."""
+        """Those under which a pass is luck: nearly all cases give wrong values, or any may at random."""
         return [
             self._triggers[other]
-            for other in self.examinations
+            for other, examination in self.examinations.items()
             if other.symptom.verdict == "wrong-value"
-            and cause.symptom not in other.symptoms
-            and self._shares[other] >= NEARLY_ALL
+            and (
+                examination.repeats == "sometimes"
+                or (cause.symptom not in other.symptoms and self._shares[other] >= NEARLY_ALL)
+            )
         ]
