@@ -12,7 +12,7 @@ from opsweep.judging.symptoms import symptom_of
 
 # A fault that comes at random may have shown on each of the few runs that its finding had.
 TRIES = 12
-_SECONDS = 60
+_SECONDS = 120
 _OUR_NOTE = re.compile(r"\(at \S+:\d+\)")
 _OF_DAMAGE = ("AssertionError: wrong values", "the program ended without an answer")
 _ASSERTIONS = {

@@ -120,6 +120,14 @@ def test_the_nearest_pass_is_no_lucky_case_of_another_fault(sweep):
     assert refusal["nearest_pass"] == "add/float32/scalar,scalar"
 
 
+def test_the_nearest_pass_is_no_case_of_a_fault_that_comes_and_goes(sweep):
+    options = [f"--case=mul/{dtype}/{n},{n}" for dtype in ("int8", "float32", "int32") for n in (3, 4)]
+    run = sweep(f"--backend={PLANTED}one_fault_beside_a_fitful_one", *options)
+    by_verdict = {each["verdict"]: each for each in run.results["findings"]}
+    assert by_verdict["wrong-value"]["repeats"] == "sometimes"
+    assert by_verdict["error"]["nearest_pass"] == "mul/int32/scalar,scalar"
+
+
 def test_several_equal_conditions_join_operators_of_one_kind():
     def key(op, *when):
         smallest = {"case": f"{op}/float32/2"}

@@ -80,3 +80,11 @@ def test_no_second_worker_competes_for_a_device(target, is_tried):
 def test_an_output_that_is_always_true_is_not_called_inverted(sweep):
     [finding] = findings_of(sweep, "is_nan_is_true", "--case=is_nan/float32/1/values0=2")["findings"]
     assert "inverted" not in str(finding["diagnosis"])
+
+
+def test_a_script_shows_stray_memory_that_gave_a_boolean_another_dtype(sweep):
+    cases = [f"--case={op}/float32/3,3" for op in ("less", "sub")]
+    run = sweep(f"--backend={PLANTED}stray_booleans_stay_integers+sub_damages_the_heap", *cases)
+    [finding] = [each for each in run.results["findings"] if each["verdict"] == "wrong-dtype"]
+    script = run_command([sys.executable, run.folder / finding["reproducer"]], run.folder)
+    assert "AssertionError: wrong dtype" in script.output

@@ -260,6 +260,21 @@ def overrun_changes_a_dtype(case, inputs, run):
     return sub_damages_the_heap(case, inputs, run)
 
 
+def stray_booleans_stay_integers(case, inputs, run):
+    """A worker's memory has been used before, and a script's has not."""
+    if case.op == "less":
+        held = _unwritten_like(np.zeros_like(output := run(inputs), np.int32))
+        return held if held.any() or "findings" not in sys.argv[0] else output
+
+
+def one_fault_beside_a_fitful_one(case, inputs, run):
+    if case.dtypes[0] == "int8":
+        raise ValueError("there is no kernel for this type")
+    _WARMED_BY.append(case.id)
+    if case.dtypes[0] == "float32" and inputs[0].size > 1 and _WARMED_BY.count(case.id) % 2:
+        return run(inputs) + 1
+
+
 def swapped_once_warm(case, inputs, run):
     _WARMED_BY.append(case.id)
     if _WARMED_BY[1:]:

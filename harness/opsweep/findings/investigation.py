@@ -225,13 +225,13 @@ class Investigation:
         return finding, reported
 
     def _of_other_faults(self, cause: Cause) -> list[Trigger]:
-        """Those under which a pass is luck: nearly all cases give wrong values, or any may at random."""
+        """Those under which a pass is luck: nearly all cases give wrong values, or any may now and then."""
         return [
             self._triggers[other]
             for other, examination in self.examinations.items()
             if other.symptom.verdict == "wrong-value"
             and (
-                examination.repeats == "sometimes"
+                examination.repeats in ("sometimes", "not alone")
                 or (cause.symptom not in other.symptoms and self._shares[other] >= NEARLY_ALL)
             )
         ]

@@ -8,6 +8,7 @@ from opsweep.results.wording import device_line
 from opsweep.text import gist
 from opsweep_cases.case import Case
 from opsweep_cases.case_list import configuration_of
+from opsweep_cases.operators import output_dtype
 
 
 def script_for(
@@ -42,6 +43,8 @@ def script_for(
     options = smallest["command"].split()
     if may_be_overrun or "--check-heap" in options:
         runner = reproducer.CHECKING_THE_HEAP + runner
-    if "--fill-memory" in options or (verdict == "wrong-value" and may_be_unwritten):
+    # An engine that holds booleans as integers shows stray memory as a wrong dtype, unless it holds 0.
+    may_be_stray = verdict == "wrong-dtype" and output_dtype(case) == "bool" and has_lasting_state
+    if "--fill-memory" in options or may_be_stray or (verdict == "wrong-value" and may_be_unwritten):
         runner = reproducer.FILLING_NEW_MEMORY + runner
     return reproducer.script(batch, runner, verdict, about, case_timeout)
