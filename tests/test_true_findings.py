@@ -121,11 +121,11 @@ def test_the_nearest_pass_is_no_lucky_case_of_another_fault(sweep):
 
 
 def test_the_nearest_pass_is_no_case_of_a_fault_that_comes_and_goes(sweep):
-    options = [f"--case=mul/{dtype}/{n},{n}" for dtype in ("int8", "float32", "int32") for n in (3, 4)]
+    options = [f"--case=mul/{dtype}/{n},{n}" for dtype in ("int8", "float32", "int32") for n in range(1, 8)]
     run = sweep(f"--backend={PLANTED}one_fault_beside_a_fitful_one", *options)
     by_verdict = {each["verdict"]: each for each in run.results["findings"]}
     assert by_verdict["wrong-value"]["repeats"] == "sometimes"
-    assert by_verdict["error"]["nearest_pass"] == "mul/int32/scalar,scalar"
+    assert by_verdict["error"]["nearest_pass"] == "mul/float32/scalar,scalar"
 
 
 def test_several_equal_conditions_join_operators_of_one_kind():

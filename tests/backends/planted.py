@@ -271,7 +271,12 @@ def one_fault_beside_a_fitful_one(case, inputs, run):
     if case.dtypes[0] == "int8":
         raise ValueError("there is no kernel for this type")
     _WARMED_BY.append(case.id)
-    if case.dtypes[0] == "float32" and inputs[0].size > 1 and _WARMED_BY.count(case.id) % 2:
+    if (
+        case.dtypes[0] == "int32"
+        and inputs[0].ndim
+        and inputs[0].size not in (3, 5)
+        and _WARMED_BY.count(case.id) % 2
+    ):
         return run(inputs) + 1
 
 
