@@ -76,3 +76,9 @@ def run_command(command, cwd, folder=None, env=None):
         command, cwd=cwd, env=env, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, timeout=1500
     )
     return Run(done.returncode, done.stdout, folder or cwd / "reports")
+
+
+def run_script(run):
+    """That of a run's one finding."""
+    [finding] = run.results["findings"]
+    return run_command([sys.executable, run.folder / finding["reproducer"]], run.folder)

@@ -1,11 +1,9 @@
 """A process that dies some cases after the one that harmed it."""
 
-import sys
-
 import pytest
 
 from opsweep.wire.crash_log import telling_line
-from support import ROOT, run_command
+from support import ROOT, run_script
 
 BACKENDS = ROOT / "tests/backends/harmful.py"
 HARMFUL = "add/float32/3x1,1x3"
@@ -14,11 +12,6 @@ SOME = ("--depth=standard", "--family=broadcast", "--dtype=float32", "-k", "add 
 
 def named(op, count):
     return [f"--case={op}/float32/{extent},1" for extent in range(2, 2 + count)]
-
-
-def run_script(run):
-    [finding] = run.results["findings"]
-    return run_command([sys.executable, run.folder / finding["reproducer"]], run.folder)
 
 
 @pytest.mark.parametrize("backend", ["DiesLater", "DiesLaterInBatches"])

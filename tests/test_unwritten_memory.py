@@ -14,16 +14,11 @@ from opsweep.findings.budget import Budget
 from opsweep.findings.diagnosis.other_heaps import OtherHeaps
 from opsweep.findings.probe import Probe
 from opsweep_cases.parse import parse_case
-from support import run_command
+from support import run_command, run_script
 
 # The planted fault's memory holds zeros, which are right for the first of these.
 LUCKY, UNLUCKY = (f"less/float32/scalar,scalar/values0={a}/values1=2" for a in (3, 1))
 UNWRITTEN = f"--backend={PLANTED}lone_output_is_unwritten"
-
-
-def output_of_script(run):
-    [finding] = run.results["findings"]
-    return run_command([sys.executable, run.folder / finding["reproducer"]], run.folder).output
 
 
 @pytest.mark.parametrize("workers", [(), ("-n", "2")])
@@ -31,7 +26,7 @@ def test_filled_memory_shows_an_output_that_is_right_by_luck(sweep, workers):
     assert sweep(UNWRITTEN, f"--case={LUCKY}", *workers).verdicts == {}
     run = sweep(UNWRITTEN, f"--case={LUCKY}", "--fill-memory", *workers)
     assert run.verdicts == {LUCKY: "wrong-value"}
-    assert "AssertionError: wrong values" in output_of_script(run)
+    assert "AssertionError: wrong values" in run_script(run).output
 
 
 @pytest.mark.parametrize("seed", [0, 1, 2])
@@ -56,7 +51,7 @@ def test_other_wrong_values_need_no_filling(sweep):
 def test_with_no_time_a_script_still_shows_an_empty_sum_that_was_not_written(sweep, outputs):
     options = f"--backend={PLANTED}empty_sum_is_unwritten", f"--case=reduce_sum/float64/0x{outputs}/axes=0"
     run = sweep(*options, env={**os.environ, "OPSWEEP_FINDINGS_SECONDS": "0"})
-    assert "AssertionError: wrong values" in output_of_script(run)
+    assert "AssertionError: wrong values" in run_script(run).output
 
 
 def test_a_hang_in_filled_memory_is_not_waited_for_long():
