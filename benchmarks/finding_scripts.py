@@ -8,7 +8,7 @@ from pathlib import Path
 
 from opsweep.driver.specs import split_specs
 from opsweep.driver.supervised_worker import STUCK
-from opsweep.judging.symptoms import symptom_of
+from opsweep.judging.symptoms import is_damage, symptom_of
 
 # A fault that comes at random may have shown on each of the few runs that its finding had.
 TRIES = 12
@@ -35,16 +35,24 @@ def _runs(finding):
         path = Path(folder, "finding.py")
         path.write_text(finding["script"], encoding="utf-8")
         for _ in range(TRIES):
-            yield _run([python, path])
+            yield _run([python, path], may_hang=_is_of_stray_memory(finding))
 
 
-def _run(command):
-    """An engine that reads stray memory may hang on one try, and show its fault on the next."""
+def _is_of_stray_memory(finding):
+    """Such a fault may hang on one try, and show on the next."""
+    return "fills_memory" in finding or (
+        finding["verdict"] == "crash" and is_damage(finding["smallest"]["message"])
+    )
+
+
+def _run(command, *, may_hang):
     try:
         return subprocess.run(
             command, capture_output=True, text=True, errors="replace", timeout=_SECONDS, check=False
         )
     except subprocess.TimeoutExpired:
+        if not may_hang:
+            raise
         return subprocess.CompletedProcess(command, 1, "", f"no end within {_SECONDS} s")
 
 

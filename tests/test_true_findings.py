@@ -1,9 +1,11 @@
 """What a finding says is so. benchmarks/finding_checks.py checks the same on every engine."""
 
 import re
+import subprocess
 from copy import deepcopy
 from types import SimpleNamespace
 
+import finding_scripts
 import pytest
 from finding_checks import check
 from regrouping import regroup, started
@@ -349,6 +351,23 @@ def test_the_checks_can_fail(sweep):
     assert "hides a severe failure" in flaws_with(rank="rounding")
     results["failures"][-1]["verdict"] = "crash"
     assert "mixes the verdicts" in flaws_with()
+
+
+def test_only_the_script_of_a_stray_memory_fault_may_hang_on_a_try(monkeypatch):
+    finding = {"backend": "numpy", "verdict": "wrong-value", "smallest": {"message": ""}, "script": ""}
+    outcomes = []
+
+    def run(command, **_):
+        if outcomes.pop(0) == "hangs":
+            raise subprocess.TimeoutExpired(command, 1)
+        return subprocess.CompletedProcess(command, 1, "", "AssertionError: wrong values")
+
+    monkeypatch.setattr(subprocess, "run", run)
+    outcomes[:] = "hangs", "fails"
+    assert list(finding_scripts.of_the_script({**finding, "fills_memory": True})) == []
+    outcomes[:] = "hangs", "fails"
+    with pytest.raises(subprocess.TimeoutExpired):
+        list(finding_scripts.of_the_script(finding))
 
 
 def test_the_checks_refuse_a_report_in_which_a_backend_judged_nothing(sweep):
