@@ -1,5 +1,7 @@
 """Whether an overrun is noticed depends on the heap. What its finding says must not."""
 
+from dataclasses import replace
+
 import pytest
 from regrouping import regroup, started
 
@@ -27,7 +29,7 @@ def test_a_crash_that_every_heap_shows_is_shrunk(sweep):
     ("fault", "repeats", "options"),
     [
         ("sub_damages_the_heap", "always", "--check-heap --case=sub/float32/3,3"),
-        ("small_overruns_are_noticed_by_luck", "sometimes", "--op=sub"),
+        ("small_overruns_are_noticed_by_luck", "sometimes", "--case=sub/float32/scalar,scalar"),
         ("aborts_once", "not alone", "--op=sub"),
     ],
 )
@@ -43,6 +45,22 @@ def test_a_crash_that_the_sweep_could_not_repeat_alone_is_tried_again(
     [finding] = results["findings"]
     assert finding["repeats"] == repeats
     assert finding["smallest"]["command"].endswith(options)
+
+
+def test_a_case_that_passed_alone_by_chance_is_not_said_to_need_others_on_any_device(
+    sweep, monkeypatch, tmp_path
+):
+    monkeypatch.chdir(tmp_path)
+    backend = f"--backend={PLANTED}swapped_in_every_other_process"
+    [failure] = (results := sweep(backend, "--case=sub/float32/3,3").results)["failures"]
+    failure.update(needs_other_cases=True, rerun_options="--op=sub")
+    with started(*results["backends"]) as running:
+        [backend] = running.backends.values()
+        backend.greeting = replace(backend.greeting, device="cuda")
+        regroup("", results, running)
+    [finding] = results["findings"]
+    assert (finding["repeats"], finding["needs_other_cases"]) == ("sometimes", False)
+    assert "--op=sub" not in finding["script"]
 
 
 def test_another_failure_of_an_operator_that_overruns_is_tried_on_other_heaps(sweep):

@@ -54,12 +54,20 @@ def test_with_no_time_a_script_still_shows_an_empty_sum_that_was_not_written(swe
     assert "AssertionError: wrong values" in run_script(run).output
 
 
-def test_a_hang_in_filled_memory_is_not_waited_for_long():
+@pytest.mark.parametrize(("slowest", "limit"), [(0, 5), (2, 6)])
+def test_a_hang_in_filled_memory_is_not_waited_for_long(slowest, limit):
     with started(f"{PLANTED}counts_from_unwritten_memory") as running:
         [backend] = running.backends.values()
-        with closing(OtherHeaps(running, Probe(backend, 0, Budget(float("inf"))))) as other_heaps:
+        usual = Probe(backend, 0, Budget(float("inf")))
+        with closing(OtherHeaps(running, usual)) as other_heaps:
+            usual.slowest = slowest
             outcome = other_heaps.filled.run(parse_case("add/float32/3,3")).outcome
-    assert outcome.message.startswith("no answer within 5 s")
+    assert outcome.message.startswith(f"no answer within {limit} s")
+
+
+def test_wrong_values_that_become_a_hang_in_filled_memory_are_not_said_to_repeat(sweep):
+    [finding] = findings_of(sweep, "swapped_after_an_unwritten_count", "--case=sub/float32/9,9")["findings"]
+    assert (finding["repeats"], finding["untested_trigger"]) == ("sometimes", True)
 
 
 @pytest.mark.parametrize(("target", "is_tried"), [("CPU", True), ("GPU", False)])

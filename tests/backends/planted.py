@@ -228,6 +228,19 @@ def counts_from_unwritten_memory(case, inputs, run):
     time.sleep(int(_unwritten_like(np.zeros((), np.int16))))
 
 
+def swapped_after_an_unwritten_count(case, inputs, run):
+    counts_from_unwritten_memory(case, inputs, run)
+    return run(inputs[::-1])
+
+
+def swapped_in_every_other_process(case, inputs, run):
+    with open("processes", "a+") as log:
+        print(os.getpid(), file=log)
+        log.seek(0)
+        is_wrong = len(set(log)) % 2
+    return run(inputs[::-1]) if is_wrong else None
+
+
 def is_nan_is_true(case, inputs, run):
     return np.ones_like(run(inputs))
 

@@ -9,8 +9,7 @@ from opsweep.findings.examples import ExampleMaker
 from opsweep.findings.grouping.joining import Cause
 from opsweep.findings.probe import Probe
 from opsweep.judging.symptoms import fail_alike, is_damage, shows_a_lasting_state
-from opsweep.results.format import Example, Failure
-from opsweep_cases.case import Case
+from opsweep.results.format import Example, Failure, SmallestCase
 from opsweep_cases.parse import parse_case
 
 
@@ -59,7 +58,7 @@ class Confirmer:
     def _in_a_new_worker(self, cause: Cause, example: Example) -> Example:
         if example["repeats"] != "always":
             return example
-        smallest = _smallest_of(example)
+        smallest = parse_case(example["smallest"]["case"])
         try:
             outcome = self._example_maker.probe_for(example).run_in_a_new_worker(smallest).outcome
         except OutOfTime:
@@ -81,37 +80,28 @@ class Confirmer:
         """An operator that writes astray may give another result wherever its blocks lie otherwise."""
         if example["repeats"] != "always" or "fills_memory" in example:
             return example
-        return example if all(self._shown_on_other_heaps(cause, example)) else _unsteady(example)
+        shown = self._shown_on_other_heaps(cause, example["smallest"])
+        return example if all(shown) else _unsteady(example)
 
     def _of_a_crash(self, cause: Cause, example: Example) -> Example:
         """Shrinking ends on the least overrun that was noticed, and a pass alone may have been luck."""
         if example["repeats"] == "untested" or not (afresh := self._examine_afresh(cause)).can_run_again:
             return example
-        shown = self._shown_on_other_heaps(cause, example)
+        smallest = example["smallest"]
+        shown = self._shown_on_other_heaps(cause, smallest)
         if all(shown) and example["repeats"] == "always":
             return example
-        afresh.repeats, afresh.checks_heap = "always", True
-        unshrunk = self._example_maker.example(afresh, cause, has_lasting_state=True)
-        is_the_same = _smallest_of(unshrunk) == _smallest_of(example)
-        if all(shown if is_the_same else self._shown_on_other_heaps(cause, unshrunk)):
-            return unshrunk
-        if example["needs_other_cases"] and not (any(shown) or _shows(self._probe, cause, example)):
-            return example
-        return _unsteady(example)
+        is_the_same = afresh.witness["case"] == smallest["case"]
+        if all(shown if is_the_same else self._shown_on_other_heaps(cause, afresh.witness)):
+            afresh.repeats, afresh.checks_heap = "always", True
+            return self._example_maker.example(afresh, cause, has_lasting_state=True)
+        return example if example["needs_other_cases"] and not any(shown) else _unsteady(example)
 
-    def _shown_on_other_heaps(self, cause: Cause, example: Example) -> list[bool]:
-        return [_shows(probe, cause, example) for probe in (self._heaps.checked, self._heaps.filled)]
-
-
-def _smallest_of(example: Example) -> Case:
-    return parse_case(example["smallest"]["case"])
-
-
-def _shows(probe: Probe, cause: Cause, example: Example) -> bool:
-    """In a new worker. Raises OutOfTime."""
-    case = _smallest_of(example)
-    outcome = probe.run_in_a_new_worker(case).outcome
-    return fail_alike(case.op, cause.symptom.verdict, example["smallest"]["message"], outcome)
+    def _shown_on_other_heaps(self, cause: Cause, failure: Failure | SmallestCase) -> list[bool]:
+        """In new workers. Raises OutOfTime."""
+        case, probes = parse_case(failure["case"]), (self._heaps.checked, self._heaps.filled)
+        outcomes = (each.run_in_a_new_worker(case).outcome for each in probes)
+        return [fail_alike(case.op, cause.symptom.verdict, failure["message"], each) for each in outcomes]
 
 
 def _unsteady(example: Example) -> Example:

@@ -47,6 +47,7 @@ from opsweep_cases.operators import OPERATORS, dtype_of, output_shape
 from opsweep_cases.traits.of_cases import traits_of
 
 _ROUNDS = 3
+_NEW_WORKERS = 3
 _FAILURES_SAMPLED, _RUNS_FOR_OPERANDS = 4, 40
 _DTYPES_TRIED_UNASKED = 2
 # With fewer, what the failures share may be chance.
@@ -80,7 +81,7 @@ class Examination:
         self.repeats = "not alone" if "needs_other_cases" in self.witness else "untested"
         self.has_varied = False  # whether the witness has failed with other values than in the sweep
         self.fills_memory = False  # whether its cases run in the worker that does
-        self.is_hidden_by_filling = False
+        self.is_hidden_by_filling = self._hangs_in_filled_memory = False
         self.checks_heap = False  # whether its command must, for the crash to be sure
         self.is_tested = False  # whether there was time, and a case, to test each condition
         self.run: Probed | None = None  # a failing one of the smallest case
@@ -136,6 +137,9 @@ class Examination:
         trials = self._in_filled_memory(other_heaps) or Trials(probe, self.witness)
         if self.repeats == "untested":
             self.repeats = repeats_of(trials, self.smallest, is_rare_error=self._cause.is_a_rare_error)
+        elif self.repeats == "not alone":
+            with suppress(OutOfTime):
+                self._try_in_new_workers(trials)
         if self.repeats == "untested" or not trials.has_run(self.smallest):
             return
         probe = trials.probe
@@ -162,6 +166,8 @@ class Examination:
                     self._test_trigger(probe, trials, experiments)
             if all(map(before.covers, self.tried.failing)):
                 break
+        if self.repeats == "always" and self._hangs_in_filled_memory:
+            self.repeats = "sometimes"
         if self.repeats == "always":
             with suppress(OutOfTime):
                 self.strays = self._strays(trials)
@@ -171,11 +177,19 @@ class Examination:
                 guesses.isdisjoint(chain(*self._trigger.alternatives)) and not probe.has_run_out_of_time
             )
 
+    def _try_in_new_workers(self, trials: Trials) -> None:
+        """The sweep saw it pass alone just once, which a fault that comes at random does too."""
+        runs = (trials.probe.run_in_a_new_worker(self.smallest) for _ in range(_NEW_WORKERS))
+        if run := next(filter(trials.shows_the_fault, runs), None):
+            trials.remember(self.smallest, run)
+            self.repeats = "sometimes"
+
     def _in_filled_memory(self, other_heaps: OtherHeaps) -> Trials | None:
         """If the witness gives other wrong values there, and does so each time."""
         if self.witness["verdict"] != "wrong-value" or not (found := other_heaps.compared(self.smallest)):
             return None
         self.is_hidden_by_filling, self.has_varied = not found.is_wrong, found.is_wrong and found.differs
+        self._hangs_in_filled_memory = found.hangs
         trials = Trials(other_heaps.filled, self.witness, is_unwritten=found.is_unwritten)
         if not self.has_varied or repeats_of(trials, self.smallest) != "always":
             return None

@@ -1,13 +1,15 @@
 """Runs single cases on the real backend after the sweep, within a budget."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from math import inf
 from typing import NamedTuple
 
 from opsweep.backend import BadOption, Unavailable
-from opsweep.driver.running_backends import RunningBackend
+from opsweep.driver.running_backends import RunningBackend, RunningBackends
+from opsweep.driver.specs import Spec
+from opsweep.driver.supervised_worker import SupervisedWorker
 from opsweep.findings.budget import Budget, OutOfTime
 from opsweep.judging.batch import Batch
 from opsweep.verdicts import UNDECLARED, Outcome
@@ -28,16 +30,23 @@ class Probed(NamedTuple):
 
 
 class Probe:
-    def __init__(self, backend: RunningBackend, seed: int, budget: Budget, extra_seconds: float = 0) -> None:
-        """`extra_seconds` changes the time limit of a case."""
+    def __init__(self, backend: RunningBackend, seed: int, budget: Budget) -> None:
         self.backend = backend
-        self._extra_seconds = extra_seconds
         self.seed = seed
         self._budget = budget
-        self._slowest = 0.0
+        self.extra_seconds: Callable[[], float] = lambda: 0  # beyond the time limit of a case
+        self.slowest = 0.0  # the seconds of a run, with its worker's start
 
-    def on(self, backend: RunningBackend, extra_seconds: float = 0) -> "Probe":
-        return Probe(backend, self.seed, self._budget, extra_seconds)
+    def on(self, backend: RunningBackend) -> "Probe":
+        return Probe(backend, self.seed, self._budget)
+
+    def in_a_second_worker(self, running: RunningBackends, spec: Spec) -> "Probe":
+        """That starts when it is first needed, and is the caller's to close."""
+        other = self.on(
+            replace(self.backend, spec=spec, worker=SupervisedWorker(lambda: running.start(spec)))
+        )
+        other.extra_seconds = self.extra_seconds
+        return other
 
     def is_offered(self, case: Case) -> bool:
         """Whether a sweep could have given it to this backend, whatever its values."""
@@ -58,7 +67,7 @@ class Probe:
 
     def check_time(self, seconds_more: float = 0) -> None:
         """Raises OutOfTime, unless there is time for a run, and then for a new worker to write a script."""
-        self._budget.check(2 * self._slowest + seconds_more)
+        self._budget.check(2 * self.slowest + seconds_more)
 
     def run(self, case: Case, seed: int | None = None) -> Probed:
         """Raises OutOfTime."""
@@ -85,15 +94,15 @@ class Probe:
         if not all(map(self.backend.greeting.supports, (case, *nodes_of(case)))):
             return [UNDECLARED] * len(numbers)
         try:
-            by_number = self.backend.worker.attempt(batch, numbers, self._extra_seconds)
+            by_number = self.backend.worker.attempt(batch, numbers, self.extra_seconds())
             outcomes = [by_number[number] for number in numbers]
         except Lost as lost:
             outcomes = [lost.outcome] * len(numbers)
         except (BadOption, Unavailable):
-            self._slowest = inf
+            self.slowest = inf
             raise OutOfTime from None
         if outcomes[0].verdict == "timeout":
             self._budget.forgive_a_hang(time.monotonic() - began)
         else:
-            self._slowest = max(self._slowest, time.monotonic() - began)
+            self.slowest = max(self.slowest, time.monotonic() - began)
         return outcomes

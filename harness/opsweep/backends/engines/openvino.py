@@ -58,6 +58,7 @@ class OpenVINO(OnnxBackend):
             # Pinning would put every worker on the same core.
             self._config.update(INFERENCE_NUM_THREADS=1, ENABLE_CPU_PINNING=False)
         else:
+            self.device = "opencl"
             # Each case brings a kernel to compile, and a fault wastes those of the whole model.
             self.cases_per_model = 16
         # The CPU plugin converts float16 itself; the GPU's kernels need the driver's cl_khr_fp16.

@@ -9,8 +9,6 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from opsweep.driver.running_backends import RunningBackends
-from opsweep.driver.specs import Spec
-from opsweep.driver.supervised_worker import SupervisedWorker
 from opsweep.findings.budget import OutOfTime
 from opsweep.findings.diagnosis.trials import holds_filling
 from opsweep.findings.probe import Probe
@@ -19,26 +17,28 @@ from opsweep_cases.case import Case
 # A run that has less time than this many starts of a worker needs it for shrinking.
 _STARTS = 4
 # A loop whose count was never written now runs for hours, and would take the time of all findings.
-_SECONDS_FOR_A_CASE = 5
+_SECONDS_FOR_A_CASE, _TIMES_THE_SLOWEST = 5, 3
 
 
 class Comparison(NamedTuple):
     is_wrong: bool  # in filled memory
     differs: bool  # from what the usual worker gives
     is_unwritten: bool
+    hangs: bool
 
 
 class OtherHeaps:
     def __init__(self, running: RunningBackends, usual: Probe) -> None:
         backend, self._usual = usual.backend, usual
 
-        def probe_of(spec: Spec) -> Probe:
-            other = replace(backend, spec=spec, worker=SupervisedWorker(lambda: running.start(spec)))
-            return usual.on(other, extra_seconds=min(0, _SECONDS_FOR_A_CASE - running.case_timeout))
+        def extra_seconds() -> float:
+            return min(0, max(_SECONDS_FOR_A_CASE, _TIMES_THE_SLOWEST * usual.slowest) - running.case_timeout)
 
-        self.filled = probe_of(replace(backend.spec, fill_memory=True))
-        self.checked = probe_of(replace(backend.spec, check_heap=True))
+        self.filled = usual.in_a_second_worker(running, replace(backend.spec, fill_memory=True))
+        self.checked = usual.in_a_second_worker(running, replace(backend.spec, check_heap=True))
+        self.filled.extra_seconds = self.checked.extra_seconds = extra_seconds
         # glibc has no say in a device's memory, and a second worker might not fit there.
+        # A backend with a GPU for its target may have left `device` at its default.
         is_on_cpu = backend.greeting.device == backend.options.get("target", "cpu").lower() == "cpu"
         self.may_help = is_on_cpu and not running.in_process
         self._seconds_to_start = running.seconds_to_start.get(backend.spec.label, 0)
@@ -61,7 +61,10 @@ class OtherHeaps:
         except OutOfTime:
             return None
         return Comparison(
-            filled.verdict == "wrong-value", filled.message != usual.message, holds_filling(filled)
+            is_wrong=filled.verdict == "wrong-value",
+            differs=filled.message != usual.message,
+            is_unwritten=holds_filling(filled),
+            hangs=filled.verdict == "timeout",
         )
 
     def close(self) -> None:
