@@ -52,7 +52,20 @@ def test_three_faults_of_one_operator_do_not_hide_under_a_trigger_that_says_noth
     backward, new, masked = triggers_in(findings_of(sweep, faults, "--op=strided_slice", QUICK))
     assert "a stride is negative and an end mask is set" in backward
     assert "an axis is new" in new
-    assert "a begin mask is set" in masked
+    assert "a begin mask hides a begin other than 0" in masked
+
+
+@pytest.mark.parametrize(
+    ("fault", "condition"),
+    [
+        ("crop_begins_before_the_mask", "a begin mask hides a begin other than 0"),
+        ("ellipsis_counts_from_padded_axes", "a position follows an ellipsis"),
+        ("any_new_axis_bit_takes_the_first", "a new-axis bit is set"),
+    ],
+)
+def test_a_misread_mask_is_one_finding_that_names_it(sweep, fault, condition):
+    [trigger] = triggers_in(findings_of(sweep, fault, "--op=strided_slice", "--dtype=float32", QUICK))
+    assert condition in trigger
 
 
 def test_fallbacks_go_by_the_layer_that_they_name(sweep):

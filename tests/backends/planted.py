@@ -423,6 +423,22 @@ def masked_begin_counts(case, inputs, run):
         return run([np.roll(inputs[0], -1, 0)])
 
 
+def crop_begins_before_the_mask(case, inputs, run):
+    if any(each.role == "range" and each.begin_mask and each.begin for each in positions_of(case.params)):
+        return run([np.roll(inputs[0], -1)])
+
+
+def ellipsis_counts_from_padded_axes(case, inputs, run):
+    if inputs[0].ndim < 4 and any(each.role == "ellipsis" for each in positions_of(case.params)[:-1]):
+        return run([np.roll(inputs[0], -1)])
+
+
+def any_new_axis_bit_takes_the_first(case, inputs, run):
+    if any(each.new_axis_mask for each in positions_of(case.params)):
+        output = run(inputs)
+        return inputs[0].ravel()[: output.size].reshape(output.shape)
+
+
 def leaves_layers_to_the_cpu(case, inputs, run):
     if layer := {"reduce_sum": "Reduce", "reduce_max": "Reduce", "tile": "Tile", "gather": "Gather"}.get(
         case.op

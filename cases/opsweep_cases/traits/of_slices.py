@@ -17,9 +17,12 @@ SLICE_NUMBERS = {
 SLICE_FLAGS = {
     "begin_mask": ("a begin mask is set", "no begin mask is set"),
     "end_mask": ("an end mask is set", "no end mask is set"),
+    "hidden_begin": ("a begin mask hides a begin other than 0", "no begin mask hides a begin other than 0"),
     "ellipsis": ("there is an ellipsis", "there is no ellipsis"),
     "empty_ellipsis": ("an ellipsis covers no axis", "no ellipsis is empty"),
+    "after_ellipsis": ("a position follows an ellipsis", "no position follows an ellipsis"),
     "new_axis": ("an axis is new", "no axis is new"),
+    "new_axis_bit": ("a new-axis bit is set", "no new-axis bit is set"),
     "shrink": ("an axis is shrunk", "no axis is shrunk"),
     "negative_shrink": ("a shrink's index is negative", "no shrink's index is negative"),
     "overriding_masks": ("one mask overrides another", "no mask overrides another"),
@@ -85,6 +88,7 @@ def _role_traits(roles: tuple[str, ...], shape: Shape) -> tuple[Traits, list[tup
         "new_axis": "new" in roles,
         "shrink": "shrink" in roles,
         "empty_ellipsis": "ellipsis" in roles and not spare,
+        "after_ellipsis": "ellipsis" in roles[:-1],
         "implicit_axes": "ellipsis" not in roles and spare > 0,
     }
     return present(traits.items()), [*spans, (axis, shape[axis:])]
@@ -101,6 +105,8 @@ def _position_traits(row: tuple[int, ...], extents: Shape) -> tuple[Traits, Shap
         length = len(range(extents[0])[begin : end : position.stride])
         return present(_range_traits(position, extents[0])), (length,), position[2:5] != (1, 1, 1)
     flags = {
+        # Unlike new_axis, also where an ellipsis overrides it.
+        "new_axis_bit": bool(position.new_axis_mask),
         "overriding_masks": sum(position[3:]) > 1,
         "negative_shrink": role == "shrink" and position.begin < 0,
     }
@@ -109,6 +115,7 @@ def _position_traits(row: tuple[int, ...], extents: Shape) -> tuple[Traits, Shap
 
 def _range_traits(position: Position, extent: int) -> Iterator[tuple[str, int]]:
     yield from (("backward", position.stride < 0), ("skipping", abs(position.stride) > 1))
+    yield "hidden_begin", bool(position.begin_mask and position.begin)
     yield "zero_end", position.end == 0 and not position.end_mask
     # Python takes nothing there, and ONNX the first element.
     is_before = position.begin < -extent and (position.end < -extent or position.end_mask)

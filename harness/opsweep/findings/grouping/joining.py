@@ -18,6 +18,7 @@ from opsweep.judging.error_kinds import GROSS
 from opsweep.judging.symptoms import Symptom
 from opsweep_cases.dtypes import Array
 from opsweep_cases.operators import OPERATORS
+from opsweep_cases.traits.general import SHAPE_FLAGS
 
 # In nats, how much worse one trigger may explain two causes, for each failure of the smaller one.
 _LOSS = 1.0
@@ -65,6 +66,20 @@ def kind_of(op: str) -> str:
     return "broadcasting" if OPERATORS[op].has_shape_map else _own_kind(op)
 
 
+def _is_sharp(fit: FittedClause) -> bool:
+    return len(fit.rows) >= max(_SHARP * fit.covered, 3)
+
+
+def _share_only_sizes(one: FittedClause, other: FittedClause, joint: FittedClause) -> bool:
+    """Each has a sharp trigger that names more than sizes, which may just be those of their family."""
+
+    def names_more(fit: FittedClause) -> bool:
+        return any(each.relation == "is" and each.trait not in SHAPE_FLAGS for each in fit.conditions)
+
+    are_told = all(_is_sharp(each) and names_more(each) for each in (one, other))
+    return are_told and not (_is_sharp(joint) or names_more(joint))
+
+
 class _Pair:
     def __init__(self, larger: Cause, smaller: Cause) -> None:
         self.larger, self.smaller = larger, smaller
@@ -109,7 +124,9 @@ class Joiner:
         one, other, symptom = pair.larger.fit, pair.smaller.fit, pair.larger.symptom
         # A sharp trigger of a gross fault is no luck, and one under which few cases fail is not its own.
         is_blunt = len(joint.rows) < _BLUNT * joint.covered and symptom.detail == GROSS
-        if is_blunt and any(len(each.rows) >= max(_SHARP * each.covered, 3) for each in (one, other)):
+        if is_blunt and (_is_sharp(one) or _is_sharp(other)):
+            return False
+        if symptom.detail == GROSS and _share_only_sizes(one, other, joint):
             return False
         loss = (joint.cost - one.cost - other.cost) / len(other.rows)
         # The smaller one may be the fringe of the larger, with a trigger that takes in both already.
