@@ -109,6 +109,14 @@ def test_an_engine_with_one_type_has_one_finding(sweep):
     assert triggers_in(results) == ["add, transpose and abs in int32"]
 
 
+def test_operators_that_never_give_float32_stay_apart_from_those_that_may(sweep):
+    results = findings_of(sweep, "all_is_float32", "--op=add,sub,mul,less,greater,equal", QUICK)
+    assert sorted(sorted(each["ops"]) for each in results["findings"]) == [
+        ["add", "mul", "sub"],
+        ["equal", "greater", "less"],
+    ]
+
+
 def test_no_call_is_shown_that_leaves_out_the_value_that_matters(sweep):
     [finding] = findings_of(sweep, "one_infinity_spoils_all", "--case=neg/float32/3/values0=1,inf,3")[
         "findings"

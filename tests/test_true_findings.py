@@ -17,9 +17,10 @@ from opsweep.findings.diagnosis.trials import Trials
 from opsweep.findings.investigation import Investigation
 from opsweep.findings.merging import _conditions_of, _essence_of
 from opsweep.findings.probe import Probe
-from opsweep.findings.writing.sentence import graphs_with_its_node
+from opsweep.findings.writing.sentence import graphs_with_its_node, phrases
 from opsweep.judging.batch import Batch
 from opsweep.judging.symptoms import Symptom, symptom_of
+from opsweep_cases.conditions import parse_condition
 from opsweep_cases.parse import parse_case
 
 
@@ -374,3 +375,14 @@ def test_the_checks_refuse_a_report_in_which_a_backend_judged_nothing(sweep):
     run = sweep("--backend=numpy", "--case=add/float32/3,3", "--skip-op=add")
     with pytest.raises(SystemExit, match="numpy, which judged no case"):
         check(run.folder, None)
+
+
+@pytest.mark.parametrize(
+    ("texts", "said"),
+    [
+        (["b_rank <= 1", "b_broadcast", "b_rank >= 1"], ["b's rank is 1", "b is broadcast"]),
+        (["b_rank <= 2", "b_rank >= 1"], ["b's rank is at most 2", "b's rank is at least 1"]),
+    ],
+)
+def test_bounds_that_meet_are_said_as_one_number(texts, said):
+    assert phrases(list(map(parse_condition, texts)), "abc") == said

@@ -128,6 +128,9 @@ class Joiner:
             return False
         if symptom.detail == GROSS and _share_only_sizes(one, other, joint):
             return False
+        # No luck hides a wrong dtype, so a trigger that lets in more passes is not theirs.
+        if symptom.verdict == "wrong-dtype" and not pair.same_op and joint.passes > one.passes + other.passes:
+            return False
         loss = (joint.cost - one.cost - other.cost) / len(other.rows)
         # The smaller one may be the fringe of the larger, with a trigger that takes in both already.
         # But a lone failure's is wide for want of evidence, which is no reason to give up a condition.

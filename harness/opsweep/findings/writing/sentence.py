@@ -34,7 +34,15 @@ def _phrase(condition: Condition, operands: Sequence[str]) -> str:
     return text.format(**dict(zip("abc", operands, strict=True)))
 
 
-def _phrases(conditions: Sequence[Condition], operands: Sequence[str]) -> list[str]:
+def _with_equal_bounds_joined(conditions: Sequence[Condition]) -> list[Condition]:
+    def is_exact(each: Condition) -> bool:
+        return all(each._replace(relation=bound) in conditions for bound in ("<=", ">="))
+
+    return list(dict.fromkeys(each._replace(relation="=") if is_exact(each) else each for each in conditions))
+
+
+def phrases(conditions: Sequence[Condition], operands: Sequence[str]) -> list[str]:
+    conditions = _with_equal_bounds_joined(conditions)
     nodes = [each for each in conditions if each.relation == "is" and is_about_a_node(each.trait)]
     names = [each.trait.removeprefix(having("")) for each in nodes]
     others = [_phrase(each, operands) for each in conditions if each not in nodes]
@@ -64,7 +72,7 @@ def sentence(
     data = _kinds_of_data(trigger.scope.get("data", ()))
     text += f", on {data}" * bool(data and not values)
     if values or all(trigger.alternatives):
-        clauses = [_listed([*values, *_phrases(conditions, operands)]) for conditions in trigger.alternatives]
+        clauses = [_listed([*values, *phrases(conditions, operands)]) for conditions in trigger.alternatives]
         text += ", when " + ", or when ".join(clauses)
     # Traits cannot say which node feeds which, or what a constant holds.
     if OPERATORS[example["smallest"]["op"]].has_nodes:
