@@ -68,6 +68,22 @@ def test_a_misread_mask_is_one_finding_that_names_it(sweep, fault, condition):
     assert condition in trigger
 
 
+def test_a_flag_that_the_smallest_case_needs_cuts_a_trigger_under_which_most_cases_fail(sweep):
+    counted = [f"pads={pads}/count_include_pad=1" for pads in ("1,1", "2,2", "0,1")]
+    others = ["pads=1,1/ceil_mode=1", "pads=1,1", "pads=0,1", "ceil_mode=1", "count_include_pad=1"]
+    options = [
+        f"--case=average_pool/float32/1x1x{extent}/kernel_shape=3/{each}"
+        for extent in (3, 4, 5)
+        for each in (*counted, *others)
+    ]
+    faults = "counted_padding_doubles_the_output+padded_ceiling_triples_the_output"
+    findings = findings_of(sweep, faults, *options)["findings"]
+    assert [{*each["selectors"]["when"][0]} for each in findings] == [
+        {"count_include_pad", "padded"},
+        {"ceil_mode", "padded"},
+    ]
+
+
 def test_fallbacks_go_by_the_layer_that_they_name(sweep):
     options = "--op=reduce_sum,reduce_max,tile,gather", "--dtype=float32", QUICK
     findings = findings_of(sweep, "leaves_layers_to_the_cpu", *options)["findings"]
@@ -125,7 +141,9 @@ def test_no_call_is_shown_that_leaves_out_the_value_that_matters(sweep):
     assert "gave" not in finding["trigger"]
 
 
-@pytest.mark.parametrize("fault", ["slope-is-shared-by-the-batch", "folded-slice-ignores-direction"])
+@pytest.mark.parametrize(
+    "fault", ["slope-is-shared-by-the-batch", "folded-slice-ignores-direction", "start-wraps-twice"]
+)
 def test_a_fault_whose_trigger_no_traits_spell_is_not_cut_up(fault):
     assert len(alone(fault)) == 1
 

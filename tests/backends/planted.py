@@ -446,6 +446,16 @@ def leaves_layers_to_the_cpu(case, inputs, run):
         raise Fallback(f"the {layer} layer ran on the CPU")
 
 
+def counted_padding_doubles_the_output(case, inputs, run):
+    if case.params["count_include_pad"] and any(case.params["pads"] or ()):
+        return np.tile(run(inputs), 2)
+
+
+def padded_ceiling_triples_the_output(case, inputs, run):
+    if case.params["ceil_mode"] and any(case.params["pads"] or ()):
+        return np.tile(run(inputs), 3)
+
+
 def refuses_same_padding(case, inputs, run):
     if case.params["auto_pad"].startswith("SAME"):
         raise ValueError(f"no kernel takes the padding {case.params['auto_pad'].title().replace('_', '')}")

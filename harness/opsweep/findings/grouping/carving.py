@@ -26,6 +26,7 @@ from opsweep_cases.traits.of_cases import traits_of
 _MAX_CONDITIONS = 3
 # Of the cases under a part's conditions, the share that must fail, and its lead over the whole's.
 _SHARP, _SHARPER = 0.5, 0.15
+_WITH_A_FRINGE = 0.7
 _PASSES_LEFT = 1 / 3  # of those under a trigger that is fairly sharp already
 _FEWEST_PASSES = 4  # under a trigger; some clause would rule out fewer by chance
 _FEWEST_UNTESTED = 4
@@ -44,12 +45,12 @@ def carved(
     `trigger` is the whole's, and the first of `failing` is one of the sweep's failures.
     """
     share = failing_share(fitter, whole, trigger)
-    # Failures that share a condition, and are half of its cases, are one fault with a fringe.
+    # Failures that share a condition, and are most of its cases, are one fault with a fringe.
     has_conditions = not all(is_idle(each) or each.trait in SIDE_EFFECTS for each in whole.conditions)
     is_explained = has_conditions or len(whole.rows) * (1 / share - 1) < _FEWEST_PASSES
     # Where values play a part, few cases fail under even the true trigger.
     needs_values = any(each.literals for each in failing) and not OPERATORS[whole.ops[0]].has_nodes
-    if share >= (_SHARP if is_explained else COMPLETE) or (has_conditions and needs_values):
+    if share >= (_WITH_A_FRINGE if is_explained else COMPLETE) or (has_conditions and needs_values):
         return None
     least = min(share + _SHARPER, 1 - _PASSES_LEFT * (1 - share))
     failures, passes = Cases(fitter.population, whole.rows), fitter.passes_of(whole.ops)
@@ -60,6 +61,9 @@ def carved(
         for each in conditions_for(fitter.population, whole.rows)
         if fitter.is_meaningful(each, whole.ops) and all(map(each.holds, having))
     ]
+    if is_explained and share >= _SHARP:
+        # Sizes and lacks would cut the fringe off one fault.
+        met = [each for each in met if each.relation == "is" and each.trait in OPERATORS[whole.ops[0]].flags]
     tests = tightest(each for each in met if not all(map(each.holds, breaking)))
     alike = failures.meeting(OneOf("data", (failing[0].data,)))
     inside = trigger.within(passes)
